@@ -1,0 +1,1 @@
+"""Exact CART decision trees."""

@@ -1,0 +1,1 @@
+"""Interfaces: the estimators and the functions that users call."""

@@ -1,0 +1,1 @@
+"""Data: the schema, and the validation and encoding of what users pass in."""

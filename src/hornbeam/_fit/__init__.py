@@ -1,0 +1,1 @@
+"""Fitting: growth policy, threads, pruning and cross-validation."""

@@ -1,0 +1,1 @@
+"""Compiled kernels. They run without the GIL and hold no state between calls."""

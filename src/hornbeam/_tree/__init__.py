@@ -1,0 +1,1 @@
+"""The tree: a frozen set of flat arrays."""

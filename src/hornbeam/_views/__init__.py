@@ -1,0 +1,1 @@
+"""Views of a fitted model: reports, tables, plots, exports and storage."""
