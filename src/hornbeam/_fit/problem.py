@@ -1,0 +1,96 @@
+"""What a fit is given: validated data, and settings with every default resolved."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._data.schema import Schema
+from hornbeam._fit.model import Response
+from hornbeam._tree.matrix import Matrix
+
+UNLIMITED = 2**31 - 1
+
+
+class Problem(NamedTuple):
+    """Training data. Fitting writes to none of these arrays.
+
+    Attributes
+    ----------
+    matrix : Matrix
+    schema : Schema
+    response : Response
+    y : ndarray of shape (n_rows, n_outputs), C-ordered
+        Indices into ``response.classes`` as int32, or finite float64. For "rate" and "survival"
+        the two columns are exposure and events; survival times are already rescaled.
+    weight : ndarray of float64 or None
+        Finite, not negative and not all zero; class weights are already multiplied in.
+    """
+
+    matrix: Matrix
+    schema: Schema
+    response: Response
+    y: NDArray[Any]
+    weight: NDArray[np.float64] | None
+
+
+class Fold(NamedTuple):
+    """Row indices. A ``train`` of None is every row outside ``test``; repeats count as weights."""
+
+    train: NDArray[np.intp] | None
+    test: NDArray[np.intp]
+
+
+@dataclass(slots=True)
+class Settings:
+    """How to grow and prune. Sizes are whole numbers of at most `UNLIMITED`.
+
+    Attributes
+    ----------
+    max_features : int
+        Features to try at each node, drawn by ``seed``.
+    random_cuts : bool
+        Whether each feature offers one random cut in place of its best.
+    monotonic : ndarray of int8 or None
+        Per feature: 1 or -1 if the prediction (or the probability of the second class) must
+        rise or fall with it.
+    cp : float
+        May be negative under ``compat``, to keep splits that leave the risk unchanged.
+    surrogate_mode : bool
+        Whether missing rows are left out of the search and routed by surrogates.
+    shrink : float
+        Rate trees: coefficient of variation of the prior on the rates.
+    compat : bool
+        Whether R's conventions apply. Only then are the next three read.
+    use_surrogate, surrogate_style, rate_error
+        R's ``usesurrogate``, ``surrogatestyle`` and rate ``method`` ("deviance" or "sqrt").
+    n_threads : int or None
+        None is every usable core, which is looked up only for a job that could use them.
+    """
+
+    max_depth: int = UNLIMITED
+    min_split: int = 2
+    min_leaf: int = 1
+    min_weight_fraction: float = 0.0
+    min_impurity_decrease: float = 0.0
+    max_leaves: int = UNLIMITED
+    max_features: int = UNLIMITED
+    random_cuts: bool = False
+    seed: int = 0
+    monotonic: NDArray[np.int8] | None = None
+    cp: float = 0.0
+    ccp_alpha: float = 0.0
+    surrogate_mode: bool = False
+    max_surrogates: int = 0
+    max_competitors: int = 0
+    feature_costs: NDArray[np.float64] | None = None
+    shrink: float = 1.0
+    compat: bool = False
+    use_surrogate: int = 2
+    surrogate_style: int = 0
+    rate_error: str = "deviance"
+    n_threads: int | None = None
+    verbose: bool = False
