@@ -1,0 +1,64 @@
+"""The order in which reports show nodes, and the numbers that they give them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._fit.model import Model
+from hornbeam._tree.tree import LEFT, RIGHT
+
+_DEEPEST_INT64 = 62
+
+
+def first_side(model: Model, node: int) -> int:
+    """Return the side of an internal node that is shown first: under ``compat``, R's left."""
+    tree = model.tree
+    return RIGHT if model.compat and tree.splits.reverse[tree.split_start[node]] else LEFT
+
+
+def shown_nodes(model: Model, max_depth: int | None = None) -> list[int]:
+    """Return the ids of the nodes down to a depth, each before its branches, as they are shown."""
+    tree = model.tree
+    children = tree.children_left, tree.children_right
+    shown, pending = [], [0]
+    while pending:
+        node = pending.pop()
+        shown.append(node)
+        if not tree.is_leaf[node] and tree.depth.item(node) != max_depth:
+            first = first_side(model, node)
+            pending += children[1 - first].item(node), children[first].item(node)
+    return shown
+
+
+def r_numbers(model: Model) -> NDArray[Any]:
+    """Return R's number of every node: 1 at the root, and 2k and 2k + 1 below node k.
+
+    The array holds Python integers if the tree is too deep for int64.
+    """
+    tree = model.tree
+    inner = np.flatnonzero(~tree.is_leaf)
+    swapped = tree.splits.reverse[tree.split_start[inner]] & model.compat
+    second = np.where(swapped, tree.children_left[inner], tree.children_right[inner])
+    # A number spells the node's path in binary. With the paths aligned at the top bit, a second
+    # child adds its own bit to its whole branch, which is a range of ids.
+    shift = np.maximum(_DEEPEST_INT64 - tree.depth, 0)
+    bits = np.where(tree.depth[second] <= _DEEPEST_INT64, np.int64(1) << shift[second], 0)
+    steps = np.zeros(tree.node_count + 1, np.int64)
+    steps[0], steps[second] = 1 << _DEEPEST_INT64, bits
+    np.subtract.at(steps, tree.subtree_stop[second], bits)
+    numbers = np.cumsum(steps[:-1]) >> shift
+    deep = np.flatnonzero(tree.depth > _DEEPEST_INT64)
+    if len(deep):
+        numbers = numbers.astype(object)
+        parents, odd = tree.parent[deep].tolist(), np.isin(deep, second).tolist()
+        for node, parent, bit in zip(deep.tolist(), parents, odd, strict=True):
+            numbers[node] = 2 * numbers[parent] + bit
+    return numbers
+
+
+def shown_numbers(model: Model) -> NDArray[Any]:
+    """Return the number that reports give each node: its id, or R's number under ``compat``."""
+    return r_numbers(model) if model.compat else np.arange(model.tree.node_count)

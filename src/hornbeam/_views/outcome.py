@@ -1,0 +1,45 @@
+"""What the nodes predict, in the user's terms."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._fit.model import Model
+from hornbeam._views.values import level_text
+
+
+def class_order(model: Model, output: int = 0) -> NDArray[np.int64]:
+    """Return the indices of an output's classes as reports list them: R's order, or sorted."""
+    declared = model.response.declared
+    if declared is not None and output == 0:
+        return declared
+    return np.arange(len(model.response.classes[output]))
+
+
+def class_names(model: Model, output: int = 0) -> list[str]:
+    """Return the names of an output's classes, in sorted order."""
+    return [level_text(label) for label in model.response.classes[output]]
+
+
+def predictions(model: Model, output: int = 0) -> NDArray[Any]:
+    """Return each node's predicted label or number."""
+    if model.response.classes:
+        return model.response.classes[output][model.tree.label[:, output]]
+    return model.tree.value[:, output, 0]
+
+
+def prediction_text(model: Model, node: int, digits: int = 4) -> str:
+    """Write a node's prediction, with commas between outputs."""
+    tree, classes = model.tree, model.response.classes
+    if classes:
+        return ", ".join(level_text(c[k]) for c, k in zip(classes, tree.label[node], strict=True))
+    return ", ".join(short_number(value, digits) for value in tree.value[node, :, 0].tolist())
+
+
+def short_number(value: float, digits: int) -> str:
+    """Round to significant digits, but keep whole numbers of an everyday size in full."""
+    text = f"{value + 0.0:.{digits}g}"
+    return f"{value:.0f}" if "e+" in text and abs(value) < 1e12 else text

@@ -1,0 +1,105 @@
+"""Named columns that print neatly, in a terminal and in a notebook."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from html import escape
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+MAX_ROWS_SHOWN = 60
+_ROWS_AT_EACH_END = 10
+
+
+class Table(dict[str, NDArray[Any]]):
+    """A dict from column names to one-dimensional arrays of equal length.
+
+    ``table["name"]`` is a NumPy array and ``pandas.DataFrame(table)`` a data frame. A long table
+    prints its first and last rows; `to_text` gives them all.
+
+    Parameters
+    ----------
+    columns : mapping of str to array-like
+    """
+
+    def __init__(self, columns: Mapping[str, ArrayLike]) -> None:
+        super().__init__({name: _as_column(values) for name, values in columns.items()})
+        shapes = {column.shape for column in self.values()}
+        if len(shapes) > 1 or any(len(shape) != 1 for shape in shapes):
+            raise ValueError(f"columns must be 1-D and equally long, got shapes {sorted(shapes)}.")
+
+    @property
+    def n_rows(self) -> int:
+        """Number of rows. As for any dict, ``len`` counts the columns."""
+        return len(next(iter(self.values()), ()))
+
+    def to_text(self, max_rows: int | None = None) -> str:
+        """Return the table as aligned text, leaving out the middle if it exceeds ``max_rows``."""
+        aligned = []
+        for (name, column), cells in zip(self.items(), self._cells(max_rows), strict=True):
+            cells = [one_line(cell) for cell in (name, *cells)]
+            width = max(map(len, cells))
+            justify = str.rjust if _is_numeric(column) else str.ljust
+            aligned.append([justify(cell, width) for cell in cells])
+        lines = ["  ".join(row).rstrip() for row in zip(*aligned, strict=True)]
+        if max_rows is not None and self.n_rows > max_rows:
+            lines.append(f"[{self.n_rows} rows]")
+        return "\n".join(lines)
+
+    def __repr__(self) -> str:
+        return self.to_text(MAX_ROWS_SHOWN)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        # IPython would otherwise print this as it does any dict.
+        printer.text(repr(self))
+
+    def _repr_html_(self) -> str:
+        sides = ["right" if _is_numeric(column) else "left" for column in self.values()]
+
+        def row(tag: str, cells: Sequence[str]) -> str:
+            parts = (
+                f'<{tag} style="text-align: {side}">{escape(cell)}</{tag}>'
+                for side, cell in zip(sides, cells, strict=True)
+            )
+            return f"<tr>{''.join(parts)}</tr>"
+
+        rows = zip(*self._cells(MAX_ROWS_SHOWN), strict=True)
+        body = "\n".join(row("td", cells) for cells in rows)
+        note = f"<p>{self.n_rows} rows</p>" if self.n_rows > MAX_ROWS_SHOWN else ""
+        # These classes keep MathJax from reading dollar signs in names as mathematics.
+        return (
+            '<table class="tex2jax_ignore mathjax_ignore">\n'
+            f"<thead>{row('th', list(self))}</thead>\n<tbody>\n{body}\n</tbody>\n</table>{note}"
+        )
+
+    def _cells(self, max_rows: int | None) -> list[list[str]]:
+        if max_rows is None or self.n_rows <= max_rows:
+            return [_texts(column) for column in self.values()]
+        n = min(_ROWS_AT_EACH_END, max_rows // 2)
+        return [[*_texts(c[:n]), "...", *_texts(c[len(c) - n :])] for c in self.values()]
+
+
+def one_line(text: str) -> str:
+    """Spell out line breaks and control characters, which would break a layout."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def _as_column(values: ArrayLike) -> NDArray[Any]:
+    # A fixed-width string array would pad every cell to the longest.
+    if isinstance(values, list) and any(isinstance(value, str) for value in values):
+        return np.array(values, object)
+    return np.asarray(values)
+
+
+def _is_numeric(column: NDArray[Any]) -> bool:
+    return column.dtype.kind in "iuf"
+
+
+def _texts(column: NDArray[Any]) -> list[str]:
+    if column.dtype.kind == "f":
+        return [f"{value:.7g}" for value in column.tolist()]
+    return ["" if value is None else str(value) for value in column]

@@ -1,0 +1,97 @@
+"""Encoded values and thresholds, written as the user knows them."""
+
+from __future__ import annotations
+
+import math
+from datetime import timedelta
+from fractions import Fraction
+from typing import Any, Literal
+
+import numpy as np
+
+from hornbeam._data.schema import Feature
+
+DIGITS = 7
+TIME_KINDS = ("date", "datetime", "duration")
+
+_NANOSECONDS: dict[Literal["D", "h", "m", "s", "ms", "us", "ns"], int] = {
+    "D": 86_400 * 10**9,
+    "h": 3_600 * 10**9,
+    "m": 60 * 10**9,
+    "s": 10**9,
+    "ms": 10**6,
+    "us": 10**3,
+    "ns": 1,
+}
+
+
+def level_text(level: Any) -> str:
+    """Write a level or a class label. Whole floats lose their ``.0``, as in R."""
+    return str(level).removesuffix(".0") if isinstance(level, float | np.floating) else str(level)
+
+
+def level_names(feature: Feature) -> tuple[Any, ...]:
+    """Return the values that a feature's codes stand for; empty unless it has levels."""
+    return (False, True) if feature.kind == "boolean" else feature.levels
+
+
+def value_text(feature: Feature, value: float) -> str:
+    """Write one encoded value in full."""
+    if math.isnan(value):
+        return "missing"
+    if levels := level_names(feature):
+        return level_text(levels[int(value)]) if 0 <= value < len(levels) else "missing"
+    if feature.kind in TIME_KINDS and math.isfinite(value):
+        return _time_text(feature, round(Fraction(value) * 1000))
+    return level_text(value)
+
+
+def cut_text(
+    feature: Feature, cut: float, below: float, above: float, strict: bool, digits: int = DIGITS
+) -> str:
+    """Write a cut as briefly as it can be while it still separates ``below`` from ``above``.
+
+    The low side is ``x < cut`` if ``strict``, and ``x <= cut`` otherwise. A number keeps at least
+    ``digits`` significant digits. Where the neighbours are unknown (NaN), it keeps them all.
+    """
+    if not math.isfinite(cut):
+        return str(cut)
+
+    def separates(value: float) -> bool:
+        return value == cut or (below < value <= above if strict else below <= value < above)
+
+    if feature.kind in TIME_KINDS:
+        exact, to_whole = Fraction(cut) * 1000, math.ceil if strict else math.floor
+        for step in _NANOSECONDS.values():
+            rounded = to_whole(exact / step) * step
+            if separates(rounded / 1000):
+                break
+        return _time_text(feature, rounded)
+    for precision in range(digits, 17):
+        text = f"{cut:.{precision}g}"
+        if separates(float(text)):
+            return _without_needless_exponent(text)
+    return repr(cut)
+
+
+def _without_needless_exponent(text: str) -> str:
+    if "e+" not in text:
+        return text
+    return min(f"{float(text):.0f}", text, key=len)
+
+
+def _time_text(feature: Feature, nanoseconds: int) -> str:
+    if feature.kind == "duration":
+        microseconds, rest = divmod(abs(nanoseconds), 1000)
+        text = str(timedelta(microseconds=microseconds)).replace(",", "")
+        if rest:
+            text += f"{'' if '.' in text else '.000000'}{rest:03}"
+        return "-" * (nanoseconds < 0) + text.removesuffix(" 0:00:00")
+    # A datetime always shows its time: "<= 2024-01-20" would seem to take in that whole day.
+    unit = next(
+        unit
+        for unit, step in _NANOSECONDS.items()
+        if nanoseconds % step == 0 and unit != "h" and (unit != "D" or feature.kind == "date")
+    )
+    text = str(np.datetime64(nanoseconds // _NANOSECONDS[unit], unit)).replace("T", " ")
+    return f"{text} UTC" if feature.timezone else text
