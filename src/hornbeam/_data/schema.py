@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal
 
 import numpy as np
@@ -26,12 +27,38 @@ class Feature:
     levels: tuple[Any, ...] = ()
     timezone: str | None = None
 
+    @cached_property
+    def code_of(self) -> dict[Any, int]:
+        """The index of each level."""
+        return {level: code for code, level in enumerate(self.levels)}
+
+
+class Numbered(Sequence[Feature]):
+    """Numeric features x0, x1, ..., made on demand: a sparse matrix may have millions."""
+
+    def __init__(self, n_features: int) -> None:
+        self._numbers = range(n_features)
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return tuple(Feature(f"x{number}") for number in self._numbers[index])
+        return Feature(f"x{self._numbers[index]}")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and tuple(self) == tuple(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self))
+
 
 @dataclass(frozen=True)
 class Schema:
     """The features in order. Unless ``named``, they are x0, x1, ... and match by position."""
 
-    features: tuple[Feature, ...]
+    features: Sequence[Feature]
     named: bool
 
     @cached_property
@@ -40,7 +67,22 @@ class Schema:
         return [feature.name for feature in self.features]
 
     @cached_property
+    def numeric(self) -> bool:
+        """Whether every feature takes numbers as they are."""
+        if isinstance(self.features, Numbered):
+            return True
+        return all(feature.kind in ("number", "boolean") for feature in self.features)
+
+    @cached_property
     def n_levels(self) -> NDArray[np.int32]:
         """Levels of each feature that splits by subset; 0 for the rest."""
+        if self.numeric:
+            return np.zeros(len(self.features), np.int32)
         counts = [max(len(f.levels), 1) if f.kind == "category" else 0 for f in self.features]
         return np.array(counts, np.int32)
+
+
+@lru_cache(maxsize=32)
+def numbered_schema(n_features: int) -> Schema:
+    """Return the schema of a plain numeric matrix."""
+    return Schema(Numbered(n_features), named=False)

@@ -1,0 +1,127 @@
+"""One column as the user gave it, whichever library held it, and its reading as numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._data.schema import Kind
+
+# The dtypes that the kernels read in place.
+READABLE = frozenset(np.dtype(code) for code in "?bBhHiIlLqQfd")
+CATEGORICAL = ("category", "ordered")
+TEMPORAL = ("date", "datetime", "duration")
+# Every whole number up to this size is a float64.
+EXACT = 2**53
+
+_MICROSECONDS_IN = {"W": 6048e8, "D": 864e8, "h": 36e8, "m": 6e7, "s": 1e6, "ms": 1e3, "us": 1.0}
+_IN_A_MICROSECOND = {"ns": 10**3, "ps": 10**6, "fs": 10**9, "as": 10**12}
+
+
+class Column(NamedTuple):
+    """Values at their own precision.
+
+    Attributes
+    ----------
+    values : ndarray
+        Numbers, datetime64 or timedelta64. For the categorical kinds, indices into ``labels``,
+        with -1 for missing.
+    kind : str
+    missing : ndarray of bool or None
+        Rows that are missing besides those that hold NaN, NaT or -1.
+    labels : sequence
+    declared : bool
+        Whether the column's type fixes the labels and their order. If not, all of them occur.
+    timezone : str or None
+    """
+
+    values: NDArray[Any]
+    kind: Kind = "number"
+    missing: NDArray[np.bool_] | None = None
+    labels: Sequence[Any] = ()
+    declared: bool = False
+    timezone: str | None = None
+
+    def is_missing(self) -> NDArray[np.bool_]:
+        """Return whether each row is missing."""
+        found = self.values < 0 if self.kind in CATEGORICAL else self.values != self.values
+        return found if self.missing is None else found | self.missing
+
+
+def to_numbers(column: Column, what: str, exact: bool) -> NDArray[Any]:
+    """Return a column that is not categorical as numbers that the kernels can read.
+
+    With ``exact``, distinct values that would become one float64 are an error about ``what``.
+    """
+    values = column.values
+    if values.dtype in READABLE and values.flags.aligned:
+        numbers, rounded = values, exact and has_huge_integers(values)
+    elif column.kind in TEMPORAL:
+        numbers, rounded = _microseconds(values)
+    else:
+        numbers = _readable(values, what)
+        rounded = exact and (has_huge_integers(numbers) or bool((numbers != values).any()))
+    if exact and rounded:
+        present = ~column.is_missing()
+        refuse_merges(values[present], numbers[present].astype(np.float64), what)
+    if column.missing is not None:
+        numbers = numbers.astype(np.result_type(numbers.dtype, np.float32))
+        np.putmask(numbers, column.missing, np.nan)
+    return numbers
+
+
+def has_huge_integers(values: NDArray[Any]) -> bool:
+    """Return whether an integer array reaches beyond the whole numbers of float64."""
+    if values.dtype.kind not in "iu" or values.dtype.itemsize < 8 or not values.size:
+        return False
+    return int(values.max()) > EXACT or int(values.min()) < -EXACT
+
+
+def refuse_merges(values: NDArray[Any], floats: NDArray[np.float64], what: str) -> None:
+    """Raise if two distinct values have the same float, since no threshold could part them."""
+    order = np.argsort(floats)
+    values, floats = values[order], floats[order]
+    merged = np.flatnonzero((floats[1:] == floats[:-1]) & (values[1:] != values[:-1]))
+    if len(merged):
+        first, second = values[merged[0] : merged[0] + 2]
+        raise ValueError(
+            f"{what} holds distinct values, such as {first!s} and {second!s}, that float64 cannot "
+            "tell apart, so they would be merged. Subtract an origin from the column or round it."
+        )
+
+
+def _readable(values: NDArray[Any], what: str) -> NDArray[Any]:
+    dtype = values.dtype.newbyteorder("=")
+    if dtype not in READABLE:
+        dtype = np.dtype(np.float32 if dtype == np.float16 else np.float64)
+    try:
+        with np.errstate(over="raise", under="ignore"):
+            return values.astype(dtype)
+    except (OverflowError, FloatingPointError):
+        raise ValueError(f"{what} holds a number too large for float64; rescale it.") from None
+
+
+def _microseconds(values: NDArray[Any]) -> tuple[NDArray[Any], bool]:
+    """Return times as microseconds, alike for every unit, and whether any may be rounded."""
+    unit = np.datetime_data(values.dtype)[0]
+    if unit in ("Y", "M", "generic"):
+        unit = "D"
+    values = values.astype(f"{values.dtype.kind}8[{unit}]", copy=False)
+    ticks, rounded = values.view(np.int64), False
+    missing = np.isnat(values)
+    if missing.any():
+        ticks = np.where(missing, 0, ticks)
+    if unit in _MICROSECONDS_IN:
+        numbers = ticks * _MICROSECONDS_IN[unit]
+    else:
+        whole = ticks // _IN_A_MICROSECOND[unit]
+        rest = ticks - whole * _IN_A_MICROSECOND[unit]
+        numbers, rounded = whole.astype(np.float64), bool(rest.any())
+        if rounded:
+            numbers += rest / _IN_A_MICROSECOND[unit]
+    rounded = rounded or has_huge_integers(ticks)
+    np.putmask(numbers, missing, np.nan)
+    return numbers, rounded

@@ -1,0 +1,205 @@
+"""Validation and encoding of ``X``."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._data.column import CATEGORICAL, READABLE, Column, has_huge_integers, to_numbers
+from hornbeam._data.levels import as_categorical, label_values, learn_levels, match_levels
+from hornbeam._data.limits import check_shape
+from hornbeam._data.schema import Feature, Kind, Schema, numbered_schema
+from hornbeam._data.sparse import encode_sparse
+from hornbeam._data.tables import Table, is_sparse, to_table
+from hornbeam._tree.matrix import Columns, Matrix
+
+# Kinds that hold the same sort of value stand in for each other at predict time.
+_HOLDS = {
+    "number": "numbers",
+    "boolean": "numbers",
+    "date": "dates",
+    "datetime": "dates",
+    "duration": "durations",
+    "category": "labels",
+    "ordered": "labels",
+}
+
+
+def encode_for_fit(X: Any, categorical_features: Any = "from_dtype") -> tuple[Matrix, Schema]:
+    """Encode training features, sharing memory with ``X`` wherever the kernels can read it.
+
+    Strings and categoricals are always categorical. ``categorical_features`` adds other
+    columns, by name, index or boolean mask.
+    """
+    if is_sparse(X):
+        check_shape(X.shape, fitting=True)
+        if _chosen(categorical_features, None, X.shape[1]):
+            raise ValueError(
+                "categorical_features cannot be combined with a sparse X; pass a dense array or "
+                "a data frame, or one-hot encode those columns."
+            )
+        return encode_sparse(X, fitting=True), numbered_schema(X.shape[1])
+    table = Table(X, "X") if type(X) is np.ndarray else to_table(X, "X")
+    check_shape(table.shape, fitting=True)
+    n_rows, n_features = table.shape
+    names = _names(table)
+    chosen = _chosen(categorical_features, names, n_features)
+    block = None if chosen else table.block()
+    if block is not None and not has_huge_integers(block):
+        kind: Kind = "boolean" if block.dtype.kind == "b" else "number"
+        if names is None and kind == "number":
+            return block, numbered_schema(n_features)
+        return block, _uniform_schema(names, n_features, kind)
+    arrays: list[NDArray[Any] | None] = []
+    features = []
+    for j, column in enumerate(table.columns(range(n_features))):
+        name = f"x{j}" if names is None else names[j]
+        if j in chosen or column.kind in CATEGORICAL:
+            values, feature = learn_levels(as_categorical(column), name)
+        else:
+            values = to_numbers(column, table.describe(j), exact=True)
+            feature = Feature(name, column.kind, timezone=column.timezone)
+        arrays.append(values)
+        features.append(feature)
+    return Columns(arrays, (n_rows, n_features)), Schema(tuple(features), names is not None)
+
+
+def encode_for_predict(X: Any, schema: Schema, used: NDArray[np.bool_] | None = None) -> Matrix:
+    """Encode new rows as the training rows were encoded.
+
+    A frame is matched by name if the schema is named, and anything else by position. Every
+    feature must be there, but only those marked in ``used`` are read.
+    """
+    n_features = len(schema.features)
+    if type(X) is np.ndarray and X.dtype in READABLE and X.flags.aligned and schema.numeric:
+        _check_width(X.shape, n_features)
+        return X
+    if is_sparse(X):
+        _check_width(X.shape, n_features)
+        if not schema.numeric:
+            raise TypeError(
+                "X is sparse, but the tree was fitted on categories or dates; pass a data frame."
+            )
+        return encode_sparse(X, fitting=False)
+    table = to_table(X, "X")
+    positions = _positions(table, schema)
+    if isinstance(positions, range) and schema.numeric and (block := table.block()) is not None:
+        return block
+    wanted = range(n_features) if used is None else np.flatnonzero(used).tolist()
+    arrays: list[NDArray[Any] | None] = [None] * n_features
+    for j, column in zip(wanted, table.columns([positions[j] for j in wanted]), strict=True):
+        arrays[j] = _conform(column, schema.features[j], table.describe(positions[j]))
+    return Columns(arrays, (table.shape[0], n_features))
+
+
+@lru_cache(maxsize=8)
+def _uniform_schema(names: tuple[str, ...] | None, n_features: int, kind: Kind) -> Schema:
+    features = (Feature(name, kind) for name in names or numbered_schema(n_features).names)
+    return Schema(tuple(features), named=names is not None)
+
+
+def _names(table: Table) -> tuple[str, ...] | None:
+    """Return a frame's column names as strings; None for an array or pandas' default numbers."""
+    if table.labels is None or table.labels == list(range(table.shape[1])):
+        return None
+    names = tuple(map(str, table.labels))
+    _refuse_repeats(names, names)
+    return names
+
+
+def _refuse_repeats(names: Sequence[str], needed: Iterable[str]) -> None:
+    if len(set(names)) < len(names):
+        counts = Counter(names)
+        if repeated := [name for name in dict.fromkeys(needed) if counts[name] > 1]:
+            raise ValueError(
+                f"X has duplicate column names: {_listed(repeated)}. Columns are matched by "
+                "name, so give each a unique one."
+            )
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - 10} more" if len(names) > 10 else ""
+    return ", ".join(map(repr, names[:10])) + more
+
+
+def _chosen(choice: Any, names: tuple[str, ...] | None, n_features: int) -> set[int]:
+    """Return the positions of the columns that ``categorical_features`` asks for."""
+    if choice is None or (isinstance(choice, str) and choice == "from_dtype"):
+        return set()
+    if isinstance(choice, str | bytes) or not isinstance(choice, Iterable):
+        raise ValueError(
+            "categorical_features must be 'from_dtype', or a list of column names, indices or "
+            f"booleans, got {choice!r}."
+        )
+    items = list(choice)
+    if items and all(isinstance(item, bool | np.bool_) for item in items):
+        if len(items) != n_features:
+            raise ValueError(
+                f"categorical_features is a mask of length {len(items)}, but X has {n_features} "
+                "features; give one boolean for each."
+            )
+        return set(np.flatnonzero(items).tolist())
+    position_of = {name: j for j, name in enumerate(names or ())}
+    positions = set()
+    for item in items:
+        position = position_of.get(item) if isinstance(item, str) else item
+        if not (isinstance(position, Integral) and 0 <= int(position) < n_features):
+            named = f" or one of the names {_listed(names)}" if names else ""
+            raise ValueError(
+                f"categorical_features holds {item!r}, which is not a column of X; use an index "
+                f"from 0 to {n_features - 1}{named}."
+            )
+        positions.add(int(position))
+    return positions
+
+
+def _check_width(shape: tuple[int, ...], n_features: int) -> None:
+    check_shape(shape, fitting=False)
+    if shape[1] != n_features:
+        raise ValueError(
+            f"X has {shape[1]} features, but hornbeam is expecting {n_features} features as "
+            "input; pass the columns that the tree was fitted on."
+        )
+
+
+def _positions(table: Table, schema: Schema) -> Sequence[int]:
+    """Return the column of each feature, as a range if these are all the columns in order."""
+    labels, in_order = table.labels, range(len(schema.features))
+    if labels is not None and schema.named and labels != schema.names:
+        check_shape(table.shape, fitting=False)
+        names = list(map(str, labels))
+        position_of = {name: j for j, name in enumerate(names)}
+        absent = [name for name in schema.names if name not in position_of]
+        if not absent:
+            _refuse_repeats(names, schema.names)
+            return [position_of[name] for name in schema.names]
+        if labels != list(in_order):
+            raise ValueError(
+                f"X lacks the column{'s' * (len(absent) > 1)} {_listed(absent)}. The feature "
+                "names should match those that were passed during fit, in any order."
+            )
+    _check_width(table.shape, len(in_order))
+    if labels and not schema.named and labels != list(in_order) and set(labels) == set(in_order):
+        return np.argsort(labels).tolist()  # pandas' default numbers, shuffled.
+    return in_order
+
+
+def _conform(column: Column, feature: Feature, what: str) -> NDArray[Any]:
+    """Encode a column as the feature was encoded, or say why it cannot stand for it."""
+    if feature.kind in CATEGORICAL:
+        return match_levels(column, feature, what)
+    expected = _HOLDS[feature.kind] + " with a time zone" * (feature.timezone is not None)
+    found = _HOLDS[column.kind] + " with a time zone" * (column.timezone is not None)
+    if found == expected:
+        return to_numbers(column, what, exact=False)
+    if column.is_missing().all():  # The type of an empty column is an accident.
+        return np.full(len(column.values), np.nan)
+    if (found, expected) == ("labels", "numbers") and (values := label_values(column)) is not None:
+        return values
+    raise TypeError(f"{what} holds {found}, but it held {expected} at fit; convert it.")

@@ -1,0 +1,99 @@
+"""Targets of rate and survival trees, as exposures and events."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._data.targets import encode_numbers
+
+_MAX_EVENT_TIMES = 1000
+
+
+def encode_rates(y: Any, n_rows: int) -> NDArray[np.float64]:
+    """Return (exposure, events) from those two columns, or from counts with an exposure of 1."""
+    values, _ = encode_numbers(y, n_rows)
+    if values.shape[1] == 1:
+        values = np.column_stack((np.ones(n_rows), values))
+    if values.shape[1] != 2:
+        raise ValueError(
+            "A rate tree needs y to be counts, or the two columns (exposure, events), but it has "
+            f"{values.shape[1]} columns."
+        )
+    _require(values[:, 0] > 0, values[:, 0], "Each exposure (the first column of y) must be > 0")
+    _require(values[:, 1] >= 0, values[:, 1], "Each count of events in y must be >= 0")
+    return values
+
+
+def encode_survival(
+    y: Any,
+    n_rows: int,
+    weight: NDArray[np.float64] | None = None,
+    time_scale: NDArray[np.float64] | None = None,
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Turn (time, status) into (exposure, events), and return the time scale as well.
+
+    A time becomes the cumulative hazard of all rows up to it, so that their rate is 1 throughout
+    and a node's rate is a relative risk. R estimates the hazard without ``weight``. New rows
+    pass the ``time_scale`` of the fit.
+    """
+    values, _ = encode_numbers(y, n_rows)
+    if values.shape[1] != 2:
+        raise ValueError(
+            "A survival tree needs y to be the two columns (time, status), but it has "
+            f"{values.shape[1]}."
+        )
+    time, status = values.T
+    _require(time > 0, time, "Each time (the first column of y) must be > 0")
+    rule = "Each status (the second column of y) must be 1 for an event or 0 for censored"
+    _require((status == 0) | (status == 1), status, rule)
+    if time_scale is None:
+        weight = np.ones(n_rows) if weight is None else weight / weight.max()
+        counted = weight > 0
+        time_scale = _time_scale(time[counted], status[counted], weight[counted])
+    return np.column_stack((rescale_times(time, time_scale), status)), time_scale
+
+
+def rescale_times(
+    time: NDArray[np.float64], time_scale: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """Return the cumulative hazard at each time. The last hazard holds beyond the last knot."""
+    knots, cumulative = time_scale
+    beyond = np.maximum(time - knots[-1], 0) / (knots[-1] - knots[-2])
+    return np.interp(time, knots, cumulative) + beyond * (cumulative[-1] - cumulative[-2])
+
+
+def _time_scale(
+    time: NDArray[np.float64], status: NDArray[np.float64], weight: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """Return knots and the cumulative hazard at each, for a hazard constant between knots."""
+    if not status.any():
+        raise ValueError("y has no events: every status is 0. A survival tree needs at least one.")
+    knots = np.concatenate(([0], _event_times(time[status == 1])[:-1], [time.max()]))
+    widths = np.diff(knots)
+    interval = np.searchsorted(knots, time) - 1
+    ending = np.bincount(interval, weight, len(widths))
+    passing = np.append(np.cumsum(ending[:0:-1])[::-1], 0)
+    # Time at risk is counted in widths of the interval, so the unit of time cannot overflow.
+    partial = (time - knots[interval]) / widths[interval]
+    at_risk = passing + np.bincount(interval, weight * partial, len(widths))
+    events = np.bincount(interval, weight * status, len(widths))
+    return np.stack((knots, np.append(0, np.cumsum(events / at_risk))))
+
+
+def _event_times(times: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return the distinct times, less those that differ by rounding, thinned if they are many."""
+    times = np.unique(times)
+    lower, upper = np.quantile(times, [0.25, 0.75])
+    times = times[np.diff(times, prepend=-np.inf) > np.finfo(np.float64).eps * (upper - lower)]
+    if len(times) > _MAX_EVENT_TIMES:
+        times = np.unique(np.quantile(times, np.arange(_MAX_EVENT_TIMES + 1) / _MAX_EVENT_TIMES))
+    return times
+
+
+def _require(valid: NDArray[np.bool_], values: NDArray[np.float64], rule: str) -> None:
+    if not valid.all():
+        row = int(valid.argmin())
+        raise ValueError(f"{rule}, got {values[row]} in row {row}; correct or drop such rows.")

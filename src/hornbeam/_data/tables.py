@@ -1,0 +1,145 @@
+"""Arrays and data frames behind one interface: a shape, names, and columns read on request."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._data.arrays import read_array, to_array
+from hornbeam._data.column import READABLE, Column
+
+# pandas takes as long to hand out one column as to copy about this many values.
+_SHORT = 4096
+# Fewer columns than this are quicker to take one at a time.
+_MANY_COLUMNS = 16
+
+
+class Table:
+    """An array, and the base of the data frames. ``name`` is the argument that it came from."""
+
+    def __init__(self, data: Any, name: str, labels: list[Any] | None = None) -> None:
+        self.data, self.name, self.labels = data, name, labels
+        self.shape: tuple[int, ...] = data.shape
+
+    def describe(self, position: int) -> str:
+        """Name a column in an error message."""
+        label = position if self.labels is None else self.labels[position]
+        return f"Column {label!r} of {self.name}"
+
+    def block(self) -> NDArray[Any] | None:
+        """Return all columns as one array that the kernels can read, if that costs little."""
+        array = self.data
+        plain = type(array) is np.ndarray and array.dtype in READABLE and array.flags.aligned
+        return array if plain else None
+
+    def columns(self, positions: Sequence[int]) -> Iterator[Column]:
+        """Read the given columns, one at a time so that temporaries do not pile up."""
+        return (read_array(self.data[:, j], self.describe(j)) for j in positions)
+
+
+class _Pandas(Table):
+    def block(self) -> NDArray[Any] | None:
+        # pandas does not say whether to_numpy will copy, so long frames go by column.
+        if self.shape[0] > _SHORT:
+            return None
+        dtypes = set(self.data.dtypes.tolist())
+        if len(dtypes) > 1 or not dtypes <= READABLE:
+            return None
+        return Table(self.data.to_numpy(), self.name).block()
+
+    def columns(self, positions: Sequence[int]) -> Iterator[Column]:
+        from hornbeam._data.series import read_pandas
+
+        frame, labels = self.data, self.labels or []
+        plain = self._plain_columns(positions)
+        by_label = frame.columns.is_unique and frame.columns.nlevels == 1
+        for j in positions:
+            if j in plain:
+                yield Column(plain[j])
+            else:
+                quick = by_label and isinstance(labels[j], str)
+                yield read_pandas(frame[labels[j]] if quick else frame.iloc[:, j], self.describe(j))
+
+    def _plain_columns(self, positions: Sequence[int]) -> dict[int, NDArray[Any]]:
+        """Take the numeric columns of a short, wide frame in one call per dtype."""
+        if self.shape[0] > _SHORT or len(positions) < _MANY_COLUMNS:
+            return {}
+        dtypes = self.data.dtypes.tolist()
+        groups: dict[Any, list[int]] = {}
+        for j in positions:
+            if isinstance(dtypes[j], np.dtype) and dtypes[j].kind in "iuf":
+                groups.setdefault(dtypes[j], []).append(j)
+        plain: dict[int, NDArray[Any]] = {}
+        for group in groups.values():
+            plain.update(zip(group, self.data.take(group, axis=1).to_numpy().T, strict=True))
+        return plain
+
+
+class _Polars(Table):
+    def block(self) -> NDArray[Any] | None:
+        if self.shape[0] > _SHORT or len(dtypes := set(self.data.dtypes)) != 1:
+            return None
+        return Table(self.data.to_numpy(), self.name).block() if dtypes.pop().is_float() else None
+
+    def columns(self, positions: Sequence[int]) -> Iterator[Column]:
+        from hornbeam._data.series import read_polars
+
+        return (read_polars(self.data.to_series(j), self.describe(j)) for j in positions)
+
+
+class _Arrow(Table):
+    def columns(self, positions: Sequence[int]) -> Iterator[Column]:
+        from hornbeam._data.series import read_arrow
+
+        return (read_arrow(self.data.column(j), self.describe(j)) for j in positions)
+
+
+def to_table(data: Any, name: str) -> Table:
+    """Wrap a data frame, or anything that NumPy can turn into an array."""
+    if not hasattr(type(data), "columns"):
+        return Table(to_array(data, name), name)
+    import narwhals.stable.v2 as nw
+
+    data = nw.to_native(data, pass_through=True)
+    if nw.dependencies.is_pandas_dataframe(data):
+        return _Pandas(data, name, data.columns.tolist())
+    if nw.dependencies.is_polars_dataframe(data):
+        return _Polars(data, name, data.columns)
+    pa = sys.modules.get("pyarrow")
+    if pa and isinstance(data, pa.Table | pa.RecordBatch):
+        return _Arrow(
+            data if isinstance(data, pa.Table) else pa.table(data), name, data.column_names
+        )
+    raise TypeError(
+        f"{name} is a {type(data).__module__}.{type(data).__name__}, but a data frame must be of "
+        "pandas, polars or pyarrow, and in memory. Collect or convert it first."
+    )
+
+
+def read_columns(data: Any, name: str) -> tuple[list[Column], bool]:
+    """Read a vector or a matrix of any library. Return its columns and whether it is a vector."""
+    if is_sparse(data):
+        raise TypeError(f"{name} must not be sparse; pass {name}.toarray().")
+    if not isinstance(data, np.ndarray | list | tuple) and hasattr(data, "to_numpy"):
+        from hornbeam._data.series import read_series
+
+        if column := read_series(data, name):
+            return [column], True
+    table = to_table(data, name)
+    if len(table.shape) == 1:
+        return [read_array(table.data, name)], True
+    if len(table.shape) != 2 or not table.shape[1]:
+        raise ValueError(
+            f"{name} must hold one value, or one row of values, for each row of X, but it is a "
+            f"{type(data).__name__} of shape {table.shape}."
+        )
+    return list(table.columns(range(table.shape[1]))), False
+
+
+def is_sparse(data: Any) -> bool:
+    """Return whether this is a SciPy sparse matrix, without importing SciPy."""
+    return hasattr(type(data), "tocsc")
