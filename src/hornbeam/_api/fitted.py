@@ -9,7 +9,7 @@ from hornbeam._tree.matrix import Matrix
 
 
 class Fitted:
-    """Base of the estimators' mixins. All that a fit leaves behind is the one attribute `_model`."""
+    """Base of the estimators' mixins. A fit leaves one attribute behind, `_model`."""
 
     _model: Model
 

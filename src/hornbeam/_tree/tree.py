@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hornbeam._kernels.predict import Router
 from hornbeam._kernels.shape import node_depths, subtree_stops
+from hornbeam._tree.methods import TreeMethods
 from hornbeam._tree.splits import PRIMARY, Splits
 
 LEAF = -1
@@ -35,7 +36,7 @@ def _frozen(array: NDArray[Any]) -> NDArray[Any]:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Tree:
+class Tree(TreeMethods):
     """A binary tree with its nodes in preorder, under scikit-learn's names where it has them.
 
     A row goes where the node's primary split sends it. If that split cannot direct it (the

@@ -1,0 +1,77 @@
+"""Checks of single arguments. Each returns the value as a plain Python or NumPy type."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from math import inf
+from numbers import Integral, Real
+from reprlib import repr as brief
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._fit.problem import UNLIMITED
+
+
+class ParameterError(ValueError, TypeError):
+    """An argument of the wrong type or range. Like scikit-learn's, it is both kinds of error."""
+
+
+def invalid(name: str, value: object, wanted: str) -> ParameterError:
+    """Return the error for an argument that is not what it must be."""
+    return ParameterError(f"The {name!r} parameter must be {wanted}; got {brief(value)}.")
+
+
+def is_whole(value: object) -> bool:
+    """Whether a value is an integer, and not a boolean."""
+    # Comparing the type first is ten times faster than asking the abstract class.
+    return type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
+
+
+def is_real(value: object) -> bool:
+    """Whether a value is a real number, and not a boolean."""
+    return type(value) is float or (isinstance(value, Real) and not isinstance(value, bool))
+
+
+def whole(name: str, value: Any, least: int) -> int:
+    """Check a count. One too large to bind becomes `UNLIMITED`."""
+    if is_whole(value) and value >= least:
+        return int(value) if value < UNLIMITED else UNLIMITED
+    raise invalid(name, value, f"an int in the range [{least}, inf)")
+
+
+def real(name: str, value: Any, least: float = 0.0, most: float = inf) -> float:
+    """Check a number in a closed range. NaN is in none."""
+    if is_real(value) and least <= value <= most:
+        return float(value)
+    raise invalid(name, value, f"a number in the range [{least}, {most}]")
+
+
+def one_of(name: str, value: object, options: Collection[str]) -> str:
+    """Check a choice among names."""
+    if isinstance(value, str) and value in options:
+        return value
+    raise invalid(name, value, f"one of {', '.join(map(repr, options))}")
+
+
+def numbers(name: str, value: object, wanted: str) -> NDArray[np.float64]:
+    """Return a copy as finite float64."""
+    try:
+        array = np.array(value, np.float64)
+    except (TypeError, ValueError, OverflowError):
+        raise invalid(name, value, wanted) from None
+    if not np.isfinite(array).all():
+        raise invalid(name, value, wanted)
+    return array
+
+
+def in_order(name: str, mapping: Any, keys: Sequence[Any], default: float) -> list[Any]:
+    """List a dict's or a Series' values in the order of `keys`, refusing any other key."""
+    given = dict(mapping.items())
+    values = [given.pop(key, default) for key in keys]
+    if given:
+        raise ValueError(
+            f"{name} has the unknown keys {brief(list(given))}; use keys among {brief(list(keys))}."
+        )
+    return values

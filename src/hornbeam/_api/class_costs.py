@@ -1,0 +1,86 @@
+"""Class weights, priors and loss matrices, checked and put in the order of ``classes_``.
+
+These need totals per class and no rows, so a fit on a cluster uses them too.
+"""
+
+from __future__ import annotations
+
+from reprlib import repr as brief
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._api.checks import in_order, invalid, numbers
+
+Floats = NDArray[np.float64]
+
+
+def class_factors(
+    class_weight: Any, classes: tuple[NDArray[Any], ...], counts: list[NDArray[Any]]
+) -> list[Floats]:
+    """Return each output's factor per class, given its rows of positive weight per class."""
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        return [n.sum() / (np.count_nonzero(n) * np.maximum(n, 1)) for n in counts]
+    dicts = class_weight if isinstance(class_weight, list | tuple) else [class_weight]
+    if not all(hasattr(weights, "items") for weights in dicts):
+        wanted = "None, 'balanced', a dict from class to weight, or a list of one dict per output"
+        raise invalid("class_weight", class_weight, wanted)
+    if len(dicts) != len(classes):
+        raise ValueError(
+            "The number of elements in class_weight should match number of outputs. "
+            f"Give a list of {len(classes)} dicts, not {len(dicts)}."
+        )
+    return [_factors(dict(d.items()), c.tolist()) for d, c in zip(dicts, classes, strict=True)]
+
+
+def _factors(weights: dict[Any, Any], labels: list[Any]) -> Floats:
+    # A spare key is fine, since a fold may lack a class, unless it looks like a misspelling.
+    unweighted = [label for label in labels if label not in weights]
+    if unweighted and len(labels) - len(unweighted) != len(weights):
+        raise ValueError(
+            f"The classes, {brief(unweighted)}, are not in class_weight, which has keys that are "
+            f"not classes; its keys are {brief(list(weights))}."
+        )
+    wanted = "made of finite weights that are not negative"
+    factors = numbers("class_weight", [weights.get(label, 1.0) for label in labels], wanted)
+    if factors.ndim != 1 or factors.min() < 0:
+        raise invalid("class_weight", weights, wanted)
+    return factors
+
+
+def prior_scale(priors: Any, classes: NDArray[Any], order: NDArray[Any], totals: Floats) -> Floats:
+    """Return the factors that make the classes' shares of the weight equal to the priors.
+
+    A sequence of priors lists the classes ``classes[order]``. `totals` is each class's weight.
+    """
+    listed = classes[order].tolist()
+    wanted = f"one probability for each of the classes {brief(listed)}, with a sum of 1"
+    values = in_order("priors", priors, listed, 0.0) if hasattr(priors, "items") else priors
+    given = numbers("priors", values, wanted)
+    # The slack admits priors that were rounded to float32.
+    if given.shape != classes.shape or given.min() < 0 or abs(given.sum() - 1) > 1e-6:
+        raise invalid("priors", priors, wanted)
+    shares = given[np.argsort(order)] / given.sum()
+    present = totals > 0
+    if not shares[present].all():
+        raise invalid("priors", priors, "positive for every class in y (or drop that class's rows)")
+    scale = np.ones(len(classes))
+    scale[present] = shares[present] * (totals.sum() / totals[present])
+    return scale
+
+
+def sorted_loss(loss_matrix: Any, classes: NDArray[Any], order: NDArray[Any]) -> Floats:
+    """Return the loss matrix, whose rows and columns list ``classes[order]``, in sorted order."""
+    size = len(classes)
+    wanted = (
+        f"a {size} by {size} matrix of numbers for the classes {brief(classes[order].tolist())}"
+    )
+    loss = numbers("loss_matrix", loss_matrix, wanted)
+    if loss.shape != (size, size):
+        raise invalid("loss_matrix", loss_matrix, wanted)
+    if loss.diagonal().any() or loss.min() < 0 or (size > 1 and not loss.any(axis=1).all()):
+        wanted = "zero on the diagonal and nowhere negative, with a positive loss in every row"
+        raise invalid("loss_matrix", loss_matrix, wanted)
+    position = np.argsort(order)
+    return loss[np.ix_(position, position)]

@@ -1,0 +1,266 @@
+"""The classification tree."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._api import scores
+from hornbeam._api.checks import one_of
+from hornbeam._api.class_costs import class_factors, prior_scale, sorted_loss
+from hornbeam._api.estimator import BaseDecisionTree, Weights
+from hornbeam._api.parameters import SHARED_DOC
+from hornbeam._data.targets import encode_classes, encode_weights
+from hornbeam._fit.model import Response
+
+CRITERIA = {"gini": "gini", "entropy": "entropy", "log_loss": "entropy"}
+
+
+class DecisionTreeClassifier(BaseDecisionTree):
+    __doc__ = f"""An exact classification tree.
+
+    Parameters
+    ----------
+    criterion : {{"gini", "entropy", "log_loss"}}, default="gini"
+        The impurity that splits reduce. The last two are the same, in bits.
+    class_weight : dict, list of dicts or "balanced", optional
+        A factor on the weights of each class's rows; one dict per output. "balanced" is in
+        inverse proportion to the classes' numbers of rows.
+    priors : array-like or dict, optional
+        The classes' probabilities in the population, if they differ from the training data's.
+        A sequence is in the order of ``classes_``, or under `compat` in the declared order of a
+        categorical target.
+    loss_matrix : array-like of shape (n_classes, n_classes), optional
+        The loss of predicting the column's class when the row's is true, ordered as `priors` is.
+        It shapes splits, labels and pruning by error, and leaves probabilities alone.
+    prune_by : {{"impurity", "error"}}, default="impurity"
+        The risk that is pruned. "error" is misclassification loss, which merges leaves of one
+        label even if their probabilities differ.
+    {SHARED_DOC}
+
+    Attributes
+    ----------
+    classes_, n_classes_
+        The sorted labels and their number; one of each per output if there are several.
+    tree_, feature_importances_, n_features_in_, feature_names_in_, n_outputs_, max_features_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> model = DecisionTreeClassifier().fit([[1], [2], [3], [4]], ["a", "a", "b", "b"])
+    >>> model.predict([[0], [5]]).tolist()
+    ['a', 'b']
+    """
+
+    _estimator_type = "classifier"
+    class_weight: Any
+    priors: Any
+    loss_matrix: Any
+    prune_by: str
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "gini",
+        class_weight: Any = None,
+        priors: Any = None,
+        loss_matrix: Any = None,
+        prune_by: str = "impurity",
+        splitter: str = "best",
+        max_depth: int | None = None,
+        min_samples_split: int | float = 2,
+        min_samples_leaf: int | float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: int | float | str | None = None,
+        random_state: Any = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        ccp_alpha: float = 0.0,
+        monotonic_cst: Any = None,
+        cp: float = 0.0,
+        cv: Any = None,
+        select: str | None = "1se",
+        missing: str = "learn",
+        max_surrogates: int = 5,
+        max_competitors: int = 0,
+        categorical_features: Any = "from_dtype",
+        feature_costs: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+        compat: str | dict[str, Any] | None = None,
+    ) -> None:
+        self._store(locals())
+
+    def _response(
+        self,
+        classes: tuple[NDArray[Any], ...],
+        declared: NDArray[np.int64] | None,
+        totals: NDArray[Any] | None,
+    ) -> Response:
+        """Return the response. `totals`, each class's weight, is needed only with priors."""
+        criterion = CRITERIA[one_of("criterion", self.criterion, CRITERIA)]
+        prune_by = one_of("prune_by", self.prune_by, ("impurity", "error"))
+        if self.monotonic_cst is not None and len(classes) == 1 and len(classes[0]) > 2:
+            raise ValueError(
+                "Monotonicity constraints are not supported with multiclass classification, "
+                f"and y has {len(classes[0])} classes; leave monotonic_cst as None."
+            )
+        scale = loss = None
+        if self.priors is not None or self.loss_matrix is not None:
+            self._check_costs_apply(len(classes))
+            order = np.arange(len(classes[0])) if declared is None else declared
+            if self.priors is not None:
+                assert totals is not None
+                scale = prior_scale(self.priors, classes[0], order, totals)
+            if self.loss_matrix is not None:
+                loss = sorted_loss(self.loss_matrix, classes[0], order)
+        return Response(criterion, classes, declared, scale, loss, prune_by)
+
+    def _check_costs_apply(self, n_outputs: int) -> None:
+        if n_outputs > 1:
+            name = "loss_matrix" if self.priors is None else "priors"
+            raise ValueError(
+                f"{name} needs a single output, but y has {n_outputs}; "
+                "use class_weight, or fit one tree per output."
+            )
+        if self.priors is not None and self.class_weight is not None:
+            raise ValueError(
+                "priors fix the classes' shares of the weight, which would cancel class_weight; "
+                "give only one of them."
+            )
+
+    def _targets(
+        self, y: Any, n_rows: int, weight: Weights
+    ) -> tuple[Response, NDArray[Any], Weights]:
+        codes, classes, declared, _ = encode_classes(y, n_rows, self.compat is not None)
+        totals = None if self.priors is None else np.bincount(codes[:, 0], weight, len(classes[0]))
+        response = self._response(classes, declared, totals)
+        if self.class_weight is not None:
+            weight = self._weigh_classes(codes, classes, weight)
+        return response, codes, weight
+
+    def _weigh_classes(
+        self, codes: NDArray[Any], classes: tuple[NDArray[Any], ...], weight: Weights
+    ) -> Weights:
+        counted = codes if weight is None else codes[weight > 0]
+        counts = [np.bincount(counted[:, k], minlength=len(c)) for k, c in enumerate(classes)]
+        product = np.ones(len(codes)) if weight is None else weight.copy()
+        with np.errstate(over="ignore", invalid="ignore"):
+            for k, factors in enumerate(class_factors(self.class_weight, classes, counts)):
+                product *= factors[codes[:, k]]
+        if not 0 < product.max() < np.inf:
+            raise ValueError(
+                f"With class_weight={self.class_weight!r} the largest weight of a row is "
+                f"{product.max()}; it must be positive and finite."
+            )
+        return product
+
+    def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:
+        """Return each row's most probable class, or under `loss_matrix` that of least loss.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix of shape (n_rows, n_features)
+            A frame's columns are matched by name if the training data had names.
+        check_input : bool
+            Accepted for scikit-learn's sake. Input is always checked.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,), or (n_rows, n_outputs) for several outputs
+        """
+        model = self._fitted()
+        classes, label = model.response.classes, model.tree.label
+        if len(classes) == 1:
+            return classes[0].take(self._look_up(X, model, label[:, 0]))
+        return decode_outputs(classes, self._look_up(X, model, label))
+
+    def predict_proba(self, X: Any, check_input: bool = True) -> Any:
+        """Return the class probabilities, with columns in the order of ``classes_``.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes), or a list of one per output
+        """
+        model = self._fitted()
+        classes, value = model.response.classes, model.tree.value
+        if len(classes) == 1:
+            return self._look_up(X, model, value[:, 0])
+        shares = self._look_up(X, model, value)
+        return [shares[:, k, : len(labels)] for k, labels in enumerate(classes)]
+
+    def predict_log_proba(self, X: Any) -> Any:
+        """Return the natural logarithm of `predict_proba`, which is -inf for an absent class."""
+        shares = self.predict_proba(X)
+        with np.errstate(divide="ignore"):
+            return [np.log(s) for s in shares] if isinstance(shares, list) else np.log(shares)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of rows whose every output is predicted right."""
+        model = self._fitted()
+        predicted = self._look_up(X, model, model.tree.label)
+        right = (predicted == self._codes_of(y, len(predicted))).all(axis=1)
+        return scores.mean(right, encode_weights(sample_weight, len(right)))
+
+    def residuals(self, X: Any, y: Any, type: str = "usual") -> NDArray[np.float64]:
+        """Return each row's loss, or a measure of how improbable its true class was.
+
+        Parameters
+        ----------
+        X, y
+            As for `fit`. Every label must be in ``classes_``.
+        type : {"usual", "pearson", "deviance"}
+            The loss of the prediction (0 or 1 without `loss_matrix`); or, with p the probability
+            of the true class, ``(1 - p) / p`` or ``-2 * log(p)``.
+
+        Returns
+        -------
+        ndarray of the shape that `predict` returns
+        """
+        one_of("type", type, scores.RESIDUAL_TYPES)
+        nodes, model = self.apply(X), self._model
+        truth = self._codes_of(y, len(nodes))
+        if (truth < 0).any():
+            row = np.argwhere(truth < 0)[0, 0]
+            raise ValueError(f"Row {row} of y has a label that is not in classes_; drop such rows.")
+        residuals = scores.class_residuals(model, nodes, truth, type)
+        return residuals[:, 0] if residuals.shape[1] == 1 else residuals
+
+    def _codes_of(self, y: Any, n_rows: int) -> NDArray[Any]:
+        """Return each label's index in ``classes_``, or -1; one column per output."""
+        known, given = self._model.response.classes, encode_classes(y, n_rows, self._model.compat)
+        scores.check_outputs(len(given.classes), len(known))
+        columns = [
+            scores.match_labels(labels, known[k])[given.codes[:, k]]
+            for k, labels in enumerate(given.classes)
+        ]
+        return np.stack(columns, axis=1)
+
+    @property
+    def classes_(self) -> Any:
+        """The sorted labels, or a list of them per output."""
+        classes = self._fitted().response.classes
+        return classes[0] if len(classes) == 1 else list(classes)
+
+    @property
+    def n_classes_(self) -> Any:
+        """The number of classes, or an array of them per output."""
+        counts = self.tree_.n_classes
+        return int(counts[0]) if len(counts) == 1 else counts
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags
+
+        tags = super().__sklearn_tags__()
+        tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags(multi_label=True)
+        return tags
+
+
+def decode_outputs(classes: tuple[NDArray[Any], ...], codes: NDArray[Any]) -> NDArray[Any]:
+    """Turn class indices, with the outputs on the last axis, into labels."""
+    # NumPy would turn the numbers of one output into strings to match another's.
+    dtype = None if len({labels.dtype.kind for labels in classes}) == 1 else object
+    columns = [labels.take(codes[..., k]) for k, labels in enumerate(classes)]
+    return np.stack(columns, axis=-1, dtype=dtype)

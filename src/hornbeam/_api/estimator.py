@@ -1,0 +1,131 @@
+"""What the regressor and the classifier have in common."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._api.folds import make_folds
+from hornbeam._api.protocol import SklearnProtocol
+from hornbeam._api.pruning import Pruning
+from hornbeam._data.features import encode_for_fit, encode_for_predict
+from hornbeam._data.schema import Schema
+from hornbeam._data.targets import encode_weights
+from hornbeam._fit.fit import fit_model
+from hornbeam._fit.model import Model, Response
+from hornbeam._fit.predict import apply, look_up
+from hornbeam._fit.problem import Problem, Settings
+from hornbeam._tree.matrix import Matrix
+from hornbeam._tree.tree import Tree
+
+Weights = NDArray[np.float64] | None
+
+
+class BaseDecisionTree(Pruning, SklearnProtocol):
+    """Fitting, routing rows, and the attributes of a fitted tree."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
+        """Grow and prune a tree. If this fails or is interrupted, an earlier fit is kept.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix of shape (n_rows, n_features)
+            NaN, None, NA and NaT are missing values; infinities are ordinary ones.
+        y : array-like of shape (n_rows,) or (n_rows, n_outputs)
+            Targets, none of them missing or infinite.
+        sample_weight : array-like of shape (n_rows,), optional
+            Not negative. A row of zero weight changes nothing.
+        check_input : bool
+            Accepted for scikit-learn's sake. Input is always checked.
+
+        Returns
+        -------
+        self
+        """
+        problem, settings = self._prepare(X, y, sample_weight)
+        folds = None if self.cv is None else make_folds(self.cv, self.random_state, problem, X, y)
+        self._model = fit_model(problem, settings, folds or None, self.select if folds else None)
+        return self
+
+    def _prepare(self, X: Any, y: Any, sample_weight: Any) -> tuple[Problem, Settings]:
+        matrix, schema = encode_for_fit(X, self.categorical_features)
+        return self._prepare_encoded(matrix, schema, y, sample_weight)
+
+    def _prepare_encoded(
+        self, matrix: Matrix, schema: Schema, y: Any, sample_weight: Any
+    ) -> tuple[Problem, Settings]:
+        n_rows = matrix.shape[0]
+        response, y, weight = self._targets(y, n_rows, encode_weights(sample_weight, n_rows))
+        n_counted = n_rows if weight is None else int(np.count_nonzero(weight))
+        n_outputs = 1 if response.criterion in ("rate", "survival") else y.shape[1]
+        settings = self._settings(schema, n_counted, n_outputs)
+        return Problem(matrix, schema, response, y, weight), settings
+
+    def _targets(
+        self, y: Any, n_rows: int, weight: Weights
+    ) -> tuple[Response, NDArray[Any], Weights]:
+        """Return the response, the encoded targets, and the weights that the fit is to use."""
+        raise NotImplementedError
+
+    def apply(self, X: Any, check_input: bool = True) -> NDArray[np.int64]:
+        """Return the id of the node at which each row ends.
+
+        That is a leaf, unless R's conventions leave a row with missing values at a split.
+        """
+        model = self._fitted()
+        return apply(model.tree, _encode_used(X, model), self._n_threads())
+
+    def decision_path(self, X: Any, check_input: bool = True) -> Any:
+        """Return a SciPy CSR matrix, rows by nodes, with a 1 where a row passes through a node."""
+        return self.tree_.paths_to(self.apply(X))
+
+    def _look_up(self, X: Any, model: Model, table: NDArray[Any]) -> NDArray[Any]:
+        """Return the entry of `table` for the node at which each row ends."""
+        return look_up(model.tree, _encode_used(X, model), table, self._n_threads())
+
+    def get_depth(self) -> int:
+        """Return the depth of the deepest leaf. The root is at depth 0."""
+        return self.tree_.max_depth
+
+    def get_n_leaves(self) -> int:
+        """Return the number of leaves."""
+        return self.tree_.n_leaves
+
+    @property
+    def tree_(self) -> Tree:
+        """The tree, as read-only flat arrays under scikit-learn's names."""
+        return self._fitted().tree
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        """Each feature's share of the gain of all primary splits; zeros if there is no gain."""
+        return self.tree_.compute_feature_importances()
+
+    @property
+    def n_features_in_(self) -> int:
+        """Number of features in the training data."""
+        return self.tree_.n_features
+
+    @property
+    def feature_names_in_(self) -> NDArray[np.object_]:
+        """Names of the features. Defined only after a fit on named columns."""
+        schema = self._fitted().schema
+        if not schema.named:
+            raise AttributeError("feature_names_in_ needs a fit on a frame with named columns.")
+        return np.array(schema.names, object)
+
+    @property
+    def n_outputs_(self) -> int:
+        """Number of targets predicted."""
+        return self.tree_.n_outputs
+
+    @property
+    def max_features_(self) -> int:
+        """The number of features that `max_features` stands for."""
+        return self._max_features(self.n_features_in_)
+
+
+def _encode_used(X: Any, model: Model) -> Matrix:
+    return encode_for_predict(X, model.schema, model.tree.used_features)

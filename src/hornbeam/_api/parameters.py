@@ -1,0 +1,257 @@
+"""The parameters that both estimators have, and their translation to `Settings`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from math import ceil, inf, isqrt
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._api.checks import (
+    in_order,
+    invalid,
+    is_real,
+    is_whole,
+    numbers,
+    one_of,
+    real,
+    whole,
+)
+from hornbeam._api.seeds import draw_seed
+from hornbeam._data.schema import Schema
+from hornbeam._fit.problem import Settings
+from hornbeam._fit.threads import usable_threads
+
+RULES = ("1se", "min")
+
+SHARED_DOC = """splitter : {"best", "random"}, default="best"
+        Whether each feature offers its best cut or one drawn at random.
+    max_depth : int, optional
+        Nodes at this depth are leaves. The root is at depth 0.
+    min_samples_split : int or float, default=2
+        Fewest rows in a node that is split. A float is a share of all rows. Sizes count the
+        rows of positive weight.
+    min_samples_leaf : int or float, default=1
+        Fewest rows on each side of a split. A float is a share of all rows.
+    min_weight_fraction_leaf : float, default=0.0
+        Least share of the total weight on each side of a split.
+    max_features : int, float, "sqrt" or "log2", optional
+        Number or share of the features to try at each node, drawn at random.
+    random_state : int, RandomState or Generator, optional
+        Seeds `max_features`, the random splitter and the folds. With None the first two vary
+        from fit to fit, and the folds do not.
+    max_leaf_nodes : int, optional
+        Grow best split first, up to this many leaves.
+    min_impurity_decrease : float, default=0.0
+        Least drop in weighted impurity, over the total weight, that a split must give.
+    ccp_alpha : float, default=0.0
+        Price of a leaf in pruning, in risk per unit of training weight.
+    monotonic_cst : array-like or dict, optional
+        Per feature, by position or name: 1 if the prediction must rise with it, -1 if it must
+        fall, 0 if it is free. In a classifier it binds the probability of the second class.
+    cp : float, default=0.0
+        Price of a leaf as a share of the root's risk. The larger of this and `ccp_alpha` applies.
+    cv : int, array-like, splitter or iterable, optional
+        Cross-validate every size of the tree, over a number of random folds, one fold label per
+        row, a scikit-learn splitter, or (train, test) pairs of row indices.
+    select : {"1se", "min", None}, default="1se"
+        With `cv`, keep the smallest tree within one standard error of the best, the best, or
+        the whole tree.
+    missing : {"learn", "surrogate"}, default="learn"
+        Try the rows that miss a feature on each side of its cuts, or route them by surrogates.
+    max_surrogates : int, default=5
+        Surrogate splits kept per node, under ``missing="surrogate"``.
+    max_competitors : int, default=0
+        Runner-up splits recorded per node.
+    categorical_features : "from_dtype" or array-like, default="from_dtype"
+        Strings, categoricals and enums split by subsets of levels; or give names or indices.
+    feature_costs : array-like or dict, optional
+        A positive divisor of each feature's gains, by position or name.
+    n_jobs : int, optional
+        Threads. None and -1 are every usable core, capped by ``OMP_NUM_THREADS``, and -2 is one
+        fewer. The tree does not depend on it.
+    verbose : bool, default=False
+        Show a progress bar.
+    compat : "rpart" or dict, optional
+        Follow the conventions of R's rpart. A dict does too, and may set ``usesurrogate``,
+        ``surrogatestyle`` and the rate error ``method``."""
+
+
+class Parameters:
+    """Parameters are stored as given and checked by each fit, as scikit-learn requires."""
+
+    criterion: str
+    splitter: str
+    max_depth: int | None
+    min_samples_split: int | float
+    min_samples_leaf: int | float
+    min_weight_fraction_leaf: float
+    max_features: int | float | str | None
+    random_state: Any
+    max_leaf_nodes: int | None
+    min_impurity_decrease: float
+    ccp_alpha: float
+    monotonic_cst: Any
+    cp: float
+    cv: Any
+    select: str | None
+    missing: str
+    max_surrogates: int
+    max_competitors: int
+    categorical_features: Any
+    feature_costs: Any
+    n_jobs: int | None
+    verbose: bool
+    compat: str | dict[str, Any] | None
+
+    def _store(self, arguments: dict[str, Any]) -> None:
+        """Keep the ``locals()`` of a constructor."""
+        for name, value in arguments.items():
+            if value is not self:
+                setattr(self, name, value)
+
+    def _settings(self, schema: Schema, n_rows: int, n_outputs: int) -> Settings:
+        """Check and resolve the parameters, for data with `n_rows` rows of positive weight."""
+        settings = Settings()
+        self._set_sizes(settings, n_rows)
+        self._set_search(settings, schema, n_outputs)
+        if self.compat is not None:
+            _set_compat(settings, self.compat)
+        settings.cp = real("cp", self.cp, -inf if settings.compat else 0.0)
+        settings.ccp_alpha = real("ccp_alpha", self.ccp_alpha)
+        if self.select is not None:
+            one_of("select", self.select, RULES)
+        settings.n_threads = self._n_threads()
+        if self.verbose is not False:
+            if not isinstance(self.verbose, int | np.bool_ | np.integer):
+                raise invalid("verbose", self.verbose, "True or False")
+            settings.verbose = bool(self.verbose)
+        return settings
+
+    def _set_sizes(self, settings: Settings, n_rows: int) -> None:
+        if self.max_depth is not None:
+            settings.max_depth = whole("max_depth", self.max_depth, 1)
+        if self.max_leaf_nodes is not None:
+            settings.max_leaves = whole("max_leaf_nodes", self.max_leaf_nodes, 2)
+        settings.min_split = _size("min_samples_split", self.min_samples_split, 2, n_rows)
+        settings.min_leaf = _size("min_samples_leaf", self.min_samples_leaf, 1, n_rows)
+        settings.min_weight_fraction = real(
+            "min_weight_fraction_leaf", self.min_weight_fraction_leaf, 0.0, 0.5
+        )
+        settings.min_impurity_decrease = real("min_impurity_decrease", self.min_impurity_decrease)
+
+    def _set_search(self, settings: Settings, schema: Schema, n_outputs: int) -> None:
+        n_features = len(schema.features)
+        settings.max_features = self._max_features(n_features)
+        settings.random_cuts = one_of("splitter", self.splitter, ("best", "random")) == "random"
+        is_random = settings.random_cuts or settings.max_features < n_features
+        if is_random or self.random_state is not None:
+            settings.seed = draw_seed(self.random_state)
+        max_surrogates = whole("max_surrogates", self.max_surrogates, 0)
+        if one_of("missing", self.missing, ("learn", "surrogate")) == "surrogate":
+            settings.surrogate_mode = True
+            settings.max_surrogates = min(max_surrogates, n_features - 1)
+        max_competitors = whole("max_competitors", self.max_competitors, 0)
+        settings.max_competitors = min(max_competitors, n_features - 1)
+        if self.feature_costs is not None:
+            settings.feature_costs = _costs(self.feature_costs, schema)
+        if self.monotonic_cst is not None:
+            settings.monotonic = _monotonic(self.monotonic_cst, schema, n_outputs)
+
+    def _max_features(self, n_features: int) -> int:
+        value: Any = self.max_features
+        if value is None:
+            return n_features
+        if isinstance(value, str) and value in ("sqrt", "log2"):
+            return max(1, isqrt(n_features) if value == "sqrt" else n_features.bit_length() - 1)
+        if is_whole(value) and value >= 1:
+            return min(int(value), n_features)
+        if is_real(value) and 0 < value <= 1:
+            return max(1, int(value * n_features))
+        wanted = "None, 'sqrt', 'log2', an int in the range [1, inf) or a float in (0.0, 1.0]"
+        raise invalid("max_features", value, wanted)
+
+    def _n_threads(self) -> int | None:
+        n_jobs = self.n_jobs
+        if n_jobs is None:
+            return None
+        if not is_whole(n_jobs) or n_jobs == 0:
+            raise invalid("n_jobs", n_jobs, "None or an int other than 0")
+        if n_jobs > 0:
+            return whole("n_jobs", n_jobs, 1)
+        return max(1, usable_threads(None) + 1 + int(n_jobs))
+
+
+def _size(name: str, value: Any, least: int, n_rows: int) -> int:
+    if is_whole(value):
+        if value >= least:
+            return whole(name, value, least)
+    # A node may have to hold every row in order to split, but a leaf may not.
+    elif is_real(value) and (0 < value < 1 or (value == 1 and least == 2)):
+        return max(least, ceil(value * n_rows))
+    shares = "(0.0, 1.0]" if least == 2 else "(0.0, 1.0)"
+    wanted = f"an int in the range [{least}, inf) or a float in the range {shares}"
+    raise invalid(name, value, wanted)
+
+
+def _per_feature(name: str, value: Any, schema: Schema, default: float) -> NDArray[np.float64]:
+    if hasattr(value, "items"):
+        value = in_order(name, value, schema.names, default)
+    wanted = "one finite number per feature, or a dict from feature names to numbers"
+    array = numbers(name, value, wanted)
+    if array.ndim != 1:
+        raise invalid(name, value, wanted)
+    if len(array) != len(schema.features):
+        raise ValueError(
+            f"{name} has shape {len(array)} but the input data X has {len(schema.features)} "
+            "features. Give one value per feature, or a dict by name."
+        )
+    return array
+
+
+def _costs(value: object, schema: Schema) -> NDArray[np.float64]:
+    costs = _per_feature("feature_costs", value, schema, 1.0)
+    if costs.min() <= 0:
+        raise invalid("feature_costs", value, "positive")
+    return costs
+
+
+def _monotonic(value: object, schema: Schema, n_outputs: int) -> NDArray[np.int8] | None:
+    if n_outputs > 1:
+        raise ValueError(
+            "Monotonicity constraints are not supported with multiple outputs; "
+            "leave monotonic_cst as None, or fit one tree per output."
+        )
+    signs = _per_feature("monotonic_cst", value, schema, 0.0)
+    if not np.isin(signs, (-1, 0, 1)).all():
+        raise ValueError(
+            "monotonic_cst must be None or an array-like of -1, 0 or 1, "
+            f"but it holds {np.unique(signs).tolist()}."
+        )
+    unordered = np.flatnonzero((signs != 0) & (schema.n_levels > 0))
+    if len(unordered):
+        raise ValueError(
+            f"monotonic_cst constrains {schema.names[unordered[0]]!r}, whose levels have no "
+            "order; give it 0, or make it an ordered categorical."
+        )
+    return signs.astype(np.int8) if signs.any() else None
+
+
+def _set_compat(settings: Settings, compat: object) -> None:
+    settings.compat = True
+    if isinstance(compat, str) and compat == "rpart":
+        return
+    keys = ("usesurrogate", "surrogatestyle", "method")
+    if not isinstance(compat, Mapping) or any(key not in keys for key in compat):
+        raise invalid("compat", compat, f"None, 'rpart' or a dict with keys among {keys}")
+    settings.use_surrogate = _code("usesurrogate", compat.get("usesurrogate", 2), (0, 1, 2))
+    settings.surrogate_style = _code("surrogatestyle", compat.get("surrogatestyle", 0), (0, 1))
+    settings.rate_error = one_of("method", compat.get("method", "deviance"), ("deviance", "sqrt"))
+
+
+def _code(name: str, value: Any, codes: tuple[int, ...]) -> int:
+    if is_real(value) and value in codes:
+        return int(value)
+    raise invalid(name, value, f"one of {codes}")

@@ -1,0 +1,165 @@
+"""Smaller models from a fitted one."""
+
+from __future__ import annotations
+
+from math import inf
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._api.checks import invalid, is_whole, one_of, real, whole
+from hornbeam._api.fitted import Fitted
+from hornbeam._api.parameters import RULES, Parameters
+from hornbeam._fit import prune
+from hornbeam._fit.fit import fit_model
+from hornbeam._fit.model import Model
+from hornbeam._fit.problem import Problem, Settings
+from hornbeam._tree.tree import Tree
+
+
+class CostComplexityPath(dict[str, NDArray[np.float64]]):
+    """A dict whose two entries are also attributes, as in scikit-learn's ``Bunch``."""
+
+    @property
+    def ccp_alphas(self) -> NDArray[np.float64]:
+        """The smallest `ccp_alpha` that gives each pruned tree, ascending."""
+        return self["ccp_alphas"]
+
+    @property
+    def impurities(self) -> NDArray[np.float64]:
+        """The risk of each of those trees, per unit of training weight."""
+        return self["impurities"]
+
+
+class Pruning(Fitted, Parameters):
+    """Pruning and snipping."""
+
+    def _prepare(self, X: Any, y: Any, sample_weight: Any) -> tuple[Problem, Settings]:
+        """Check the data and the parameters, and translate them for the engine."""
+        raise NotImplementedError
+
+    def prune(
+        self,
+        *,
+        cp: float | None = None,
+        alpha: float | None = None,
+        n_leaves: int | None = None,
+        rule: str | None = None,
+    ) -> Self:
+        """Return a new model with one of the optimally pruned trees. Give exactly one argument.
+
+        Parameters
+        ----------
+        cp : float, optional
+            Price of a leaf as a share of the root's risk.
+        alpha : float, optional
+            Price of a leaf in the unit of `ccp_alpha`.
+        n_leaves : int, optional
+            Take the largest tree of `cp_table` with at most this many leaves.
+        rule : {"1se", "min"}, optional
+            Choose by cross-validated error. The model must have been fitted with `cv`.
+
+        Returns
+        -------
+        estimator
+            It has this model's parameters, so refitting it undoes the pruning.
+        """
+        model = self._fitted()
+        _require_one("prune", cp=cp, alpha=alpha, n_leaves=n_leaves, rule=rule)
+        if n_leaves is not None:
+            return self._with(prune.prune_to_size(model, whole("n_leaves", n_leaves, 1)))
+        if rule is not None:
+            one_of("rule", rule, RULES)
+            if model.path.cv_error is None:
+                raise ValueError(f"rule={rule!r} needs cross-validation; fit with cv=10 first.")
+            return self._with(prune.prune_by_rule(model, rule))
+        if alpha is not None:
+            alpha, unit = real("alpha", alpha), _mean_root_risk(model.tree)
+            cp = alpha / unit if unit > 0 else inf if alpha > 0 else 0.0
+        return self._with(prune.prune_at(model, real("cp", cp, -inf if model.compat else 0.0)))
+
+    def snip(self, nodes: Any = None, *, r_nodes: Any = None) -> Self:
+        """Return a new model in which the given nodes are leaves. Give exactly one argument.
+
+        Parameters
+        ----------
+        nodes : int or list of int, optional
+            Node ids, which are indices into ``tree_``.
+        r_nodes : int or list of int, optional
+            R's node numbers: the root is 1, and the children of k are 2k and 2k + 1.
+
+        Returns
+        -------
+        estimator
+            Its nodes are numbered afresh.
+        """
+        from hornbeam._views.order import r_numbers
+
+        model = self._fitted()
+        _require_one("snip", nodes=nodes, r_nodes=r_nodes)
+        if nodes is not None:
+            ids, count = _integers("nodes", nodes), model.tree.node_count
+            if not all(0 <= node < count for node in ids):
+                raise invalid("nodes", nodes, f"node ids in the range [0, {count - 1}]")
+        else:
+            id_of = {int(number): node for node, number in enumerate(r_numbers(model))}
+            ids = [id_of.get(number, -1) for number in _integers("r_nodes", r_nodes)]
+            if -1 in ids:
+                raise invalid("r_nodes", r_nodes, "among R's node numbers, which nodes() lists")
+        return self._with(prune.snip(model, np.array(ids, np.int64)))
+
+    def cost_complexity_pruning_path(
+        self, X: Any, y: Any, sample_weight: Any = None
+    ) -> CostComplexityPath:
+        """Grow an unpruned tree and return its pruning path. This estimator is left unchanged.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
+
+        Returns
+        -------
+        dict
+            ``ccp_alphas`` and ``impurities``, also as attributes, from the whole tree to the root.
+        """
+        problem, settings = self._prepare(X, y, sample_weight)
+        settings.cp = settings.ccp_alpha = 0.0
+        model = fit_model(problem, settings)
+        unit = _mean_root_risk(model.tree)
+        if unit == 0:
+            return CostComplexityPath(ccp_alphas=np.zeros(1), impurities=np.zeros(1))
+        return CostComplexityPath(
+            ccp_alphas=model.path.cp[::-1] * unit, impurities=model.path.rel_error[::-1] * unit
+        )
+
+    def _with(self, model: Model) -> Self:
+        """Return an estimator like this one that holds another model."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _model=model)
+        return twin
+
+
+def _mean_root_risk(tree: Tree) -> float:
+    """Return the `ccp_alpha` that equals a `cp` of 1."""
+    weight, exponent = np.frexp(tree.weighted_n_node_samples[0])
+    with np.errstate(over="ignore", under="ignore"):
+        return float(np.ldexp(tree.risk[0] / weight, tree.risk_exponent - exponent))
+
+
+def _require_one(method: str, **arguments: object) -> None:
+    given = [name for name, value in arguments.items() if value is not None]
+    if len(given) != 1:
+        raise ValueError(
+            f"{method} takes exactly one of {', '.join(arguments)}; "
+            f"got {' and '.join(given) or 'none'}."
+        )
+
+
+def _integers(name: str, value: Any) -> list[int]:
+    # Python integers, since R's numbers outgrow int64 below depth 62.
+    items = list(value) if np.iterable(value) else [value]
+    if not all(map(is_whole, items)):
+        raise invalid(name, value, "an int or a list of ints")
+    return [int(item) for item in items]

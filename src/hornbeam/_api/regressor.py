@@ -1,0 +1,203 @@
+"""The regression tree."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._api import scores
+from hornbeam._api.checks import one_of, real
+from hornbeam._api.estimator import BaseDecisionTree, Weights
+from hornbeam._api.parameters import SHARED_DOC
+from hornbeam._data.rates import encode_rates, encode_survival
+from hornbeam._data.schema import Schema
+from hornbeam._data.targets import encode_numbers, encode_weights
+from hornbeam._fit.model import Response
+from hornbeam._fit.problem import Settings
+
+_CRITERIA = ("squared_error", "absolute_error", "poisson", "rate", "survival")
+RESPONSES = {name: Response(name) for name in _CRITERIA}
+RESPONSES["friedman_mse"] = RESPONSES["squared_error"]
+
+
+class DecisionTreeRegressor(BaseDecisionTree):
+    __doc__ = f"""An exact regression tree.
+
+    Parameters
+    ----------
+    criterion : str, default="squared_error"
+        "squared_error" (or "friedman_mse"), "absolute_error" and "poisson" are scikit-learn's.
+        "rate" is rpart's Poisson method, on counts or on two columns (exposure, events).
+        "survival" is rpart's exponential method, on two columns (time, status).
+    shrink : float, default=1.0
+        For "rate" and "survival": the coefficient of variation of a prior that draws each
+        node's rate toward the root's. 0 turns the shrinkage off.
+    {SHARED_DOC}
+
+    Attributes
+    ----------
+    tree_, feature_importances_, n_features_in_, feature_names_in_, n_outputs_, max_features_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> model = DecisionTreeRegressor(max_depth=1).fit([[1], [2], [3], [4]], [0, 2, 10, 12])
+    >>> model.predict([[0], [5]])
+    array([ 1., 11.])
+    """
+
+    _estimator_type = "regressor"
+    shrink: float
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "squared_error",
+        shrink: float = 1.0,
+        splitter: str = "best",
+        max_depth: int | None = None,
+        min_samples_split: int | float = 2,
+        min_samples_leaf: int | float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: int | float | str | None = None,
+        random_state: Any = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        ccp_alpha: float = 0.0,
+        monotonic_cst: Any = None,
+        cp: float = 0.0,
+        cv: Any = None,
+        select: str | None = "1se",
+        missing: str = "learn",
+        max_surrogates: int = 5,
+        max_competitors: int = 0,
+        categorical_features: Any = "from_dtype",
+        feature_costs: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+        compat: str | dict[str, Any] | None = None,
+    ) -> None:
+        self._store(locals())
+
+    def _response(self) -> Response:
+        """Return the response, short of a survival tree's time scale. This needs no data."""
+        return RESPONSES[one_of("criterion", self.criterion, RESPONSES)]
+
+    def _settings(self, schema: Schema, n_rows: int, n_outputs: int) -> Settings:
+        settings = super()._settings(schema, n_rows, n_outputs)
+        settings.shrink = real("shrink", self.shrink, 0.0, 1e100)
+        return settings
+
+    def _targets(
+        self, y: Any, n_rows: int, weight: Weights
+    ) -> tuple[Response, NDArray[Any], Weights]:
+        response = self._response()
+        if response.criterion == "rate":
+            return response, encode_rates(y, n_rows), weight
+        if response.criterion == "survival":
+            # R estimates the time scale without the weights.
+            y, time_scale = encode_survival(y, n_rows, weight if self.compat is None else None)
+            return Response("survival", time_scale=time_scale), y, weight
+        y, _ = encode_numbers(y, n_rows)
+        if response.criterion == "poisson":
+            check_counts(y.min(), (y if weight is None else y[weight > 0]).max(axis=0).min())
+        return response, y, weight
+
+    def predict(self, X: Any, check_input: bool = True) -> NDArray[np.float64]:
+        """Return each row's mean, median or rate.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix of shape (n_rows, n_features)
+            A frame's columns are matched by name if the training data had names.
+        check_input : bool
+            Accepted for scikit-learn's sake. Input is always checked.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,), or (n_rows, n_outputs) for several outputs
+            A survival tree gives the hazard relative to that of all training rows.
+        """
+        model = self._fitted()
+        value = model.tree.value
+        return self._look_up(X, model, value[:, 0, 0] if value.shape[1] == 1 else value[:, :, 0])
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return R squared, averaged over outputs.
+
+        A rate or survival tree returns the share of the Poisson deviance that it explains.
+        """
+        observed, expected, exposure = self._observed_and_expected(X, y)
+        weight = encode_weights(sample_weight, len(observed))
+        if exposure is None:
+            return scores.r_squared(observed, expected, weight)
+        return scores.deviance_explained(observed, expected, exposure, weight)
+
+    def residuals(self, X: Any, y: Any, type: str = "usual") -> NDArray[np.float64]:
+        """Return the observed less the predicted values, or events less expected events.
+
+        Parameters
+        ----------
+        X, y
+            As for `fit`.
+        type : {"usual", "pearson", "deviance"}
+            For the criteria "poisson", "rate" and "survival", Pearson residuals are divided by
+            the root of the expected count, and deviance residuals are the signed roots of each
+            row's deviance. For the other criteria the three are the same.
+
+        Returns
+        -------
+        ndarray of the shape that `predict` returns
+        """
+        one_of("type", type, scores.RESIDUAL_TYPES)
+        observed, expected, exposure = self._observed_and_expected(X, y)
+        if type != "usual" and (
+            exposure is not None or self._model.response.criterion == "poisson"
+        ):
+            check_counts(observed.min(), 1.0)
+            residuals = scores.count_residuals(observed, expected, type)
+        else:
+            residuals = observed - expected
+        return residuals[:, 0] if residuals.shape[1] == 1 else residuals
+
+    def _observed_and_expected(
+        self, X: Any, y: Any
+    ) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any] | None]:
+        """Return both with one column per output, and for a rate the exposure."""
+        predicted = self.predict(X)
+        n_rows, response = len(predicted), self._model.response
+        predicted = predicted.reshape(n_rows, self.n_outputs_)
+        if response.criterion == "rate":
+            pairs = encode_rates(y, n_rows)
+        elif response.criterion == "survival":
+            pairs, _ = encode_survival(y, n_rows, time_scale=response.time_scale)
+        else:
+            observed, _ = encode_numbers(y, n_rows)
+            scores.check_outputs(observed.shape[1], self.n_outputs_)
+            return observed, predicted, None
+        return pairs[:, 1:], predicted * pairs[:, :1], pairs[:, :1]
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import RegressorTags
+
+        tags = super().__sklearn_tags__()
+        tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        tags.target_tags.positive_only = self.criterion in ("poisson", "rate", "survival")
+        tags.target_tags.multi_output = self.criterion not in ("rate", "survival")
+        return tags
+
+
+def check_counts(least: float, greatest: float) -> None:
+    """Check Poisson targets, given the least and the greatest (in the output where it is least)."""
+    if least < 0:
+        raise ValueError(
+            f"Some values of y are negative (the least is {least}), which the Poisson criterion "
+            "does not allow; use criterion='squared_error'."
+        )
+    if greatest <= 0:
+        raise ValueError(
+            "The weighted sum of y is not positive, which the Poisson criterion needs in every "
+            "output; include a row with a positive count."
+        )
