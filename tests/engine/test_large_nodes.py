@@ -1,0 +1,105 @@
+"""Nodes large enough for the fast paths, which skip blocks of 32, 1,024 and 32,768 rows."""
+
+import numpy as np
+import pytest
+from support.engine_cases import COLUMNS, MAIN_TASKS, SINGLE_TASKS, TASKS, make
+from support.oracle import audit
+
+LARGE = 70_001
+
+
+@pytest.mark.parametrize("noise", [0.5, 100], ids=["signal", "noise"])
+@pytest.mark.parametrize("task", TASKS)
+def test_thousands_of_rows(task, noise):
+    case = make(task, seed=1, n_rows=2500, columns="float32", noise=noise)
+    audit(case.fit(max_depth=4), *case.data)
+
+
+@pytest.mark.parametrize("weights", ["zeros", "wide"])
+@pytest.mark.parametrize("task", SINGLE_TASKS)
+def test_thousands_of_weighted_rows_with_missing_values(task, weights):
+    case = make(task, seed=2, n_rows=3000, columns="runs", weights=weights, missing=0.3)
+    audit(case.fit(max_depth=4, min_samples_leaf=45), *case.data)
+
+
+@pytest.mark.parametrize("task", ["gini-10", "entropy-10", "gini-100", "entropy-100"])
+def test_thousands_of_rows_in_many_classes(task):
+    case = make(task, seed=3, n_rows=2500, n_features=2, columns="continuous")
+    audit(case.fit(max_depth=3), *case.data)
+
+
+@pytest.mark.parametrize("n_rows", [31, 32, 33, 64, 65, 1023, 1024, 1025, 32767, 32768, 32769])
+@pytest.mark.parametrize("task", MAIN_TASKS)
+def test_sizes_at_the_edges_of_blocks(task, n_rows):
+    case = make(task, seed=n_rows, n_rows=n_rows, n_features=2, columns="continuous", noise=30)
+    audit(case.fit(max_depth=1), *case.data)
+
+
+@pytest.mark.parametrize("task", MAIN_TASKS)
+def test_a_cut_is_found_wherever_it_lies_in_a_block(task):
+    x = np.random.default_rng(4).permutation(34_000)
+    for n_left in [1, 2, 31, 32, 33, 1023, 1024, 1025, 32767, 32768, 32769, 33_999]:
+        model = make(task)._replace(X=x[:, None], y=(x >= n_left) * 1).fit()
+        assert model.tree_.threshold.tolist() == [n_left - 0.5, -2, -2]
+
+
+@pytest.mark.parametrize("task", MAIN_TASKS)
+def test_a_narrow_spike_inside_a_block_is_not_skipped(task):
+    """The sums at the block's two ends show nothing of it."""
+    x, y = np.arange(40_000), np.arange(40_000) % 2
+    y[20_002:20_014], y[20_014:20_026] = 1, 0
+    case = make(task)._replace(X=x[:, None], y=y)
+    audit(case.fit(max_depth=2, min_samples_leaf=500), *case.data)
+
+
+@pytest.mark.parametrize("columns", COLUMNS)
+def test_large_columns_of_each_kind(columns):
+    case = make("squared_error", seed=5, n_rows=LARGE, columns=columns, smooth=True, noise=2)
+    audit(case.fit(max_depth=3), *case.data)
+
+
+@pytest.mark.parametrize("task", SINGLE_TASKS[1:])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        {"columns": "close-floats", "noise": 20},
+        {"columns": "mostly-zero", "missing": 0.02, "weights": "real"},
+    ],
+    ids=["noise", "mostly-zero"],
+)
+def test_large_nodes_under_each_criterion(task, kind):
+    case = make(task, seed=6, n_rows=LARGE, n_features=2, **kind)
+    audit(case.fit(max_depth=2), *case.data)
+
+
+@pytest.mark.parametrize("task", MAIN_TASKS)
+@pytest.mark.parametrize("columns", ["float32", "close-integers", "mostly-zero"])
+def test_a_sample_of_the_nodes_of_a_deep_threaded_tree(task, columns):
+    case = make(task, seed=7, n_rows=LARGE, n_features=4, columns=columns, smooth=True)
+    audit(case.fit(min_samples_leaf=25, n_jobs=2), *case.data, every=47)
+
+
+@pytest.mark.parametrize("weights", [None, "real"])
+def test_outliers_do_not_drown_the_other_targets(weights):
+    """Once they are split off, the rest differ by less than a narrowed copy of y could show."""
+    case = make("squared_error", 8, 40_000, 2, columns="continuous", smooth=True, weights=weights)
+    y = case.y + 1e12 * (case.X[:, 0] > 0.5) - 1e15 * (case.X[:, 1] > 0.999)
+    audit(case._replace(y=y).fit(max_depth=4), case.X, y, case.weight)
+
+
+@pytest.mark.parametrize("task", ["gini-2", "entropy-2"])
+def test_a_rare_class(task):
+    case = make(task, seed=9, n_rows=LARGE, n_features=2, columns="float32")
+    case = case._replace(y=np.random.default_rng(9).random(LARGE) < 3e-4)
+    audit(case.fit(max_depth=3), *case.data)
+
+
+@pytest.mark.parametrize("task", ["squared_error", "gini-4"])
+def test_large_nodes_with_categories(task):
+    case = make(task, seed=10, n_rows=LARGE, columns="runs", levels=8, missing=0.1)
+    audit(case.fit(max_depth=3), *case.data)
+
+
+def test_many_columns():
+    case = make("squared_error", seed=11, n_rows=300, n_features=300, columns="runs", noise=5)
+    audit(case.fit(max_depth=2, n_jobs=2), *case.data)

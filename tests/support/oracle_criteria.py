@@ -1,0 +1,114 @@
+"""The criteria from their textbook definitions, for one output of one node.
+
+`rows` holds additive statistics, one line a row, and `gain` takes their sums over two sides.
+`risk` is the node's weighted impurity and `value` its prediction. All avoid cancellation, so that
+they stay right when weights differ by many orders of magnitude.
+"""
+
+import numpy as np
+
+
+def x_log_ratio(x, y):
+    """x log(x / y), which is 0 where x is."""
+    return x * np.log(np.where(x > 0, x, 1) / np.where(x > 0, y, 1))
+
+
+class SquaredError:
+    def __init__(self, y, weight):
+        y, weight = y.astype(np.longdouble), weight.astype(np.longdouble)
+        origin = y[weight.argmax()]
+        mean = np.average(y - origin, weights=weight)
+        self.rows = np.column_stack([weight, weight * (y - origin - mean)])
+        self.risk = np.sum(weight * (y - origin - mean) ** 2)
+        self.value = [origin + mean]
+
+    def gain(self, left, right):
+        (a, sum_a), (b, sum_b) = left.T, right.T
+        return a * b / (a + b) * (sum_a / a - sum_b / b) ** 2
+
+
+class Rate:
+    """The Poisson deviance of events, given their exposure."""
+
+    def __init__(self, y, weight):
+        exposure, events = y.astype(np.longdouble).T
+        self.rows = np.column_stack([weight * exposure, weight * events])
+        rate = self.rows[:, 1].sum() / self.rows[:, 0].sum()
+        self.risk = np.sum(weight * deviance(events, rate * exposure))
+        self.value = [rate]
+
+    def gain(self, left, right):
+        exposure, events = (left + right).T
+        return sum(deviance(side[:, 1], side[:, 0] * events / exposure) for side in (left, right))
+
+
+def deviance(events, expected):
+    return 2 * (x_log_ratio(events, expected) - (events - expected))
+
+
+class Poisson(Rate):
+    """scikit-learn's rule: half the deviance, and no side without an event."""
+
+    def __init__(self, y, weight):
+        super().__init__(np.column_stack([np.ones(len(y)), y]), weight)
+        self.risk /= 2
+
+    def gain(self, left, right):
+        allowed = (left[:, 1] > 0) & (right[:, 1] > 0)
+        return np.where(allowed, super().gain(left, right) / 2, -np.inf)
+
+
+class SumOfRisks:
+    """A criterion whose risk follows from the summed statistics, through `risk_of`."""
+
+    @property
+    def risk(self):
+        return self.risk_of(self.rows.sum(axis=0, keepdims=True))[0]
+
+    def gain(self, left, right):
+        return self.risk_of(left + right) - self.risk_of(left) - self.risk_of(right)
+
+
+class AbsoluteError(SumOfRisks):
+    """Some target is always a median, so try every one as the prediction."""
+
+    value = None
+
+    def __init__(self, y, weight):
+        self.rows = weight[:, None] * np.abs(y[:, None] - np.unique(y))
+
+    def risk_of(self, sums):
+        return sums.min(axis=1)
+
+
+class Gini(SumOfRisks):
+    def __init__(self, y, weight):
+        self.rows = weight[:, None] * (y[:, None] == np.unique(y))
+        self.value = np.bincount(y, weight) / weight.sum()
+
+    def risk_of(self, counts):
+        return np.sum(counts * other_classes(counts), axis=1) / counts.sum(axis=1)
+
+
+class Entropy(Gini):
+    def risk_of(self, counts):
+        odds = other_classes(counts) / np.where(counts > 0, counts, 1)
+        return np.sum(counts * np.log1p(odds), axis=1) / np.log(2)
+
+
+def other_classes(counts):
+    """For each class, the weight of all the others, found without subtracting."""
+    others = np.zeros_like(counts)
+    others[:, 1:] += np.cumsum(counts[:, :-1], axis=1)
+    others[:, :-1] += np.cumsum(counts[:, :0:-1], axis=1)[:, ::-1]
+    return others
+
+
+CRITERIA = {
+    "squared_error": SquaredError,
+    "absolute_error": AbsoluteError,
+    "poisson": Poisson,
+    "rate": Rate,
+    "gini": Gini,
+    "entropy": Entropy,
+}
