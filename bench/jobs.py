@@ -1,0 +1,128 @@
+"""The things that are timed. Each function makes one entrant's job; `options` comes last."""
+
+import atexit
+import multiprocessing
+import pickle
+import re
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from bench.data import as_pandas, load
+from bench.libraries import LIBRARIES
+from bench.loss import describe_leaves
+from bench.rpart import plain_arguments, rpart_job
+from bench.timing import Job
+
+ROWS_TO_TRAIN_FOR_PREDICT = 50_000
+
+
+def fit(name, table, growth, options):
+    data = load(table, *options)
+    if name == "rpart":
+        return rpart_job(data, growth, plain_arguments(growth))
+    library = LIBRARIES[name](growth)
+    data = data._replace(X=library.accept(data.X))
+    return Job(
+        lambda: library.fit(*data),
+        lambda model: describe_leaves(library.leaves(model, *data), data, growth.criterion),
+    )
+
+
+def rpart_at_defaults(name, table, growth, arguments, options):
+    data = load(table, *options)
+    arguments = arguments | {"method": "class" if growth.classifies else "anova"}
+    if name == "rpart":
+        return rpart_job(data, growth, arguments)
+    import hornbeam
+
+    frame = as_pandas(data.X).assign(y=data.y)
+    return Job(
+        lambda: hornbeam.rpart("y ~ .", frame, n_jobs=1, **arguments),
+        lambda model: describe_leaves(model.apply(frame), data, growth.criterion),
+    )
+
+
+def predict(name, table, growth, n_rows, options):
+    """Predict the first `n_rows` rows, or all of them if that is None."""
+    data = load(table, *options)
+    library = LIBRARIES[name](growth)
+    train = data.head(ROWS_TO_TRAIN_FOR_PREDICT)
+    train = train._replace(X=library.accept(train.X))
+    model = library.fit(*train)
+    work = describe_leaves(library.leaves(model, *train), train, growth.criterion)
+    X = library.accept(data.X[:n_rows])
+    return Job(lambda: library.predict(model, X), lambda _: work)
+
+
+def pruning_path(name, table, growth, options):
+    """The whole call, which includes a fit."""
+    data = load(table, *options)
+    model = LIBRARIES[name](growth).fit.__self__
+    return Job(
+        lambda: model.cost_complexity_pruning_path(data.X, data.y),
+        lambda path: {"steps": len(path.ccp_alphas)},
+    )
+
+
+def view(call, table, growth, options):
+    """Time ``call(model, path)``, where `path` already holds the saved model."""
+    model = fit("hornbeam", table, growth, options).run()
+    folder = TemporaryDirectory()
+    atexit.register(folder.cleanup)
+    path = Path(folder.name) / "model"
+    model.save(path)
+    return Job(lambda: call(model, path), lambda _: {"leaves": int(model.get_n_leaves())})
+
+
+def load_model(model, path):
+    import hornbeam
+
+    return hornbeam.load(path)
+
+
+VIEWS = {
+    "save": lambda model, path: model.save(path),
+    "load": load_model,
+    "nodes": lambda model, path: model.nodes(),
+    "pickle": lambda model, path: pickle.loads(pickle.dumps(model)),
+    "prune": lambda model, path: model.prune(n_leaves=model.get_n_leaves() // 2),
+    "splits": lambda model, path: model.splits(),
+    "rules": lambda model, path: model.rules(),
+    "cp_table": lambda model, path: str(model.cp_table()),
+    "to_text": lambda model, path: model.to_text(),
+    "summary": lambda model, path: model.summary(),
+    "to_sql": lambda model, path: model.to_sql(dialect="duckdb"),
+    "to_dot": lambda model, path: model.to_dot(),
+    "to_shap": lambda model, path: model.to_shap(),
+    "to_sklearn": lambda model, path: model.to_sklearn(),
+}
+
+
+def peak_memory(table, growth, options):
+    """Measure in a fresh process, whose heap holds no free memory for the fit to reuse."""
+
+    def run():
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            return pool.submit(bytes_used_by_fit, table, growth, options).result()
+
+    return Job(run, remote=True)
+
+
+def resident_bytes(field):
+    return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+
+def bytes_used_by_fit(table, growth, options):
+    data = load(table, *options)
+    library = LIBRARIES["hornbeam"](growth)
+    library.fit(*data.head(200))
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak that Linux records.
+    before = resident_bytes("VmRSS")
+    tree = library.fit(*data).tree_
+    peak = resident_bytes("VmHWM") - before
+    parts = [*vars(tree).values(), *vars(tree.splits).values()]
+    peak -= sum(part.nbytes for part in parts if isinstance(part, np.ndarray))
+    return {"bytes_per_cell": peak / data.X.size}

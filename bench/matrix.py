@@ -1,0 +1,199 @@
+"""Every cell. A name is ``suite/cell``; a peer far from a cell's fastest is left out of it."""
+
+from dataclasses import replace
+from functools import partial
+
+from bench import jobs
+from bench.data import Table
+from bench.libraries import Growth
+from bench.timing import Cell
+
+USUAL = "xgboost ydf lightgbm"
+EVERY = "sklearn rpart xgboost ydf lightgbm"
+REFERENCE = Table(1_000_000)
+FLIGHTS = Table(327_346, real="flights")
+FLIGHTS_FRAME = replace(FLIGHTS, real="flights-frame")
+FLIGHTS_LATE = Table(336_776, real="flights-late")
+PLAIN, FULL = Growth(), Growth(depth=None)
+GINI, ENTROPY = Growth("gini"), Growth("entropy")
+UNLIMITED = Growth(depth=None, leaf=1)
+
+
+def cell(name, job, peers, *arguments, baseline=None, **facts):
+    entrants = {who: partial(job, who, *arguments) for who in ["hornbeam", *peers.split()]}
+    if baseline:
+        entrants["baseline"] = partial(jobs.fit, "hornbeam", *baseline)
+    return Cell(name, entrants, facts)
+
+
+def fit(name, table, growth=PLAIN, peers=USUAL, baseline=None):
+    facts = {"kind": "fit", "rows": table.rows, "depth": growth.depth}
+    return cell(name, jobs.fit, peers, table, growth, baseline=baseline, **facts)
+
+
+def reference():
+    yield fit("reference/squared-error", REFERENCE, peers=EVERY)
+    yield fit("reference/squared-error-2t", REFERENCE, Growth(threads=2), "xgboost lightgbm")
+    yield fit("reference/full-depth", REFERENCE, FULL, "ydf")
+    labels = replace(REFERENCE, classes=2)
+    for growth in (GINI, ENTROPY):
+        name = f"reference/{growth.criterion}"
+        yield fit(name, labels, growth, "lightgbm " + ("xgboost" if growth is GINI else "ydf"))
+        yield fit(f"{name}-2t", labels, replace(growth, threads=2), "lightgbm")
+
+
+def real():
+    yield fit("real/flights", FLIGHTS, peers=EVERY)
+    yield fit("real/flights-2t", FLIGHTS, Growth(threads=2), "xgboost lightgbm")
+    yield fit("real/flights-full-depth", FLIGHTS, FULL, "sklearn ydf")
+    for layout in ("pandas", "polars", "pyarrow"):
+        table = replace(FLIGHTS_FRAME, layout=layout)
+        yield fit(f"real/flights-strings-{layout}", table, peers="ydf lightgbm")
+    yield fit("real/flights-late", FLIGHTS_LATE, GINI, "ydf lightgbm")
+    yield fit("real/diamonds", Table(53_940, real="diamonds"), peers="rpart ydf lightgbm")
+    whole = replace(UNLIMITED, criterion="gini")
+    yield fit("real/digits", Table(1_797, real="digits"), whole, "sklearn ydf")
+    yield fit("real/cancer", Table(569, real="cancer"), whole, "sklearn xgboost ydf")
+
+
+def shapes():
+    yield fit("shape/200x5", Table(200, 5), UNLIMITED, "sklearn xgboost ydf")
+    yield fit("shape/2000x10", Table(2_000, 10), peers=EVERY)
+    yield fit("shape/20000x20", Table(20_000), peers=EVERY)
+    yield fit("shape/200000x20", Table())
+    yield fit("shape/1000000x1", Table(1_000_000, 1), peers="sklearn " + USUAL)
+    yield fit("shape/5000000x2", Table(5_000_000, 2), peers="ydf lightgbm")
+    yield fit("shape/100000x100", Table(100_000, 100, target="linear"))
+    yield fit("shape/10000x1000", Table(10_000, 1_000), peers="xgboost ydf")
+    yield fit("shape/500x10000", Table(500, 10_000), peers="sklearn xgboost")
+    yield fit("shape/stump", Table(), Growth(depth=1), "sklearn " + USUAL)
+    yield fit("shape/depth-4", Table(), Growth(depth=4))
+    yield fit("shape/single-row-leaves", Table(100_000), UNLIMITED, "sklearn ydf")
+    yield fit("shape/best-first", Table(), Growth(depth=None, max_leaves=255), "ydf lightgbm")
+    lopsided = Table(20_000, 5, target="staircase")
+    yield fit("shape/lopsided", lopsided, UNLIMITED, "sklearn")
+
+
+def columns():
+    for values in ("float64", "int32", "int64", "heavy-tailed", "missing"):
+        yield fit(f"columns/{values}", Table(values=values))
+    yield fit("columns/sorted", Table(values="sorted"), peers="sklearn " + USUAL)
+    for values in ("binary", "few-valued", "bytes", "mostly-zero"):
+        yield fit(f"columns/{values}", Table(values=values), peers="sklearn " + USUAL)
+    yield fit("columns/fortran", Table(layout="fortran"))
+    for levels in (5, 100, 10_000):
+        yield fit(
+            f"columns/{levels}-levels", Table(100_000, 10, levels=levels), PLAIN, "ydf lightgbm"
+        )
+    for levels in (12, 40):
+        table = Table(100_000, 10, levels=levels, classes=10)
+        yield fit(f"columns/{levels}-levels-10-classes", table, GINI, "ydf")
+
+
+def targets():
+    yield fit("target/noise", Table(target="noise"))
+    yield fit("target/noise-full-depth", Table(100_000, target="noise"), FULL, "ydf xgboost")
+    yield fit("target/outliers", Table(target="outliers"))
+    yield fit("target/weights", Table(weighted=True))
+    yield fit("target/weights-gini", Table(classes=2, weighted=True), GINI)
+    yield fit("target/weights-entropy", Table(classes=2, weighted=True), ENTROPY, "ydf lightgbm")
+    yield fit("target/noise-gini", Table(target="noise", classes=2), GINI)
+    yield fit("target/rare-class", Table(target="rare"), GINI)
+    for classes in (10, 100):
+        for growth in (GINI, ENTROPY):
+            name = f"target/{classes}-classes-{growth.criterion}"
+            yield fit(name, Table(100_000, classes=classes), growth, "sklearn ydf")
+
+
+def sklearn_options():
+    def option(name, table, growth=PLAIN, peers="", **extra):
+        return fit(f"option/{name}", table, replace(growth, extra=extra), "sklearn " + peers)
+
+    yield option("squared-error", Table())
+    yield option("gini", Table(classes=2), GINI, "xgboost lightgbm")
+    yield option("entropy", Table(classes=2), ENTROPY, "ydf lightgbm")
+    yield option("poisson", Table(target="counts"), Growth("poisson"), "lightgbm")
+    yield option("absolute-error", Table(), Growth("absolute_error"), "lightgbm")
+    yield option("multi-output", Table(target="outputs"))
+    yield option("monotonic", Table(), peers="lightgbm", monotonic_cst=[0, 0, 0, 1, 1] + [0] * 15)
+    yield option("max-features", Table(), max_features="sqrt")
+    yield option("random-splitter", Table(), splitter="random")
+    yield option("sparse", Table(200_000, 20_000, "sparse"), peers="xgboost")
+    yield cell("option/pruning-path", jobs.pruning_path, "sklearn", Table(100_000, 5), UNLIMITED)
+
+
+def rpart():
+    for name, table, growth, arguments in [
+        ("reference", REFERENCE, PLAIN, {}),
+        ("flights", replace(FLIGHTS_LATE, layout="factors"), GINI, {}),
+        ("flights-delay", replace(FLIGHTS_FRAME, layout="factors"), PLAIN, {}),
+        ("missing-small-cp", Table(50_000, 10, "missing"), PLAIN, {"cp": 0.0005}),
+    ]:
+        yield cell(f"rpart/{name}", jobs.rpart_at_defaults, "rpart", table, growth, arguments)
+
+
+def overheads():
+    table = Table(100_000)
+    for name, growth in [("depth-3", Growth(depth=3)), ("depth-10", PLAIN), ("full", UNLIMITED)]:
+        folds = replace(growth, extra={"cv": 10})
+        yield cell(f"folds/{name}", jobs.fit, "", table, folds, baseline=(table, growth))
+    for layout in ("pandas", "polars", "pyarrow"):
+        frame = Table(layout=layout)
+        yield cell(f"frame/{layout}", jobs.fit, "", frame, PLAIN, baseline=(Table(), PLAIN))
+
+
+def scaling():
+    large = Table(10_000_000)
+    yield fit("scaling/rows", large, peers="lightgbm", baseline=(REFERENCE, PLAIN))
+    for name, growth in [("threads-depth-10", PLAIN), ("threads-full-depth", FULL)]:
+        two = replace(growth, threads=2)
+        yield cell(f"scaling/{name}", jobs.fit, "", REFERENCE, two, baseline=(REFERENCE, growth))
+    for name, growth in [("1t", PLAIN), ("2t", Growth(threads=2))]:
+        yield Cell(f"memory/{name}", {"hornbeam": partial(jobs.peak_memory, REFERENCE, growth)})
+
+
+def predictions():
+    def predict(name, table, growth=PLAIN, peers="sklearn xgboost ydf", n_rows=None):
+        kind = "predict" if n_rows is None else "predict-few"
+        return cell(f"predict/{name}", jobs.predict, peers, table, growth, n_rows, kind=kind)
+
+    yield predict("reference", REFERENCE, peers="sklearn " + USUAL)
+    yield predict("reference-2t", REFERENCE, Growth(threads=2), USUAL)
+    yield predict("full-depth", REFERENCE, UNLIMITED)
+    yield predict("one-row", REFERENCE, peers="sklearn " + USUAL, n_rows=1)
+    yield predict("100-rows", REFERENCE, peers="sklearn " + USUAL, n_rows=100)
+    for values in ("float64", "missing"):
+        yield predict(values, Table(500_000, values=values))
+    for layout in ("fortran", "pandas", "polars", "pyarrow"):
+        yield predict(layout, Table(500_000, layout=layout))
+    yield predict("10-classes", Table(500_000, classes=10), GINI, "sklearn ydf")
+    yield predict("flights", FLIGHTS)
+    yield predict("flights-strings", FLIGHTS_FRAME, peers="ydf lightgbm")
+    frame = Table(50_000, layout="pandas")
+    yield predict("one-row-pandas", frame, n_rows=1)
+    yield predict("100-rows-pandas", frame, n_rows=100)
+
+
+def views():
+    tree = (Table(100_000), UNLIMITED)
+    for name, call in jobs.VIEWS.items():
+        baseline = partial(jobs.fit, "hornbeam", *tree)
+        yield Cell(
+            f"view/{name}", {"hornbeam": partial(jobs.view, call, *tree), "baseline": baseline}
+        )
+
+
+SUITES = [
+    reference,
+    real,
+    shapes,
+    columns,
+    targets,
+    sklearn_options,
+    rpart,
+    overheads,
+    scaling,
+    predictions,
+    views,
+]
+CELLS = [cell for suite in SUITES for cell in suite()]

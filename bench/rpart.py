@@ -1,0 +1,57 @@
+"""R's rpart as an entrant. R times the `rpart()` call alone."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from bench.data import as_factors
+from bench.loss import describe_leaves
+from bench.timing import MAX_ROUNDS, PEER_BUDGET, Job
+
+
+def plain_arguments(growth):
+    """No surrogates, competitors, folds or pruning."""
+    arguments = {
+        "maxdepth": growth.depth or 30,
+        "minbucket": growth.leaf,
+        "minsplit": 2 * growth.leaf,
+        "cp": -1 if growth.classifies else 0,
+        "xval": 0,
+        "maxcompete": 0,
+        "maxsurrogate": 0,
+    }
+    if growth.criterion == "entropy":
+        arguments["parms"] = {"split": "information"}
+    return arguments
+
+
+def write_columns(folder, data, classifies):
+    frame = as_factors(data.X).assign(y=data.y)
+    factors = list(frame.select_dtypes("category"))
+    for name, column in frame.items():
+        values = column.cat.codes.where(column.notna()) if name in factors else column
+        values.to_numpy(float).tofile(folder / name)
+    if data.weight is not None:
+        data.weight.tofile(folder / "weight")
+    return {"rows": len(frame), "columns": list(frame), "factors": factors + ["y"] * classifies}
+
+
+def rpart_job(data, growth, arguments):
+    if not shutil.which("Rscript"):
+        raise ModuleNotFoundError("Rscript is not on the path")
+
+    def run():
+        with TemporaryDirectory() as name:
+            folder = Path(name)
+            job = write_columns(folder, data, growth.classifies)
+            job |= {"arguments": arguments, "budget": PEER_BUDGET, "rounds": MAX_ROUNDS}
+            (folder / "job.json").write_text(json.dumps(job))
+            seconds = subprocess.check_output(["Rscript", Path(__file__).with_suffix(".R"), name])
+            leaves = np.fromfile(folder / "leaves")
+        return {"seconds": float(seconds)} | describe_leaves(leaves, data, growth.criterion)
+
+    return Job(run, remote=True)
