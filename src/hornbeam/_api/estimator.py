@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._api.folds import make_folds
+from hornbeam._api.plots import Plots
 from hornbeam._api.protocol import SklearnProtocol
 from hornbeam._api.pruning import Pruning
+from hornbeam._api.reports import Reports
 from hornbeam._data.features import encode_for_fit, encode_for_predict
 from hornbeam._data.schema import Schema
 from hornbeam._data.targets import encode_weights
@@ -23,7 +25,7 @@ from hornbeam._tree.tree import Tree
 Weights = NDArray[np.float64] | None
 
 
-class BaseDecisionTree(Pruning, SklearnProtocol):
+class BaseDecisionTree(Pruning, Reports, Plots, SklearnProtocol):
     """Fitting, routing rows, and the attributes of a fitted tree."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:

@@ -126,6 +126,11 @@ class Split:
         self.low_side = RIGHT if reversed_ else LEFT
 
     @property
+    def first_side(self) -> int:
+        """The side of a primary or a competitor that is shown first: under ``compat``, R's left."""
+        return RIGHT if self.model.compat and self.model.tree.splits.reverse[self.index] else LEFT
+
+    @property
     def tests_missing(self) -> bool:
         """Whether every value goes one way, so that the split only asks "is it missing?"."""
         if self.by_subset:

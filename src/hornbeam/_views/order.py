@@ -8,15 +8,32 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._fit.model import Model
-from hornbeam._tree.tree import LEFT, RIGHT
+from hornbeam._views.meaning import Split
 
 _DEEPEST_INT64 = 62
 
 
 def first_side(model: Model, node: int) -> int:
     """Return the side of an internal node that is shown first: under ``compat``, R's left."""
+    return Split(model, model.tree.split_start.item(node)).first_side
+
+
+def depth_within(model: Model, max_nodes: int) -> int:
+    """Return the greatest depth down to which the tree has at most so many nodes."""
+    n_nodes = np.cumsum(np.bincount(model.tree.depth))
+    return int(np.searchsorted(n_nodes, max_nodes, "right")) - 1
+
+
+def depth_note(model: Model, max_depth: int | None) -> str:
+    """Say what a view that stops at a depth leaves out; nothing if it shows the whole tree."""
     tree = model.tree
-    return RIGHT if model.compat and tree.splits.reverse[tree.split_start[node]] else LEFT
+    if max_depth is None or max_depth >= tree.max_depth:
+        return ""
+    return (
+        f"Shown to depth {max_depth} of {tree.max_depth}: "
+        f"{np.count_nonzero(tree.depth <= max_depth):,} of {tree.node_count:,} nodes. "
+        "Raise max_depth for more."
+    )
 
 
 def shown_nodes(model: Model, max_depth: int | None = None) -> list[int]:

@@ -31,6 +31,28 @@ def predictions(model: Model, output: int = 0) -> NDArray[Any]:
     return model.tree.value[:, output, 0]
 
 
+def class_weights(model: Model) -> NDArray[np.float64]:
+    """Return each node's weight of each class of the first output, after the priors."""
+    scale = model.response.class_scale
+    return model.tree.totals[:, : model.tree.n_classes[0]] * (1.0 if scale is None else scale)
+
+
+def class_losses(model: Model) -> NDArray[np.float64]:
+    """Return the misclassification loss of each node's rows, averaged over the outputs."""
+    tree, loss = model.tree, model.response.loss
+    if loss is not None:
+        return (class_weights(model) * loss.T[tree.label[:, 0]]).sum(axis=1)
+    weights = [
+        class_weights(model),
+        *np.split(tree.totals, np.cumsum(tree.n_classes), axis=1)[1:-1],
+    ]
+    wrong = [
+        weight.sum(axis=1, where=np.arange(weight.shape[1]) != tree.label[:, [output]])
+        for output, weight in enumerate(weights)
+    ]
+    return np.mean(wrong, axis=0)
+
+
 def prediction_text(model: Model, node: int, digits: int = 4) -> str:
     """Write a node's prediction, with commas between outputs."""
     tree, classes = model.tree, model.response.classes

@@ -8,8 +8,10 @@ from fractions import Fraction
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hornbeam._data.schema import Feature
+from hornbeam._tree.matrix import Columns, Matrix, Sparse
 
 DIGITS = 7
 TIME_KINDS = ("date", "datetime", "duration")
@@ -23,6 +25,17 @@ _NANOSECONDS: dict[Literal["D", "h", "m", "s", "ms", "us", "ns"], int] = {
     "us": 10**3,
     "ns": 1,
 }
+
+
+def column_values(matrix: Matrix, column: int) -> NDArray[np.float64]:
+    """Return one feature of rows that were encoded for prediction."""
+    if isinstance(matrix, Sparse):
+        entries = np.flatnonzero(matrix.indices == column)
+        values = np.zeros(matrix.shape[0])
+        values[np.searchsorted(matrix.indptr, entries, "right") - 1] = matrix.data[entries]
+        return values
+    stored = matrix.arrays[column] if isinstance(matrix, Columns) else matrix[:, column]
+    return np.asarray(stored, np.float64)
 
 
 def level_text(level: Any) -> str:

@@ -1,0 +1,196 @@
+"""The estimators' plots, and their picture in a notebook."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from importlib.util import find_spec
+from reprlib import repr as brief
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._api.checks import invalid, is_whole, one_of, whole
+from hornbeam._api.fitted import Fitted
+from hornbeam._api.view_arguments import Depth, encode_row, shown_depth, whole_between
+from hornbeam._fit.model import Model
+from hornbeam._fit.predict import apply
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_AUTO_NODES, _AUTO_DEPTH, _MOST_NODES = 159, 20, 2047
+
+
+class Plots(Fitted):
+    """Drawing a fitted tree with Matplotlib. Each method returns the axes that it drew on."""
+
+    # The classifier's and the regressor's own readings of y.
+    _codes_of: Callable[..., Any]
+    _observed_and_expected: Callable[..., Any]
+
+    def plot(
+        self,
+        X: Any = None,
+        y: Any = None,
+        *,
+        max_depth: Depth = "auto",
+        distributions: bool = False,
+        highlight: Any = None,
+        orientation: str = "auto",
+        node_numbers: bool = False,
+        output: int = 0,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """Draw the tree, with each node's prediction, class shares and share of the rows.
+
+        The condition that leads to a node stands above its box.
+
+        Parameters
+        ----------
+        X, y : optional
+            Rows for a regression tree's `distributions`, since a model keeps none of its own.
+        max_depth : int, "auto" or None
+            The deepest nodes to draw; None draws all. "auto" draws up to 80 leaves and 20 levels.
+            A box with more below it is dashed.
+        distributions : bool
+            Whether each leaf shows a bar for each class, or a histogram of ``y``.
+        highlight : dict, Series, sequence or frame of one row, optional
+            A row whose path to mark.
+        orientation : {"auto", "vertical", "horizontal"}
+            "auto" puts the root at the top, or at the left if that would be over 16 inches wide.
+        node_numbers : bool
+            Whether each box shows its number in `to_text`.
+        output : int
+            The target to show, if there are several.
+        ax : matplotlib.axes.Axes, optional
+            Axes into which to fit the picture. By default, a new figure of the size it needs.
+        """
+        from hornbeam._views.explain import path_of
+        from hornbeam._views.plots.cards import Sample
+        from hornbeam._views.plots.tree import Options, plot_tree
+
+        model = self._fitted()
+        output = whole_between("output", output, 0, model.tree.n_outputs - 1)
+        charts: bool | Sample = bool(distributions)
+        if distributions and not model.response.classes:
+            if X is None or y is None:
+                raise ValueError(
+                    "A regression tree keeps no targets to draw; call "
+                    "plot(X, y, distributions=True) with the rows to show."
+                )
+            charts = Sample(apply(model.tree, self._encode(X)), self._targets_to_draw(X, y, output))
+        elif X is not None or y is not None:
+            raise ValueError(
+                "plot reads X and y only for a regression tree with distributions=True; leave "
+                "them out, and give other arguments by name."
+            )
+        path = []
+        if highlight is not None:
+            path = path_of(model, encode_row("highlight", highlight, model.schema)).tolist()
+        orientation = one_of("orientation", orientation, ("auto", "vertical", "horizontal"))
+        depth = _drawn_depth(model, max_depth)
+        options = Options(depth, orientation, output, charts, path, bool(node_numbers))
+        return plot_tree(model, options, ax)
+
+    def plot_cp(self, *, ax: Axes | None = None) -> Axes:
+        """Draw the error of each size in `cp_table`, and ring this tree's own size.
+
+        After cross-validation it also shows the held-out error with its standard error, the
+        line one standard error above the minimum, and the smallest tree under that line.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+        """
+        from hornbeam._views.plots.complexity import plot_cp
+
+        return plot_cp(self._fitted(), ax)
+
+    def plot_partition(
+        self, X: Any, y: Any, features: Any = None, *, output: int = 0, ax: Axes | None = None
+    ) -> Axes:
+        """Draw the data with the tree's steps over one feature, or its regions over two.
+
+        Where the tree also splits on other features, the prediction is averaged over them in
+        the shares of the training rows, and a note above the plot says so.
+
+        Parameters
+        ----------
+        X, y
+            As for `fit`. At most 5,000 rows are drawn, and none that lacks one of `features`.
+        features : str or int, or a list of one or two, optional
+            Names or positions. By default, the two features whose splits gain most.
+        output : int
+            The target to show, if there are several.
+        ax : matplotlib.axes.Axes, optional
+        """
+        from hornbeam._views.plots.partition import plot_partition
+
+        model = self._fitted()
+        output = whole_between("output", output, 0, model.tree.n_outputs - 1)
+        columns = _columns(model, features)
+        targets = self._targets_to_draw(X, y, output)
+        return plot_partition(model, self._encode(X), targets, columns, output, ax)
+
+    def plot_importance(self, *, max_features: int = 20, ax: Axes | None = None) -> Axes:
+        """Draw `variable_importance` as bars, in percent of the total.
+
+        Parameters
+        ----------
+        max_features : int
+            The most bars to draw.
+        ax : matplotlib.axes.Axes, optional
+        """
+        from hornbeam._views.plots.importance import plot_importance
+
+        return plot_importance(self._fitted(), whole("max_features", max_features, 1), ax)
+
+    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> Any:
+        bundle: dict[str, Any] = {"text/plain": repr(self)}
+        unwanted = "image/png" in (exclude or ()) or (include and "image/png" not in include)
+        if unwanted or not hasattr(self, "_model") or find_spec("matplotlib") is None:
+            return bundle
+        from base64 import b64encode
+
+        from hornbeam._views.plots.tree import notebook_png
+
+        png, width = notebook_png(self._model)
+        return {**bundle, "image/png": b64encode(png).decode()}, {"image/png": {"width": width}}
+
+    def _targets_to_draw(self, X: Any, y: Any, output: int) -> NDArray[Any]:
+        """Return one output of ``y``: class indices (-1 for a new label), numbers or rates."""
+        if self._fitted().response.classes:
+            return self._codes_of(y, self._encode(X).shape[0])[:, output]
+        observed, _, exposure = self._observed_and_expected(X, y)
+        return (observed if exposure is None else observed / exposure)[:, output]
+
+
+def _drawn_depth(model: Model, max_depth: Depth) -> int:
+    depth = shown_depth(model, max_depth, _AUTO_NODES, _AUTO_DEPTH)
+    deepest = shown_depth(model, "auto", _MOST_NODES, model.tree.max_depth)
+    if depth > deepest:
+        raise ValueError(
+            f"max_depth={max_depth!r} would draw more than {_MOST_NODES:,} boxes; use a max_depth "
+            f"of at most {deepest}, or prune the tree."
+        )
+    return depth
+
+
+def _columns(model: Model, features: Any) -> list[int]:
+    names = model.schema.names
+    if features is None:
+        gains = model.tree.compute_feature_importances()
+        return [j for j in np.argsort(-gains, kind="stable")[:2].tolist() if gains[j] > 0] or [0]
+    several = isinstance(features, Iterable) and not isinstance(features, str)
+    columns = []
+    for feature in features if several else [features]:
+        if isinstance(feature, str) and feature in names:
+            columns.append(names.index(feature))
+        elif is_whole(feature) and 0 <= feature < len(names):
+            columns.append(int(feature))
+        else:
+            raise invalid("features", feature, f"names among {brief(names)}, or their positions")
+    if not 1 <= len(set(columns)) == len(columns) <= 2:
+        raise invalid("features", features, "one feature, or two different ones")
+    return columns

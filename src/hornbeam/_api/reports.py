@@ -1,0 +1,152 @@
+"""The estimators' text reports and tables."""
+
+from __future__ import annotations
+
+from math import inf
+from typing import TYPE_CHECKING, Any
+
+from hornbeam._api.checks import real
+from hornbeam._api.fitted import Fitted
+from hornbeam._api.view_arguments import Depth, encode_row, shown_depth, whole_between
+
+if TYPE_CHECKING:
+    from hornbeam._views.table import Table
+
+_MOST_NODES, _DEEPEST, _MOST_DIGITS = 10_000, 100, 17
+
+
+class Reports(Fitted):
+    """Describing a fitted tree in words and tables.
+
+    A table gives a NumPy array for ``table["column"]``, prints neatly, and converts with
+    ``pandas.DataFrame(table)``.
+    """
+
+    def to_text(self, max_depth: Depth = "auto", digits: int = 7) -> str:
+        """Return the tree as an indented list of nodes, in the layout of R's ``print``.
+
+        Nodes carry their ids, or R's numbers in a ``compat`` model. "or missing" marks the side
+        to which training rows with a missing value went.
+
+        Parameters
+        ----------
+        max_depth : int, "auto" or None
+            The deepest nodes to list; None lists all. "auto" lists up to 10,000 nodes and 100
+            levels. A last line says what was left out.
+        digits : int
+            Significant digits. A threshold has more if it needs them to divide the training rows.
+        """
+        from hornbeam._views.reports.listing import to_text
+
+        model = self._fitted()
+        depth = shown_depth(model, max_depth, _MOST_NODES, _DEEPEST)
+        return to_text(model, depth, whole_between("digits", digits, 1, _MOST_DIGITS))
+
+    def summary(self, cp: float | None = None, max_depth: Depth = "auto", digits: int = 7) -> str:
+        """Return the pruning table, importances and every node, as R's ``summary`` lays them out.
+
+        Parameters
+        ----------
+        cp : float, optional
+            Describe the tree as pruning at this complexity would leave it.
+        max_depth, digits
+            As for `to_text`.
+        """
+        from hornbeam._views.reports.summary import summary
+
+        model = self._fitted()
+        return summary(
+            model,
+            None if cp is None else real("cp", cp, -inf),
+            shown_depth(model, max_depth, _MOST_NODES, _DEEPEST),
+            whole_between("digits", digits, 1, _MOST_DIGITS),
+        )
+
+    def cp_table(self) -> Table:
+        """Return one row for each size to which the tree can be pruned. Its ``str`` is ``printcp``.
+
+        Returns
+        -------
+        table
+            ``cp``, the smallest complexity that gives the size; ``n_splits``; ``rel_error``, the
+            training risk; and after cross-validation ``cv_error`` and its standard error
+            ``cv_std``. All but ``n_splits`` are shares of the root's risk.
+        """
+        from hornbeam._views.reports.complexity import cp_table
+
+        return cp_table(self._fitted())
+
+    def variable_importance(self) -> dict[str, float]:
+        """Return CART's importance of each feature that has any, largest first.
+
+        A primary split credits its feature with its gain, and a surrogate with that gain times
+        its adjusted agreement. As in R, the credits are not rescaled, and entropy is in nats.
+        """
+        from hornbeam._views.reports.importance import variable_importance
+
+        return variable_importance(self._fitted())
+
+    def nodes(self) -> Table:
+        """Return one row for each node, in order of id.
+
+        Returns
+        -------
+        table
+            ``node``, R's number ``r_node``, ``parent``, ``depth`` and ``is_leaf``; the children
+            ``left`` and ``right``; the split's ``feature`` and ``threshold`` (``x <= threshold``
+            goes left; NaN for a split by levels); ``missing``, where a row goes that neither the
+            split nor a surrogate directs; ``n``, ``weight``, ``impurity`` and ``risk``; the
+            ``prediction``; and a column ``p(label)`` for each class. With several outputs these
+            are ``prediction_0``, ``p_0(label)`` and so on.
+        """
+        from hornbeam._views.tables import nodes_table
+
+        return nodes_table(self._fitted())
+
+    def splits(self) -> Table:
+        """Return one row for each split: at each node the primary, competitors and surrogates.
+
+        Returns
+        -------
+        table
+            ``node``, ``role``, ``feature`` and ``threshold``; the conditions for going ``left``
+            and ``right``; ``gain``, the drop in weighted impurity over the feature's cost; a
+            surrogate's ``agreement`` and ``adjusted`` agreement; and ``n``, the rows that have
+            the feature or, for a surrogate, that it directed.
+        """
+        from hornbeam._views.tables import splits_table
+
+        return splits_table(self._fitted())
+
+    def rules(self) -> Table:
+        """Return one row for each leaf, with the conditions on each feature merged.
+
+        Returns
+        -------
+        table
+            ``node``, ``n`` and the predictions, as in `nodes`; the ``rule``, such as
+            ``3 < age <= 9 and sex = male``; and ``if_missing``, which names each feature that a
+            row may lack and still reach the leaf: it "passes", or is judged "by" surrogates.
+        """
+        from hornbeam._views.rules import rules_table
+
+        return rules_table(self._fitted())
+
+    def explain(self, row: Any) -> Table:
+        """Return the nodes that one row visits, and what decided its way at each.
+
+        Parameters
+        ----------
+        row : dict, Series, sequence, or a frame or matrix of one row
+
+        Returns
+        -------
+        table
+            ``node``; the row's ``value`` there; the ``condition`` that it met; ``decided_by``,
+            one of "split", "surrogate" and "missing route", and in the last row "leaf" or
+            "no route: stays"; and ``n`` and the predictions, as in `nodes`.
+        """
+        from hornbeam._views.explain import explain
+
+        model = self._fitted()
+        return explain(model, encode_row("row", row, model.schema))

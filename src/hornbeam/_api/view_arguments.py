@@ -1,0 +1,67 @@
+"""Arguments that the reports and the plots share."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from reprlib import repr as brief
+from typing import Any, Literal
+
+import numpy as np
+
+from hornbeam._api.checks import invalid, is_whole
+from hornbeam._data.features import encode_for_predict
+from hornbeam._data.schema import Schema
+from hornbeam._data.tables import is_sparse
+from hornbeam._fit.model import Model
+from hornbeam._tree.matrix import Matrix
+
+Depth = int | Literal["auto"] | None
+
+
+def shown_depth(model: Model, max_depth: Any, max_nodes: int, deepest: int) -> int:
+    """Resolve ``max_depth``. "auto" is the most that keeps within both limits."""
+    from hornbeam._views.order import depth_within
+
+    if isinstance(max_depth, str) and max_depth == "auto":
+        return min(depth_within(model, max_nodes), deepest)
+    if max_depth is None:
+        return model.tree.max_depth
+    if is_whole(max_depth) and max_depth >= 0:
+        return min(int(max_depth), model.tree.max_depth)
+    raise invalid("max_depth", max_depth, "'auto', None or an int in the range [0, inf)")
+
+
+def whole_between(name: str, value: Any, least: int, most: int) -> int:
+    """Check an integer in a closed range."""
+    if is_whole(value) and least <= value <= most:
+        return int(value)
+    raise invalid(name, value, f"an int in the range [{least}, {most}]")
+
+
+def encode_row(name: str, row: Any, schema: Schema) -> Matrix:
+    """Encode one row: a mapping or a Series by name, a sequence, or a frame or matrix of one."""
+    if isinstance(row, Mapping) or (hasattr(row, "items") and getattr(row, "ndim", 0) == 1):
+        row = _in_order(name, row, schema)
+    if isinstance(row, list | tuple):
+        # As objects, the values keep their own types.
+        row = np.array(row, object)
+    if not hasattr(row, "shape"):
+        raise invalid(name, row, "one row: a dict, a Series, a sequence or a frame of one row")
+    if len(row.shape) == 1:
+        row = (row if is_sparse(row) else np.asanyarray(row)).reshape(1, -1)
+    if row.shape[:1] != (1,):
+        raise ValueError(f"{name} must be one row, but it has the shape {row.shape}; select one.")
+    return encode_for_predict(row, schema)
+
+
+def _in_order(name: str, row: Any, schema: Schema) -> list[Any]:
+    values = {str(key): value for key, value in row.items()}
+    absent = [feature for feature in schema.names if feature not in values]
+    if not absent:
+        return [values[feature] for feature in schema.names]
+    is_numbered = list(values) == [str(j) for j in range(len(values))]
+    if isinstance(row, Mapping) or (schema.named and not is_numbered):
+        raise ValueError(
+            f"{name} lacks the features {brief(absent)}; give None where one is missing."
+        )
+    return list(values.values())

@@ -1,0 +1,212 @@
+"""What the picture of a tree shows for each node: a condition above a box."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.colors import to_rgb
+from numpy.typing import NDArray
+
+from hornbeam._fit.model import Model
+from hornbeam._tree.tree import LEFT, RIGHT
+from hornbeam._views.meaning import Condition, decision_at
+from hornbeam._views.order import shown_numbers
+from hornbeam._views.outcome import class_names, short_number
+from hornbeam._views.plots.canvas import Line
+from hornbeam._views.plots.style import BLUE, SHADES, ClassColours, Colour, clipped, tint
+from hornbeam._views.table import one_line
+
+PADDING, CHART_GAP, LABEL_GAP = 4.0, 2.0, 2.5
+_MUTED = "#444b53"
+_WRAP, _LONGEST_NAME, _MOST_LEVEL_CHARACTERS = 24, 72, 100
+_SHARES_PER_LINE = 4
+_STRIP_HEIGHT, _CHART_HEIGHT, _CHART_WIDTH, _N_BINS = 5.0, 26.0, 64.0, 16
+_LABEL_DIGITS = 4
+_NO_BREAK = "\N{NO-BREAK SPACE}"
+
+
+class Bar(NamedTuple):
+    """A rectangle of a chart, in shares of the chart's width and height."""
+
+    start: float
+    stop: float
+    height: float
+    colour: Colour
+
+
+@dataclass
+class Card:
+    """The contents of one node's picture, and their sizes in points."""
+
+    label: list[Line]
+    lines: list[Line]
+    fill: Colour
+    bars: list[Bar] = field(default_factory=list)
+    chart_height: float = 0.0
+    box_width: float = 0.0
+    width: float = 0.0
+
+    def measure(self) -> None:
+        """Set the widths, once the contents are complete."""
+        least = _CHART_WIDTH if self.chart_height == _CHART_HEIGHT else 0.0
+        self.box_width = max(least, *(line.width for line in self.lines)) + 2 * PADDING
+        self.width = max([self.box_width, *(line.width for line in self.label)])
+
+    @property
+    def label_height(self) -> float:
+        """Height of the condition, down to the top of the box."""
+        return sum(line.height for line in self.label) + LABEL_GAP * bool(self.label)
+
+    @property
+    def box_height(self) -> float:
+        """Height of the box."""
+        chart = self.chart_height + CHART_GAP if self.chart_height else 0.0
+        return sum(line.height for line in self.lines) + chart + 2 * PADDING
+
+
+class Sample(NamedTuple):
+    """Rows whose targets are drawn as histograms: where each ends, and its target."""
+
+    nodes: NDArray[np.int64]
+    values: NDArray[np.float64]
+
+
+class Deck(NamedTuple):
+    """The cards by node id, and the entries of the key: a colour or None, and a text."""
+
+    cards: dict[int, Card]
+    key: list[tuple[Colour | None, str]]
+
+
+def make_deck(
+    model: Model,
+    nodes: list[int],
+    ends: list[int],
+    output: int,
+    distributions: bool | Sample,
+    numbers: bool,
+) -> Deck:
+    """Fill in a card for each of the nodes, of which ``ends`` have no children in the picture."""
+    tree = model.tree
+    if model.response.classes:
+        deck = _class_deck(model, nodes, set(ends if distributions else ()), output)
+    else:
+        deck = _number_deck(model, nodes, output)
+        if isinstance(distributions, Sample):
+            _add_histograms(model, deck, ends, distributions)
+    for parent in set(nodes).difference(ends):
+        decision = decision_at(model, parent)
+        conditions = decision.primary.conditions(_LABEL_DIGITS)
+        for side in (LEFT, RIGHT):
+            deck.cards[decision.children[side]].label = _label(conditions[side])
+    shown = shown_numbers(model)
+    for node, card in deck.cards.items():
+        n_rows = tree.n_node_samples.item(node)
+        size = f"n = {n_rows:,} · {_percent(n_rows / tree.n_node_samples.item(0))}"
+        card.lines.append(Line(size, 7.5, colour=_MUTED))
+        if numbers:
+            card.lines.append(Line(clipped(f"node {shown[node]}"), 7.5, colour=_MUTED))
+    for node in ends:
+        if not tree.is_leaf[node]:
+            n_leaves = (tree.subtree_stop.item(node) - node + 1) // 2
+            deck.cards[node].lines.append(Line(f"{n_leaves:,} leaves…", 7.5, colour=_MUTED))
+    for card in deck.cards.values():
+        card.measure()
+    return deck
+
+
+def _class_deck(model: Model, nodes: list[int], charted: set[int], output: int) -> Deck:
+    tree, palette, names = model.tree, ClassColours(model, output), class_names(model, output)
+    cards, n_groups = {}, len(palette.groups)
+    for node, shares in zip(nodes, palette.shares(tree.value[nodes, output]), strict=True):
+        label = tree.label.item(node, output)
+        texts = [f"{share:.2f}".removeprefix("0").replace("1.00", "1.0") for share in shares]
+        per_line = math.ceil(n_groups / math.ceil(n_groups / _SHARES_PER_LINE))
+        lines = [Line(text, 9.5, "bold") for text in _wrapped(clipped(names[label]), 16)]
+        lines += [Line("  ".join(texts[k : k + per_line]), 8) for k in range(0, n_groups, per_line)]
+        if node in charted:
+            starts = (np.arange(n_groups) + 0.08) / n_groups
+            bars = map(Bar, starts, starts + 0.84 / n_groups, shares, palette.colours)
+        else:
+            stops = np.cumsum(shares)
+            bars = map(Bar, stops - shares, stops, [1.0] * n_groups, palette.colours)
+        strength = 0.06 + 0.36 * tree.value.item(node, output, label) ** 2
+        fill = tint(palette.colours[palette.group_of[label]], strength)
+        height = _CHART_HEIGHT if node in charted else _STRIP_HEIGHT
+        cards[node] = Card([], lines, fill, list(bars), height)
+    return Deck(cards, list(zip(palette.colours, palette.names, strict=True)))
+
+
+def _number_deck(model: Model, nodes: list[int], output: int) -> Deck:
+    values = model.tree.value[nodes, output, 0]
+    digits = _digits_to_tell_apart(values)
+    cards = {
+        node: Card([], [Line(short_number(value, digits), 9.5, "bold")], SHADES(position)[:3])
+        for node, value, position in zip(nodes, values.tolist(), _positions(values), strict=True)
+    }
+    return Deck(cards, [])
+
+
+def _add_histograms(model: Model, deck: Deck, ends: list[int], sample: Sample) -> None:
+    """Give each end of the picture a histogram of its rows, all on one scale."""
+    bins = np.minimum((_positions(sample.values) * _N_BINS).astype(np.intp), _N_BINS - 1)
+    order = np.argsort(sample.nodes)
+    nodes, bins = sample.nodes[order], bins[order]
+    for node in ends:
+        start, stop = np.searchsorted(nodes, [node, model.tree.subtree_stop[node]])
+        counts = np.bincount(bins[start:stop], minlength=_N_BINS)
+        deck.cards[node].chart_height = _CHART_HEIGHT
+        deck.cards[node].bars = [
+            Bar(k / _N_BINS, (k + 1) / _N_BINS, counts[k] / counts.max(), to_rgb(BLUE))
+            for k in np.flatnonzero(counts).tolist()
+        ]
+    digits = _digits_to_tell_apart(sample.values)
+    low, high = (short_number(end, digits) for end in (sample.values.min(), sample.values.max()))
+    deck.key.append((to_rgb(BLUE), f"Histograms run from {low} to {high}"))
+
+
+def _positions(values: NDArray[Any]) -> NDArray[np.float64]:
+    """Scale values to [0, 1]. Halving them first keeps their range finite."""
+    halves = values / 2
+    return (halves - halves.min()) / (np.ptp(halves) or 1.0)
+
+
+def _digits_to_tell_apart(values: NDArray[Any]) -> int:
+    size, spread = np.abs(values / 2).max(), np.ptp(values / 2)
+    return min(3 + max(round(math.log10(size / spread)), 0), 17) if spread else 4
+
+
+def _percent(share: float) -> str:
+    return "<0.1%" if share < 0.001 else f"{share:.1%}" if share < 0.0095 else f"{share:.0%}"
+
+
+def _label(condition: Condition) -> list[Line]:
+    name = clipped(condition.feature.name, _LONGEST_NAME)
+    if condition.codes:
+        levels = [clipped(level) for level in condition.level_texts]
+        lengths = np.cumsum([len(level) + 2 for level in levels])
+        n_shown = int(np.searchsorted(lengths, _MOST_LEVEL_CHARACTERS, "right"))
+        if n_shown < len(levels) - 1:
+            levels[n_shown:] = [f"and {len(levels) - n_shown:,} more"]
+        test = "=" + _NO_BREAK + ", ".join(map(_unbroken, levels))
+    else:
+        text = condition._replace(learned=False).text().removeprefix(condition.feature.name).strip()
+        test = _unbroken(text.replace("<=", "≤").replace(">=", "≥"))
+    missing = f" or{_NO_BREAK}missing" * condition.or_missing
+    return [Line(text) for text in _wrapped(f"{name} {test}{missing}", _WRAP)]
+
+
+def _unbroken(text: str) -> str:
+    return text.replace(" ", _NO_BREAK) if len(text) < _WRAP - 2 else text
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    """Break text at spaces, and inside a word that is too long, at its underscores."""
+    words = [w.replace("_", "_\0 ") if len(w) > width else w for w in text.split(" ")]
+    lines = textwrap.wrap(" ".join(words), width, break_long_words=False, break_on_hyphens=False)
+    joined = (line.replace("\0 ", "").replace("\0", "").replace(_NO_BREAK, " ") for line in lines)
+    return [one_line(line) for line in joined] or [""]

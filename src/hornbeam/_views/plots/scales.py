@@ -1,0 +1,51 @@
+"""A feature along an axis: levels by name, dates as dates."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from matplotlib import dates
+from matplotlib.axis import Axis
+from numpy.typing import NDArray
+
+from hornbeam._data.schema import Feature
+from hornbeam._views.plots.style import LITERAL, clipped
+from hornbeam._views.values import level_names, level_text
+
+_DAY = 86_400e6
+_DURATION_UNITS = {"days": _DAY, "hours": 3_600e6, "minutes": 60e6, "seconds": 1e6}
+_MOST_LEVEL_TICKS, _MOST_UPRIGHT_CHARACTERS = 30, 50
+
+
+class Scale:
+    """Places a feature's encoded values, of which ``values`` is a sample, on an axis."""
+
+    def __init__(self, feature: Feature, values: NDArray[Any]) -> None:
+        self.feature, self.levels = feature, level_names(feature)
+        self.unit, self.origin, self.suffix = 1.0, 0.0, ""
+        if feature.kind in ("date", "datetime"):
+            self.unit, self.origin = _DAY, float(dates.date2num(np.datetime64(0, "s")))
+            self.suffix = " (UTC)" * bool(feature.timezone)
+        elif feature.kind == "duration":
+            size = np.abs(values[np.isfinite(values)]).max(initial=0)
+            name = next((n for n, unit in _DURATION_UNITS.items() if size >= 3 * unit), "seconds")
+            self.unit, self.suffix = _DURATION_UNITS[name], f" ({name})"
+
+    def place(self, values: NDArray[Any]) -> NDArray[np.float64]:
+        """Return the positions of encoded values."""
+        return values / self.unit + self.origin
+
+    def label(self, axis: Axis, is_x: bool = True, prefix: str = "") -> None:
+        """Name the axis and its ticks."""
+        axis.set_label_text(f"{prefix}{clipped(self.feature.name)}{self.suffix}", **LITERAL)
+        if self.levels:
+            codes = range(0, len(self.levels), -(-len(self.levels) // _MOST_LEVEL_TICKS))
+            names = [clipped(level_text(self.levels[code]), 24) for code in codes]
+            crowded = is_x and len(names) * max(map(len, names)) > _MOST_UPRIGHT_CHARACTERS
+            slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+            axis.set_ticks(codes, names, **LITERAL, **(slant if crowded else {}))
+        elif self.feature.kind in ("date", "datetime"):
+            locator = dates.AutoDateLocator(tz="UTC")
+            axis.set_major_locator(locator)
+            axis.set_major_formatter(dates.ConciseDateFormatter(locator, tz="UTC"))

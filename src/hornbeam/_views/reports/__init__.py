@@ -1,0 +1,1 @@
+"""Text reports in the layouts of R's rpart."""

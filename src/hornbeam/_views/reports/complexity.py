@@ -1,0 +1,71 @@
+"""The table of pruned sizes: R's ``printcp``."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from hornbeam._fit.model import Model
+from hornbeam._views.reports.formats import common, count_line, name_vector, padded
+from hornbeam._views.table import Table, one_line
+
+_DIGITS = 5
+_HEADINGS = {
+    "cp": "CP",
+    "n_splits": "nsplit",
+    "rel_error": "rel error",
+    "cv_error": "xerror",
+    "cv_std": "xstd",
+}
+_TITLES = {"rate": "Rates regression", "survival": "Survival regression"}
+
+
+class CpTable(Table):
+    """A table with one row per pruned size, whose ``str`` is R's ``printcp`` report."""
+
+    heading: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return "\n".join([*self.heading, *self.r_lines(_DIGITS)])
+
+    def r_lines(self, digits: int, max_rows: int | None = None) -> list[str]:
+        """Return the first rows under R's headings, numbered from 1."""
+        columns = [
+            padded([_HEADINGS.get(name, name), *common(values[:max_rows], digits)], right=True)
+            for name, values in self.items()
+        ]
+        numbers = padded(["", *map(str, range(1, len(columns[0])))])
+        return [" ".join(cells) for cells in zip(numbers, *columns, strict=True)]
+
+
+def cp_table(model: Model) -> CpTable:
+    """Tabulate the model's pruning path."""
+    columns = {name: getattr(model.path, name) for name in _HEADINGS}
+    table = CpTable({name: v.copy() for name, v in columns.items() if v is not None})
+    table.heading = _heading(model)
+    return table
+
+
+def _heading(model: Model) -> tuple[str, ...]:
+    tree, response = model.tree, model.response
+    title = "Classification" if response.classes else _TITLES.get(response.criterion, "Regression")
+    used = [one_line(model.schema.names[j]) for j in np.unique(tree.feature[~tree.is_leaf])]
+    risk, n_rows = float(tree.absolute(tree.risk[0])), tree.n_node_samples[0]
+    (total,), (mean,) = common([risk], _DIGITS), common([risk / n_rows], _DIGITS)
+    n_splits = tree.n_leaves - 1
+    is_selected = not model.compat and n_splits < model.path.n_splits[-1]
+    return (
+        "",
+        f"{title} tree:",
+        "Variables actually used in tree construction:",
+        *name_vector(sorted(used, key=_dictionary_order)),
+        "",
+        f"Root node error: {total}/{n_rows} = {mean}",
+        "",
+        count_line(model),
+        *[f"This tree has nsplit = {n_splits}."] * is_selected,
+        "",
+    )
+
+
+def _dictionary_order(name: str) -> tuple[str, str]:
+    return name.casefold(), name.swapcase()

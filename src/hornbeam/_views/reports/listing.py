@@ -1,0 +1,74 @@
+"""The tree as an indented list: R's ``print``."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from hornbeam._fit.model import Model
+from hornbeam._tree.tree import LEFT, RIGHT
+from hornbeam._views.meaning import decision_at
+from hornbeam._views.order import depth_note, shown_nodes, shown_numbers
+from hornbeam._views.outcome import class_losses, class_names, class_order
+from hornbeam._views.reports.formats import common, count_line, padded, rounded
+from hornbeam._views.table import one_line
+
+_MOST_CLASSES_IN_FULL = 4
+
+
+def to_text(model: Model, max_depth: int | None, digits: int) -> str:
+    """List the nodes down to a depth, one to a line."""
+    tree, is_class = model.tree, bool(model.response.classes)
+    nodes = shown_nodes(model, max_depth)
+    numbers = padded([str(number) for number in shown_numbers(model)[nodes]], right=True)
+    risks = rounded((class_losses(model) if is_class else tree.absolute(tree.risk))[nodes], digits)
+    describe = _class_values if is_class else _numeric_values
+    values = zip(*(describe(model, nodes, k, digits) for k in range(tree.n_outputs)), strict=True)
+    labels = _labels(model, nodes, digits)
+    lines = [
+        count_line(model),
+        "",
+        f"node), split, n, {'loss, yval, (yprob)' if is_class else 'deviance, yval'}",
+        "      * denotes terminal node",
+        "",
+    ]
+    for node, number, risk, value in zip(nodes, numbers, risks, values, strict=True):
+        depth = tree.depth.item(node)
+        mark = "*" if tree.is_leaf[node] else "..." if depth == max_depth else " "
+        cells = labels[node], str(tree.n_node_samples[node]), risk, *value, mark
+        lines.append(one_line(f"{'  ' * depth}{number}) {' '.join(cells)}"))
+    if note := depth_note(model, max_depth):
+        lines += ["", note]
+    return "\n".join(lines)
+
+
+def _labels(model: Model, nodes: list[int], digits: int) -> dict[int, str]:
+    labels = {0: "root"}
+    for parent in np.unique(model.tree.parent[nodes[1:]]).tolist():
+        decision = decision_at(model, parent)
+        for side, condition in zip((LEFT, RIGHT), decision.primary.conditions(digits), strict=True):
+            label = condition.text(compact=True)
+            if model.surrogate_mode and not model.compat:
+                routes = [split.label(side, True, digits) for split in decision.surrogates[:1]]
+                routes += ["..."] * (len(decision.surrogates) > 1)
+                routes += ["here"] * (decision.missing_route == side)
+                label += f" [if missing: {', else '.join(routes)}]" * bool(routes)
+            labels[decision.children[side]] = label
+    return labels
+
+
+def _numeric_values(model: Model, nodes: list[int], output: int, digits: int) -> list[str]:
+    return rounded(model.tree.value[nodes, output, 0], digits)
+
+
+def _class_values(model: Model, nodes: list[int], output: int, digits: int) -> list[str]:
+    order, names = class_order(model, output), class_names(model, output)
+    shares = model.tree.value[nodes, output][:, order].ravel().tolist()
+    size = len(order)
+    if size <= _MOST_CLASSES_IN_FULL:
+        cells = common(shares, digits, min_decimals=digits)
+    else:
+        cells = [f"{share:.2g}" for share in shares]
+    return [
+        f"{names[label]} ({' '.join(cells[row * size : (row + 1) * size])})"
+        for row, label in enumerate(model.tree.label[nodes, output].tolist())
+    ]

@@ -1,0 +1,176 @@
+"""Every node in detail: R's ``summary``."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from hornbeam._fit.model import Model
+from hornbeam._tree.splits import SURROGATE
+from hornbeam._tree.tree import LEFT, RIGHT
+from hornbeam._views.meaning import Split, splits_at
+from hornbeam._views.order import depth_note, first_side, shown_nodes, shown_numbers
+from hornbeam._views.outcome import class_losses, class_names, class_order, class_weights
+from hornbeam._views.reports.complexity import cp_table
+from hornbeam._views.reports.formats import common, count_line, named_vector, padded, rounded
+from hornbeam._views.reports.importance import gain_unit, importance_percentages
+from hornbeam._views.table import one_line
+
+_LONGEST_PADDED_SPLIT = 24
+_VALUE_NAMES = {
+    "squared_error": ("mean", "MSE"),
+    "absolute_error": ("median", "MAE"),
+    "poisson": ("mean", "half deviance"),
+}
+
+
+def summary(model: Model, cp: float | None, max_depth: int | None, digits: int) -> str:
+    """Describe the nodes down to a depth whose parents have a complexity above ``cp``."""
+    nodes = shown_nodes(model, max_depth)
+    note = depth_note(model, max_depth)
+    table = cp_table(model)
+    rows = table.r_lines(digits, len(nodes) if note else None)
+    lines = [f"  {count_line(model)}", "", *rows]
+    if n_more := table.n_rows + 1 - len(rows):
+        lines.append(f"... and {n_more} more rows, which cp_table() has.")
+    percentages = {
+        one_line(name): str(whole)
+        for name, percentage in importance_percentages(model).items()
+        if (whole := round(percentage))
+    }
+    if percentages:
+        vector = named_vector(list(percentages), list(percentages.values()))
+        lines += ["", "Variable importance", *vector]
+    lines += _NodeWriter(model, nodes, cp, digits).lines()
+    return "\n".join(map(one_line, [*lines, "", note] if note else [*lines, ""]))
+
+
+class _NodeWriter:
+    """Writes the nodes' paragraphs, which share the widths of their cuts and class names."""
+
+    def __init__(self, model: Model, nodes: list[int], cp: float | None, digits: int) -> None:
+        tree = model.tree
+        self.model, self.digits = model, digits
+        self.numbers = shown_numbers(model)
+        self.is_open = ~tree.is_leaf & (True if cp is None else model.path.complexity > cp)
+        listed = [node for node in nodes if node == 0 or self.is_open[tree.parent[node]]]
+        self.nodes = sorted(listed, key=self.numbers.item)
+        self.splits = {node: splits_at(model, node) for node in nodes}
+        cuts = {s.index: self._cut(s) for splits in self.splits.values() for s in splits}
+        self.cuts = dict(zip(cuts, padded(list(cuts.values())), strict=True))
+        if model.response.classes:
+            self.losses, self.weights = class_losses(model), class_weights(model).sum(axis=1)
+            self.predicted = []
+            for output in range(tree.n_outputs):
+                names, labels = class_names(model, output), tree.label[listed, output].tolist()
+                texts = padded([names[label] for label in labels])
+                self.predicted.append(dict(zip(listed, texts, strict=True)))
+
+    def lines(self) -> Iterator[str]:
+        tree = self.model.tree
+        for node in self.nodes:
+            title = f"Node number {self.numbers[node]}: {tree.n_node_samples[node]} observations"
+            if self.is_open[node]:
+                (complexity,) = rounded([self.model.path.complexity[node]], self.digits)
+                title += f",    complexity param={complexity}"
+            yield from ("", title)
+            yield from self._classes(node) if self.model.response.classes else self._value(node)
+            if self.is_open[node]:
+                yield self._sons(node)
+                yield from self._primaries(node)
+                yield from self._surrogates(node)
+
+    def _number(self, value: float) -> str:
+        return f"{value:.{self.digits}g}"
+
+    def _value(self, node: int) -> Iterator[str]:
+        tree, criterion = self.model.tree, self.model.response.criterion
+        value = " ".join(map(self._number, tree.value[node, :, 0]))
+        if criterion in _VALUE_NAMES:
+            centre, spread = _VALUE_NAMES[criterion]
+            yield f"  {centre}={value}, {spread}={self._number(tree.impurity[node])} "
+        else:
+            events = self._number(tree.totals[node, 0])
+            mean = self._number(tree.absolute(tree.risk[node]) / tree.weighted_n_node_samples[node])
+            yield f"  events={events},  estimated rate={value} , mean deviance={mean} "
+
+    def _classes(self, node: int) -> Iterator[str]:
+        tree, weight = self.model.tree, self.weights[node]
+        names = " ".join(predicted[node] for predicted in self.predicted)
+        loss, share = map(self._number, (self.losses[node] / weight, weight / self.weights[0]))
+        yield f"  predicted class={names}  expected loss={loss}  P(node) ={share}"
+        start = 0
+        for output in range(tree.n_outputs):
+            order = class_order(self.model, output)
+            counts, shares = tree.totals[node, start + order], tree.value[node, output, order]
+            yield "    class counts: " + " ".join(f"{count:5g}" for count in counts)
+            yield "   probabilities: " + "".join(f"{share:5.3f} " for share in shares)
+            start += len(order)
+
+    def _sons(self, node: int) -> str:
+        tree = self.model.tree
+        sons = [tree.children_left[node], tree.children_right[node]]
+        if first_side(self.model, node) == RIGHT:
+            sons.reverse()
+        (left, right), (n_left, n_right) = self.numbers[sons], tree.n_node_samples[sons]
+        line = f"  left son={left} ({n_left} obs) right son={right} ({n_right} obs)"
+        if n_stay := tree.n_node_samples[node] - n_left - n_right:
+            line += f", {n_stay} observation{' remains' if n_stay == 1 else 's remain'}"
+        return line
+
+    def _primaries(self, node: int) -> Iterator[str]:
+        tree = self.model.tree
+        splits = [split for split in self.splits[node] if split.role != SURROGATE]
+        gains = tree.splits.gain[[split.index for split in splits]]
+        if self.model.response.criterion in ("squared_error", "absolute_error"):
+            gains = gains / (tree.risk[node] or 1.0)
+        else:
+            gains = tree.absolute(gains * gain_unit(self.model))
+        yield "  Primary splits:"
+        improves = rounded(gains, self.digits)
+        for split, start, improve in zip(splits, self._starts(splits), improves, strict=True):
+            side = split.learned_missing_side
+            route = "" if side is None else f", sent {'left' if side == LEFT else 'right'}"
+            yield f"{start} improve={improve}, ({split.n_missing} missing{route})"
+
+    def _surrogates(self, node: int) -> Iterator[str]:
+        table = self.model.tree.splits
+        splits = [split for split in self.splits[node] if split.role == SURROGATE]
+        if not splits:
+            return
+        rows = [split.index for split in splits]
+        agrees, adjusted = (
+            common([round(share, 3) for share in column[rows].tolist()], self.digits)
+            for column in (table.gain, table.adjusted)
+        )
+        yield "  Surrogate splits:"
+        for start, agree, adj, n_rows in zip(
+            self._starts(splits), agrees, adjusted, table.n_rows[rows], strict=True
+        ):
+            yield f"{start} agree={agree}, adj={adj}, ({n_rows} split)"
+
+    def _starts(self, splits: list[Split]) -> list[str]:
+        texts = [self._direction(split) for split in splits]
+        if max(map(len, texts)) <= _LONGEST_PADDED_SPLIT:
+            texts = padded(texts)
+        names = padded([one_line(split.feature.name) for split in splits])
+        return [f"      {name} {text}" for name, text in zip(names, texts, strict=True)]
+
+    def _cut(self, split: Split) -> str:
+        """Describe the low side of a split by threshold; nothing for one that lists levels."""
+        if split.feature.levels or split.by_subset:
+            return ""
+        if split.tests_missing:
+            return "not missing"
+        if split.feature.kind == "boolean":
+            return "= False"
+        return f"{'<' if self.model.compat else '<='} {split.cut_text(self.digits)}"
+
+    def _direction(self, split: Split) -> str:
+        left = first_side(self.model, split.node) if split.role == SURROGATE else split.first_side
+        if split.feature.levels or split.by_subset:
+            letters = ["-"] * len(split.feature.levels)
+            for side in (LEFT, RIGHT):
+                for code in split.codes(side) or ():
+                    letters[code] = "L" if side == left else "R"
+            return f"splits as  {''.join(letters)},"
+        return f"{self.cuts[split.index]} to the {'left, ' if split.low_side == left else 'right,'}"
