@@ -82,9 +82,8 @@ def columns():
         yield fit(f"columns/{values}", Table(values=values), peers="sklearn " + USUAL)
     yield fit("columns/fortran", Table(layout="fortran"))
     for levels in (5, 100, 10_000):
-        yield fit(
-            f"columns/{levels}-levels", Table(100_000, 10, levels=levels), PLAIN, "ydf lightgbm"
-        )
+        peers = "rpart lightgbm" + " ydf" * (levels <= 100)
+        yield fit(f"columns/{levels}-levels", Table(100_000, 10, levels=levels), peers=peers)
     for levels in (12, 40):
         table = Table(100_000, 10, levels=levels, classes=10)
         yield fit(f"columns/{levels}-levels-10-classes", table, GINI, "ydf")

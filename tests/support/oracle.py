@@ -80,7 +80,11 @@ class Fit:
 
 @dataclass(repr=False)
 class Node:
-    """The rows at one node. Monotonic constraints keep its children's values within `bounds`."""
+    """The rows at one node.
+
+    Monotonic constraints work as in scikit-learn: values are clipped to `bounds`, and a split on a
+    constrained feature must keep both sides within them.
+    """
 
     fit: Fit
     id: int
@@ -140,14 +144,12 @@ class Node:
         left, right = sum_sides(np.column_stack([np.ones(len(self.rows)), self.weight]))
         allowed = np.minimum(left, right) >= [fit.model.min_samples_leaf, fit.min_weight]
         allowed = allowed.all(axis=1)
-        if np.any(fit.signs):
+        if sign := fit.signs[feature]:
             sums = sum_sides((self.weight * fit.outputs[0][self.rows])[:, None])
             means = np.array([sums[0][:, 0] / left[:, 1], sums[1][:, 0] / right[:, 1]])
-            allowed &= np.all(
-                (means > self.bounds[0] + margin) & (means < self.bounds[1] - margin), 0
-            )
-            if fit.signs[feature]:
-                allowed &= fit.signs[feature] * (means[1] - means[0]) > margin
+            allowed &= sign * (means[1] - means[0]) > margin
+            allowed &= means.min(axis=0) > self.bounds[0] + margin
+            allowed &= means.max(axis=0) < self.bounds[1] - margin
         gain = np.mean([c.gain(*sum_sides(c.rows)) for c in self.criteria], axis=0).astype(float)
         return np.where(allowed, gain / fit.cost[feature], -np.inf)
 
@@ -208,11 +210,11 @@ def check_statistics(node):
     tree, total, where = node.tree, node.weight.sum(), repr(node)
     assert tree.n_node_samples[node.id] == len(node.rows), where
     found = tree.weighted_n_node_samples[node.id], tree.impurity[node.id]
-    floor = 1e-15 if node.fit.model.criterion in ("poisson", "rate") else 0
-    assert_allclose(found, (total, node.risk / total), 1e-9, floor * 100, err_msg=where)
+    floor = 1e-13 if node.fit.model.criterion in ("poisson", "rate") else 0
+    assert_allclose(found, (total, node.risk / total), 1e-9, floor, err_msg=where)
     if getattr(node.fit.model, "prune_by", "impurity") == "impurity":
         risk = tree.absolute(tree.risk[node.id])
-        assert_allclose(risk, node.risk, 1e-9, floor * 100 * total, err_msg=where)
+        assert_allclose(risk, node.risk, 1e-9, floor * total, err_msg=where)
     for value, criterion, y in zip(
         tree.value[node.id], node.criteria, node.fit.outputs, strict=True
     ):
@@ -222,6 +224,9 @@ def check_statistics(node):
         else:
             expected = np.zeros(len(value))
             expected[: len(criterion.value)] = criterion.value
+            if np.any(node.fit.signs):
+                expected[-1] = np.clip(expected[-1], *node.bounds)
+                expected[:-1] = 1 - expected[-1]
             assert_allclose(
                 value, expected, 1e-10, 1e-13 * np.abs(y[node.rows]).max(), err_msg=where
             )
