@@ -5,7 +5,10 @@ from __future__ import annotations
 import datetime as dt
 import enum
 import numbers
+from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import compress, count
 from typing import Any
 
 import numpy as np
@@ -65,6 +68,10 @@ def read_array(array: NDArray[Any], what: str) -> Column:
 
 def read_objects(items: list[Any], what: str) -> Column:
     """Read Python objects that are all of one sort, apart from the missing ones."""
+    if items and type(items[0]) is str:
+        # Text is by far the commonest, and its types can be checked on the distinct values.
+        with suppress(TypeError):  # An unhashable item is reported below.
+            return _read_distinct(items, what)
     types = set(map(type, items))
     sorts = {_sort_of(type_) for type_ in types}
     if "unusable" in sorts:
@@ -75,13 +82,25 @@ def read_objects(items: list[Any], what: str) -> Column:
         )
     if sorts <= {"number", "missing"}:
         return _read_numbers(items, types)
-    labels = [label for label in dict.fromkeys(items) if not _is_missing(label)]
-    code_of = {label: code for code, label in enumerate(labels)}
-    codes = np.fromiter(map(code_of.get, items, [-1] * len(items)), np.int32, len(items))
-    return read_labelled(codes, labels, what)
+    return _read_distinct(items, what)
 
 
-def read_labelled(codes: NDArray[Any], labels: Sequence[Any], what: str) -> Column:
+def drop_missing_labels(codes: NDArray[Any], labels: list[Any]) -> tuple[NDArray[Any], list[Any]]:
+    """Remove labels such as None and NaN, and give their rows the code -1."""
+    present = [not _is_missing(label) for label in labels]
+    if all(present):
+        return codes, labels
+    new_codes = np.append(np.where(present, np.cumsum(present) - 1, -1), -1)
+    return new_codes.take(codes), list(compress(labels, present))
+
+
+def _read_distinct(items: list[Any], what: str) -> Column:
+    code_of: dict[Any, int] = defaultdict(count().__next__)
+    codes = np.fromiter(map(code_of.__getitem__, items), np.int32, len(items))
+    return _read_labelled(*drop_missing_labels(codes, list(code_of)), what)
+
+
+def _read_labelled(codes: NDArray[Any], labels: Sequence[Any], what: str) -> Column:
     """Read rows given as indices into distinct Python objects, with -1 for missing."""
     examples = {_sort_of(type(label)): label for label in labels}
     sorts, missing = set(examples), codes < 0

@@ -16,7 +16,7 @@ from hornbeam._data.levels import as_categorical, label_values, learn_levels, ma
 from hornbeam._data.limits import check_shape
 from hornbeam._data.schema import Feature, Kind, Schema, numbered_schema
 from hornbeam._data.sparse import encode_sparse
-from hornbeam._data.tables import Table, is_sparse, to_table
+from hornbeam._data.tables import Table, is_sparse, read_columns, to_table
 from hornbeam._tree.matrix import Columns, Matrix
 
 # Kinds that hold the same sort of value stand in for each other at predict time.
@@ -60,14 +60,26 @@ def encode_for_fit(X: Any, categorical_features: Any = "from_dtype") -> tuple[Ma
     features = []
     for j, column in enumerate(table.columns(range(n_features))):
         name = f"x{j}" if names is None else names[j]
-        if j in chosen or column.kind in CATEGORICAL:
-            values, feature = learn_levels(as_categorical(column), name)
-        else:
-            values = to_numbers(column, table.describe(j), exact=True)
-            feature = Feature(name, column.kind, timezone=column.timezone)
+        values, feature = _learn(column, name, table.describe(j), j in chosen)
         arrays.append(values)
         features.append(feature)
     return Columns(arrays, (n_rows, n_features)), Schema(tuple(features), names is not None)
+
+
+def encode_vector(x: Any, name: str, categorical: bool = False) -> tuple[Columns, Schema]:
+    """Encode one training feature. It takes the name of its series, or else ``name``."""
+    if len(shape := getattr(x, "shape", (0,))) == 1:
+        check_shape((shape[0], 1), fitting=False)
+    columns, flat = read_columns(x, name)
+    if not flat:
+        raise ValueError(f"{name} must have 1 dimension but has 2; pass a single column.")
+    shape = (len(columns[0].values), 1)
+    check_shape(shape, fitting=True)
+    own = getattr(x, "name", None)
+    values, feature = _learn(
+        columns[0], own if isinstance(own, str) and own else name, name, categorical
+    )
+    return Columns([values], shape), Schema((feature,), named=False)
 
 
 def encode_for_predict(X: Any, schema: Schema, used: NDArray[np.bool_] | None = None) -> Matrix:
@@ -96,6 +108,13 @@ def encode_for_predict(X: Any, schema: Schema, used: NDArray[np.bool_] | None = 
     for j, column in zip(wanted, table.columns([positions[j] for j in wanted]), strict=True):
         arrays[j] = _conform(column, schema.features[j], table.describe(positions[j]))
     return Columns(arrays, (table.shape[0], n_features))
+
+
+def _learn(column: Column, name: str, what: str, categorical: bool) -> tuple[NDArray[Any], Feature]:
+    if categorical or column.kind in CATEGORICAL:
+        return learn_levels(as_categorical(column), name)
+    values = to_numbers(column, what, exact=True)
+    return values, Feature(name, column.kind, timezone=column.timezone)
 
 
 @lru_cache(maxsize=8)

@@ -12,7 +12,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from hornbeam._data.arrays import read_array, read_objects
+from hornbeam._data.arrays import drop_missing_labels, read_array, read_objects
 from hornbeam._data.column import Column
 
 # Up to this many strings, a Python dict is quicker than a call into the library.
@@ -130,8 +130,4 @@ def _arrow_codes(array: Any) -> tuple[Any, list[Any]]:
     whole = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
     codes, labels = whole.indices, whole.dictionary.to_pylist()
     codes = (codes.cast("int32").fill_null(-1) if codes.null_count else codes).to_numpy()
-    kept = [label for label in labels if label is not None and label == label]
-    if len(kept) == len(labels):
-        return codes, labels
-    code_of = {label: code for code, label in enumerate(kept)}
-    return np.array([*(code_of.get(label, -1) for label in labels), -1])[codes], kept
+    return drop_missing_labels(codes, labels)

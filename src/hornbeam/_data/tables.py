@@ -41,7 +41,20 @@ class Table:
         return (read_array(self.data[:, j], self.describe(j)) for j in positions)
 
 
-class _Pandas(Table):
+class Frame(Table):
+    """A data frame."""
+
+    labels: list[Any]
+
+    def part(self, rows: NDArray[np.bool_] | None, positions: list[int]) -> Any:
+        """Return the given columns of the marked rows (or of all), in the frame's own library."""
+        raise NotImplementedError
+
+
+class _Pandas(Frame):
+    def part(self, rows: NDArray[np.bool_] | None, positions: list[int]) -> Any:
+        return self.data.iloc[slice(None) if rows is None else rows, positions]
+
     def block(self) -> NDArray[Any] | None:
         # pandas does not say whether to_numpy will copy, so long frames go by column.
         if self.shape[0] > _SHORT:
@@ -54,7 +67,7 @@ class _Pandas(Table):
     def columns(self, positions: Sequence[int]) -> Iterator[Column]:
         from hornbeam._data.series import read_pandas
 
-        frame, labels = self.data, self.labels or []
+        frame, labels = self.data, self.labels
         plain = self._plain_columns(positions)
         by_label = frame.columns.is_unique and frame.columns.nlevels == 1
         for j in positions:
@@ -79,7 +92,11 @@ class _Pandas(Table):
         return plain
 
 
-class _Polars(Table):
+class _Polars(Frame):
+    def part(self, rows: NDArray[np.bool_] | None, positions: list[int]) -> Any:
+        frame = self.data[:, positions]
+        return frame if rows is None else frame.filter(rows)
+
     def block(self) -> NDArray[Any] | None:
         if self.shape[0] > _SHORT or len(dtypes := set(self.data.dtypes)) != 1:
             return None
@@ -91,7 +108,11 @@ class _Polars(Table):
         return (read_polars(self.data.to_series(j), self.describe(j)) for j in positions)
 
 
-class _Arrow(Table):
+class _Arrow(Frame):
+    def part(self, rows: NDArray[np.bool_] | None, positions: list[int]) -> Any:
+        table = self.data.select(positions)
+        return table if rows is None else table.filter(rows)
+
     def columns(self, positions: Sequence[int]) -> Iterator[Column]:
         from hornbeam._data.series import read_arrow
 

@@ -1,0 +1,265 @@
+"""R's ``rpart`` call, translated to one of the two estimators."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._api.checks import invalid, is_real
+from hornbeam._api.classifier import DecisionTreeClassifier
+from hornbeam._api.formula import Formula, parse_formula
+from hornbeam._api.regressor import DecisionTreeRegressor
+from hornbeam._api.rpart_control import (
+    DEFAULT_DEPTH,
+    METHODS,
+    abbreviated,
+    fold_count,
+    merge_controls,
+    translate,
+)
+from hornbeam._data.column import CATEGORICAL, Column, to_numbers
+from hornbeam._data.limits import check_shape
+from hornbeam._data.tables import Frame, read_columns, to_table
+from hornbeam._data.targets import encode_numbers, encode_weights
+
+Estimator = DecisionTreeClassifier | DecisionTreeRegressor
+Rows = NDArray[np.bool_]
+
+_R_NAMES = (
+    "In this call of rpart, y is the left side of {!r} and X the right; priors and loss_matrix "
+    "come from parms, feature_costs is cost, and cv is xval."
+)
+
+
+def rpart(
+    formula: str,
+    data: Any,
+    weights: Any = None,
+    subset: Any = None,
+    *,
+    method: str | None = None,
+    parms: dict[str, Any] | None = None,
+    cost: Any = None,
+    control: dict[str, Any] | None = None,
+    minsplit: float | None = None,
+    minbucket: float | None = None,
+    cp: float = 0.01,
+    maxcompete: int = 4,
+    maxsurrogate: int = 5,
+    usesurrogate: int = 2,
+    xval: Any = 10,
+    surrogatestyle: int = 0,
+    maxdepth: int | None = None,
+    random_state: Any = None,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+) -> Estimator:
+    """Fit a tree as R's ``rpart`` does, with its names, defaults and conventions.
+
+    Rows that miss the response are dropped, and the reports say how many. So are rows that miss
+    every predictor, unless there are weights.
+
+    Parameters
+    ----------
+    formula : str
+        Names columns and evaluates nothing: ``"y ~ ."``, ``"y ~ a + b"``, ``"y ~ . - c"``, with
+        backticks around unusual names. The left side may be ``cbind(exposure, events)`` or
+        ``Surv(time, status)``.
+    data : pandas, polars or pyarrow data frame
+    weights : array-like or str, optional
+        One case weight per row, or the name of a column of them.
+    subset : array-like of bool or str, optional
+        The rows to use, or the name of a column that marks them.
+    method : {"anova", "class", "poisson", "exp"}, optional
+        By default "class" for a string or categorical response, "poisson" for ``cbind``, "exp"
+        for ``Surv``, and otherwise "anova".
+    parms : dict, optional
+        For "class": ``prior``, ``loss`` (rows are the truth), both in the order of the response's
+        levels, and ``split`` ("gini" or "information"). For "poisson" and "exp": ``shrink``, and
+        the held-out error ``method`` ("deviance" or "sqrt").
+    cost : array-like or dict, optional
+        A positive divisor of each predictor's improvements, in the formula's order or by name.
+    control : dict, optional
+        Any of the nine controls below. It overrides the keywords.
+    minsplit, minbucket : int, optional
+        Fewest rows in a node that is split, and on each side of a split. By default 20 and a
+        third of `minsplit`; `minbucket` alone sets `minsplit` to three times itself.
+    cp : float, default=0.01
+        Price of a split, as a share of the root's risk.
+    maxcompete, maxsurrogate : int, default=4 and 5
+        Runner-up and surrogate splits kept per node.
+    usesurrogate : {0, 1, 2}, default=2
+        A row that misses a split's predictor stays at the node (0), follows the surrogates (1),
+        or follows them and failing that the majority (2).
+    xval : int or array-like, default=10
+        Number of folds, 0 for no cross-validation, or one fold label per row.
+    surrogatestyle : {0, 1}, default=0
+        Whether a surrogate's agreement is a share of all rows, or of those that have its value.
+    maxdepth : int, optional
+        Nodes at this depth are leaves. By default 30, with a warning if that cuts a branch short.
+    random_state, n_jobs, verbose
+        As in the estimators. The folds are the same in every call unless `random_state` differs.
+
+    Returns
+    -------
+    DecisionTreeClassifier or DecisionTreeRegressor
+        Fitted, with ``compat`` set. Cross-validation fills `cp_table` and prunes nothing.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> frame = pd.DataFrame({"x": range(40), "y": ["a"] * 20 + ["b"] * 20})
+    >>> rpart("y ~ x", frame).get_n_leaves()
+    2
+    """
+    sizes = {"minsplit": minsplit, "minbucket": minbucket, "maxdepth": maxdepth, "cp": cp}
+    kept = {"maxcompete": maxcompete, "maxsurrogate": maxsurrogate, "xval": xval}
+    styles = {"usesurrogate": usesurrogate, "surrogatestyle": surrogatestyle}
+    controls = merge_controls(sizes | kept | styles, control)
+    frame = _frame(data)
+    terms = parse_formula(formula, list(map(str, frame.labels)))
+    response = list(frame.columns(terms.response))
+    method = _method(method, terms, response)
+    chosen = _subset(subset, frame)
+    rows = _complete_rows(frame, terms, response, chosen, weights is not None)
+    model = (DecisionTreeClassifier if method == "class" else DecisionTreeRegressor)(
+        **translate(method, parms, controls),
+        cv=_folds(controls["xval"], rows, chosen),
+        feature_costs=cost,
+        random_state=random_state,
+        n_jobs=n_jobs,
+        verbose=verbose,
+    )
+    weights = None if weights is None else _weights(weights, frame, rows)
+    try:
+        model.fit(*_features_and_targets(frame, terms, rows), weights)
+    except ValueError as error:
+        error.add_note(_R_NAMES.format(formula))
+        raise
+    model._model = replace(model._model, n_dropped=int(np.count_nonzero(chosen & ~rows)))
+    if controls["maxdepth"] is None:
+        _warn_if_cut_short(model)
+    return model
+
+
+def _frame(data: Any) -> Frame:
+    frame = to_table(data, "data")
+    if not isinstance(frame, Frame):
+        raise TypeError(
+            f"data must be a pandas, polars or pyarrow data frame, got a {type(data).__name__}; "
+            "wrap it in one, or pass arrays to DecisionTreeClassifier or DecisionTreeRegressor."
+        )
+    check_shape(frame.shape, fitting=False)
+    return frame
+
+
+def _method(method: object, terms: Formula, response: list[Column]) -> str:
+    if method is None:
+        if terms.function is None:
+            return "class" if response[0].kind in CATEGORICAL else "anova"
+        return "exp" if terms.function == "Surv" else "poisson"
+    name = abbreviated("method", method, METHODS)
+    if name == "exp" and terms.function is None:
+        raise ValueError("method='exp' needs Surv(time, status) on the left of the formula.")
+    if name in ("anova", "class") and terms.function is not None:
+        raise ValueError(
+            f"method={name!r} needs one column on the left of the formula, not "
+            f"{terms.function}(); use method='poisson' or 'exp'."
+        )
+    return name
+
+
+def _per_row(name: str, value: Any, frame: Frame, kinds: tuple[str, ...], wanted: str) -> Column:
+    """Read an argument that is a vector, or the name of a column."""
+    if isinstance(value, str) and value in frame.labels:
+        columns, flat = list(frame.columns([frame.labels.index(value)])), True
+    elif isinstance(value, str) or is_real(value):
+        flat = False
+    else:
+        columns, flat = read_columns(value, name)
+    if not flat or columns[0].kind not in kinds or len(columns[0].values) != frame.shape[0]:
+        wanted = f"{wanted} for each of the {frame.shape[0]} rows of data, or such a column's name"
+        raise invalid(name, value, wanted)
+    return columns[0]
+
+
+def _subset(subset: Any, frame: Frame) -> Rows:
+    if subset is None:
+        return np.ones(frame.shape[0], bool)
+    column = _per_row("subset", subset, frame, ("boolean",), "a boolean")
+    return column.values & ~column.is_missing()
+
+
+def _weights(weights: Any, frame: Frame, rows: Rows) -> NDArray[np.float64] | None:
+    column = _per_row("weights", weights, frame, ("number", "boolean"), "a number")
+    # Rows that are left out may hold anything, and errors should count rows as the user does.
+    given = np.where(rows, to_numbers(column, "weights", exact=False), 0)
+    checked = encode_weights(given, len(rows), "weights")
+    return None if checked is None else checked[rows]
+
+
+def _complete_rows(
+    frame: Frame, terms: Formula, response: list[Column], chosen: Rows, weighted: bool
+) -> Rows:
+    """Return the chosen rows that R would keep."""
+    rows = chosen.copy()
+    for column in response:
+        rows &= ~column.is_missing()
+    if not weighted:
+        # To R, a row is not empty if it has a weight, or a column that the formula subtracts.
+        empty = rows.copy()
+        for position in terms.predictors + terms.removed:
+            if not empty.any():
+                break
+            try:
+                empty &= next(frame.columns([position])).is_missing()
+            except TypeError:
+                if position not in terms.removed:  # Being unusable is a reason to subtract it.
+                    raise
+        rows &= ~empty
+    if not rows.any():
+        raise ValueError(
+            f"None of the {np.count_nonzero(chosen)} rows of data to be used has both a response "
+            "and a predictor, so there is nothing to fit."
+        )
+    return rows
+
+
+def _folds(xval: Any, rows: Rows, chosen: Rows) -> Any:
+    """Return ``cv``. Fold labels may cover all rows, those of the subset, or those kept."""
+    if isinstance(xval, str) or not np.iterable(xval):
+        return fold_count(xval)
+    labels = np.array(xval)
+    for covered in (rows, rows[chosen], rows[rows]):
+        if labels.shape == covered.shape:
+            return labels[covered]
+    raise invalid("xval", xval, f"a number of folds, or a label for each of the {len(rows)} rows")
+
+
+def _features_and_targets(frame: Frame, terms: Formula, rows: Rows) -> tuple[Any, Any]:
+    marked = None if rows.all() else rows
+    X = frame.part(marked, terms.predictors)
+    if terms.function is None:
+        return X, frame.part(marked, terms.response)
+    # One column at a time, since a frame cannot hold the same column twice.
+    parts = [frame.part(marked, [position]) for position in terms.response]
+    y = np.hstack([encode_numbers(part, X.shape[0])[0] for part in parts])
+    if terms.function == "Surv" and y[:, 1].max() == 2 and y[:, 1].min() >= 1:
+        y[:, 1] -= 1  # Surv also reads 1 as censored and 2 as an event.
+    return X, y
+
+
+def _warn_if_cut_short(model: Estimator) -> None:
+    tree = model.tree_
+    big_enough = tree.n_node_samples >= max(model.min_samples_split, 2 * model.min_samples_leaf)
+    worth_it = tree.risk > max(model.cp, 0) * tree.risk[0]
+    if (big_enough & worth_it & (tree.depth == DEFAULT_DEPTH)).any():
+        warnings.warn(
+            f"The tree reached R's depth limit of {DEFAULT_DEPTH} with nodes left to split. Pass a "
+            f"larger maxdepth to grow them, or maxdepth={DEFAULT_DEPTH} to silence this.",
+            stacklevel=3,
+        )
