@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from math import inf
 from numbers import Integral, Real
 from reprlib import repr as brief
@@ -43,8 +44,11 @@ def whole(name: str, value: Any, least: int) -> int:
 
 def real(name: str, value: Any, least: float = 0.0, most: float = inf) -> float:
     """Check a number in a closed range. NaN is in none."""
-    if is_real(value) and least <= value <= most:
-        return float(value)
+    if type(value) is float and least <= value <= most:
+        return value
+    with suppress(OverflowError):  # An int may be beyond float64.
+        if is_real(value) and least <= float(value) <= most:
+            return float(value)
     raise invalid(name, value, f"a number in the range [{least}, {most}]")
 
 

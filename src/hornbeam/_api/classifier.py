@@ -230,6 +230,7 @@ class DecisionTreeClassifier(BaseDecisionTree):
 
     def _codes_of(self, y: Any, n_rows: int) -> NDArray[Any]:
         """Return each label's index in ``classes_``, or -1; one column per output."""
+        scores.check_rows(n_rows)
         known, given = self._model.response.classes, encode_classes(y, n_rows, self._model.compat)
         scores.check_outputs(len(given.classes), len(known))
         columns = [

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import reprlib
+from collections.abc import Callable
 from functools import cache
 from typing import Any, Self
 
@@ -16,8 +17,8 @@ _short.maxother = _short.maxstring = 80
 
 
 @cache
-def _defaults(estimator_type: type) -> dict[str, Any]:
-    parameters = inspect.signature(estimator_type).parameters.values()
+def _defaults(constructor: Callable[..., None]) -> dict[str, Any]:
+    _, *parameters = inspect.signature(constructor).parameters.values()
     return {p.name: p.default for p in parameters if p.kind is not p.VAR_KEYWORD}
 
 
@@ -29,11 +30,11 @@ class SklearnProtocol:
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters by name. None is an estimator, so `deep` has no effect."""
-        return {name: getattr(self, name) for name in sorted(_defaults(type(self)))}
+        return {name: getattr(self, name) for name in sorted(_defaults(type(self).__init__))}
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, which the next fit checks, and return this estimator."""
-        known = _defaults(type(self))
+        known = _defaults(type(self).__init__)
         for name in params:
             if name not in known:
                 raise ValueError(
@@ -45,7 +46,7 @@ class SklearnProtocol:
         return self
 
     def __repr__(self) -> str:
-        defaults = _defaults(type(self))
+        defaults = _defaults(type(self).__init__)
         changed = [
             f"{name}={' '.join(_short.repr(value).split())}"
             for name, value in self.get_params().items()

@@ -168,6 +168,7 @@ class DecisionTreeRegressor(BaseDecisionTree):
         """Return both with one column per output, and for a rate the exposure."""
         predicted = self.predict(X)
         n_rows, response = len(predicted), self._model.response
+        scores.check_rows(n_rows)
         predicted = predicted.reshape(n_rows, self.n_outputs_)
         if response.criterion == "rate":
             pairs = encode_rates(y, n_rows)

@@ -13,6 +13,7 @@ from hornbeam._api.classifier import decode_outputs
 from hornbeam._api.estimator import BaseDecisionTree
 from hornbeam._api.folds import make_folds
 from hornbeam._api.seeds import draw_seed
+from hornbeam._api.single_split import decode_thresholds
 from hornbeam._data.schema import Feature
 from hornbeam._fit.fit import fit_model
 from hornbeam._fit.folds import held_out
@@ -134,13 +135,14 @@ def stability(
         at_root += np.arange(len(features)) == tree.feature[0]
         thresholds[tree.feature[nodes], number] = tree.threshold[nodes]
     order = np.lexsort((-at_root, -used))
-    spreads = [_spread(features[j], thresholds[j]) for j in order]
+    dtype = float if problem.schema.numeric else object
+    spreads = np.array([_spread(features[j], thresholds[j]) for j in order], dtype)
     return Table(
         {
             "feature": [features[j].name for j in order],
             "used": used[order] / n_trees,
             "at_root": at_root[order] / n_trees,
-            **{f"threshold_{p}": [s[k] for s in spreads] for k, p in enumerate(_PERCENTILES)},
+            **{f"threshold_{p}": spreads[:, k] for k, p in enumerate(_PERCENTILES)},
         }
     )
 
@@ -186,8 +188,6 @@ def _strongest_splits(tree: Tree) -> NDArray[np.int64]:
 
 
 def _spread(feature: Feature, thresholds: NDArray[np.float64]) -> list[Any]:
-    from hornbeam._api.single_split import decode_thresholds
-
     # An infinite threshold is the split "is missing", which has no place on the feature's scale.
     finite = thresholds[np.isfinite(thresholds)]
     if len(finite) == 0:

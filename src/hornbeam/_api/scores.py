@@ -15,6 +15,12 @@ Floats = NDArray[np.float64]
 RESIDUAL_TYPES = ("usual", "pearson", "deviance")
 
 
+def check_rows(n_rows: int) -> None:
+    """Refuse to compare predictions with targets on no rows."""
+    if n_rows == 0:
+        raise ValueError("X has no rows; scores and residuals need at least one.")
+
+
 def check_outputs(n_given: int, n_fitted: int) -> None:
     """Refuse targets with another number of columns than the model predicts."""
     if n_given != n_fitted:
@@ -29,7 +35,7 @@ def match_labels(labels: NDArray[Any], known: NDArray[Any]) -> NDArray[np.intp]:
         unit = np.promote_types(labels.dtype, known.dtype)
         labels, known = labels.astype(unit), known.astype(unit)
     given, fitted = labels.tolist(), known.tolist()
-    if given and isinstance(given[0], str) != isinstance(fitted[0], str):
+    if isinstance(given[0], str) != isinstance(fitted[0], str):
         raise ValueError(
             f"y has the labels {brief(given)}, of another type than the model's {brief(fitted)}; "
             "convert them."

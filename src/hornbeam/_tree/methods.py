@@ -28,7 +28,7 @@ class TreeMethods:
         splits = self._tree.splits
         used = np.zeros(self._tree.n_features, bool)
         used[splits.feature[splits.role != COMPETITOR]] = True
-        used.setflags(False)
+        used.setflags(write=False)
         return used
 
     def apply(self, X: Any) -> NDArray[np.int64]:
@@ -110,7 +110,7 @@ def _as_matrix(X: Any, n_features: int) -> Matrix:
     if np.ndim(X) != 2 or np.shape(X)[1] != n_features:
         raise ValueError(f"X must have shape (n_rows, {n_features}); got {np.shape(X)}.")
     if not hasattr(X, "tocsr"):
-        return np.require(X, np.float64, "AE")
+        return np.require(X, np.float64, ["A", "E"])
     rows = X.tocsr().astype(np.float64)
     rows.check_format()
     rows.sum_duplicates()
