@@ -78,7 +78,7 @@ def friedman(u, rng):
 
 def staircase(u, rng):
     """Targets that double with each step of x0, so that each split peels off one or two steps."""
-    return 2.0 ** np.floor(u[:, 0].astype(float) * 500 - 250)
+    return 2.0 ** np.floor(u[:, 0].astype(float) * 450)
 
 
 TARGETS = {

@@ -73,7 +73,6 @@ def lightgbm(growth):
         "max_depth": growth.depth or -1,
         "num_leaves": growth.max_leaves or 2**growth.depth,
         "min_data_in_leaf": growth.leaf,
-        "min_sum_hessian_in_leaf": 0,
         "monotone_constraints": growth.extra.get("monotonic_cst"),
         "learning_rate": 1,
         "force_col_wise": True,

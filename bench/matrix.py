@@ -101,7 +101,8 @@ def targets():
     for classes in (10, 100):
         for growth in (GINI, ENTROPY):
             name = f"target/{classes}-classes-{growth.criterion}"
-            yield fit(name, Table(100_000, classes=classes), growth, "sklearn ydf")
+            peers = "sklearn" if (classes, growth) == (100, GINI) else "sklearn ydf"
+            yield fit(name, Table(100_000, classes=classes), growth, peers)
 
 
 def sklearn_options():
