@@ -1,1 +1,19 @@
 """Exact CART decision trees."""
+
+from hornbeam._api.classifier import DecisionTreeClassifier
+from hornbeam._api.regressor import DecisionTreeRegressor
+from hornbeam._api.resampling import cv_predict, stability
+from hornbeam._api.rpart import rpart
+from hornbeam._api.single_split import best_split, split_gain, split_profile
+
+__version__ = "0.1.0"
+__all__ = [
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
+    "best_split",
+    "cv_predict",
+    "rpart",
+    "split_gain",
+    "split_profile",
+    "stability",
+]
