@@ -7,6 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam._kernels.prune import rpart_links, weakest_links
+from hornbeam._tree.tree import Tree
+
+# Complexities this close are one value, told apart only by rounding.
+TOLERANCE = 1e-10
+
 
 @dataclass(frozen=True, eq=False)
 class PruningPath:
@@ -29,3 +35,37 @@ class PruningPath:
     rel_error: NDArray[np.float64]
     cv_error: NDArray[np.float64] | None = None
     cv_std: NDArray[np.float64] | None = None
+
+
+def complexities(tree: Tree, alpha: float, compat: bool) -> NDArray[np.float64]:
+    """Return each split's complexity in the tree's risk unit. A leaf gets at most ``alpha``."""
+    links = rpart_links if compat else weakest_links
+    return links(tree.children_left, tree.children_right, tree.risk, alpha)
+
+
+def is_pruned(complexity: NDArray[np.float64], price: float) -> NDArray[np.bool_]:
+    """Return which splits do not pay for a leaf at this price."""
+    return complexity <= price * (1 + np.sign(price) * TOLERANCE)
+
+
+def weakest_link_path(tree: Tree, cp: float) -> PruningPath:
+    """Return the optimal path of a tree that is already pruned at ``cp``."""
+    return path_of(tree, complexities(tree, cp * tree.risk[0], False), cp * tree.risk[0])
+
+
+def path_of(tree: Tree, complexity: NDArray[np.float64], alpha: float) -> PruningPath:
+    """Tabulate a tree's complexities. The last row is the whole tree, at ``alpha``."""
+    risk, unit = tree.risk, tree.risk[0] or 1.0
+    nodes = np.flatnonzero(~tree.is_leaf)
+    nodes = nodes[np.argsort(-complexity[nodes])]
+    ranked = complexity[nodes]
+    starts = np.flatnonzero(-np.diff(ranked, prepend=np.inf) > TOLERANCE * np.abs(ranked))
+    n_splits = np.append(starts, len(nodes))
+    shares = complexity / unit
+    shares[nodes] = np.repeat(ranked[starts], np.diff(n_splits)) / unit
+    saved = risk[nodes] - risk[tree.children_left[nodes]] - risk[tree.children_right[nodes]]
+    # Adding from the leaves upward keeps the small errors of large trees accurate.
+    errors = np.cumsum(np.append(risk[tree.is_leaf].sum(), saved[::-1]))[::-1][n_splits]
+    errors[0] = risk[0]
+    cp = np.append(ranked[starts], alpha if len(nodes) else min(complexity[0], alpha)) / unit
+    return PruningPath(shares, cp, n_splits, errors / unit)

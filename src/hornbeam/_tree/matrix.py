@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 
@@ -30,3 +31,16 @@ class Columns(NamedTuple):
 # Arrays are aligned and in native byte order, with any strides, and hold booleans, integers,
 # float32 or float64. NaN is missing. A categorical feature holds the indices of its levels.
 Matrix: TypeAlias = NDArray[Any] | Columns | Sparse
+
+
+def take_rows(matrix: Matrix, rows: NDArray[np.intp]) -> Matrix:
+    """Return some rows of a matrix that was encoded for fitting, in the form for predicting."""
+    shape = (len(rows), matrix.shape[1])
+    if isinstance(matrix, Columns):
+        return Columns([None if a is None else a[rows] for a in matrix.arrays], shape)
+    if not isinstance(matrix, Sparse):
+        return matrix[rows]
+    from scipy.sparse import csc_array
+
+    part = csc_array(matrix[:3], shape=matrix.shape)[rows].tocsr()
+    return Sparse(part.data, part.indices.astype(np.int32), part.indptr.astype(np.int64), shape)

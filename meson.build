@@ -1,0 +1,45 @@
+project(
+  'hornbeam',
+  'c',
+  'cython',
+  meson_version: '>=1.3',
+  # Release wheels switch the limited API on; a free-threaded Python could not build with it.
+  default_options: ['buildtype=release', 'c_std=c11', 'python.allow_limited_api=false'],
+)
+
+py = import('python').find_installation(pure: false)
+cc = meson.get_compiler('c')
+
+checks = get_option('checked') ? 'True' : 'False'
+add_project_arguments(
+  '-Xboundscheck=' + checks,
+  '-Xinitializedcheck=' + checks,
+  '-Xwraparound=False',
+  '-Xcdivision=True',
+  '-Xauto_pickle=False',
+  '-I' + meson.project_source_root() / 'src',
+  language: 'cython',
+)
+# Fused multiply-adds round differently, so the tree would depend on the processor.
+add_project_arguments(
+  cc.get_supported_arguments('-ffp-contract=off', '-fno-math-errno', '-fno-trapping-math'),
+  language: 'c',
+)
+
+kernels = [
+  'divide', 'flatten', 'grow', 'levels', 'median', 'predict', 'presort', 'prune', 'scan', 'score',
+  'search', 'shape', 'sort', 'source', 'summary', 'team',
+]
+foreach name : kernels
+  py.extension_module(
+    name,
+    'src/hornbeam/_kernels' / name + '.pyx',
+    include_directories: 'src/hornbeam/_kernels',
+    dependencies: cc.find_library('m', required: false),
+    limited_api: '3.11',
+    subdir: 'hornbeam/_kernels',
+    install: true,
+  )
+endforeach
+
+install_subdir('src/hornbeam', install_dir: py.get_install_dir())

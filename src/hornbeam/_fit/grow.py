@@ -1,0 +1,137 @@
+"""Sort a problem's columns once, and grow trees on any of its rows."""
+
+from __future__ import annotations
+
+import math
+import os
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._fit.problem import Problem, Settings
+from hornbeam._fit.schedule import Crew, Progress, grow_out
+from hornbeam._fit.targets import Targets, prepare_targets, with_prior
+from hornbeam._fit.threads import Team, team_for
+from hornbeam._kernels.flatten import flatten
+from hornbeam._kernels.grow import Frontier, Growth
+from hornbeam._kernels.presort import Presort
+from hornbeam._tree.matrix import Sparse
+from hornbeam._tree.splits import Splits
+from hornbeam._tree.tree import Tree
+
+_SIMD = os.environ.get("HORNBEAM_SIMD", "avx512") == "avx512"
+_CELLS_PER_THREAD = 20_000
+_CELLS_PER_TASK = 4_000_000
+
+
+class Grown(NamedTuple):
+    """An unpruned tree in the kernels' units, and the price of a leaf that it was grown for."""
+
+    tree: Tree
+    alpha: float
+
+
+def team_for_fit(problem: Problem, settings: Settings, n_trees: int = 1) -> Team:
+    """Return as many threads as are worth starting."""
+    matrix = problem.matrix
+    n_cells = len(matrix.data) if isinstance(matrix, Sparse) else math.prod(matrix.shape)
+    return team_for(settings.n_threads, n_cells * min(n_trees, 3), _CELLS_PER_THREAD)
+
+
+def sort_columns(problem: Problem, team: Team) -> Presort:
+    """Return the sorted lists of a problem's features."""
+    presort = Presort(problem.matrix, problem.schema.n_levels)
+    n_rows, n_features = presort.n_rows, presort.n_features
+    scratch = np.empty((team.size, 2 * n_rows), np.uint64)
+    team.cover(lambda _, a, b: presort.read(a, b), n_rows, max(_CELLS_PER_TASK // n_features, 512))
+    team.cover(
+        lambda member, a, b: presort.sort(a, b, scratch[member]),
+        n_features,
+        1 + _CELLS_PER_TASK * n_features // (presort.n_cells + 1),
+    )
+    return presort
+
+
+class Grower:
+    """A problem made ready for the kernels."""
+
+    def __init__(self, problem: Problem, settings: Settings, team: Team) -> None:
+        self.problem, self.settings = problem, settings
+        self.targets = prepare_targets(problem, settings)
+        self.presort = sort_columns(problem, team)
+        declared = self.targets.declared
+        if settings.monotonic is not None and declared is not None and declared[0] == 1:
+            self.settings = replace(settings, monotonic=-settings.monotonic)
+
+    def open(
+        self,
+        team: Team,
+        counts: NDArray[np.integer] | NDArray[np.bool_] | None = None,
+        *,
+        last_use: bool = False,
+        for_scoring: bool = False,
+    ) -> Sapling:
+        """Start a tree on which each row counts as often as given.
+
+        The ``last_use`` spends the presort in place of a copy. A tree grown ``for_scoring``
+        records only the splits that rows of this problem can need.
+        """
+        targets, settings, may_lack = self.targets, self.settings, None
+        weight, left_out = targets.weight, None
+        if counts is not None:
+            left_out = counts == 0
+            if counts.dtype != bool:
+                targets = targets._replace(weight=counts * (1.0 if weight is None else weight))
+            targets = with_prior(targets, settings, left_out)
+        if weight is not None and not settings.compat and not weight.all():
+            left_out = weight == 0 if left_out is None else left_out | (weight == 0)
+        if for_scoring:
+            settings = replace(settings, max_competitors=0)
+            may_lack = self.presort.has_missing() | (self.problem.schema.n_levels > 0)
+        growth = Growth(self.presort, targets, settings, may_lack, team.size, _SIMD)
+        crew = Crew(team, growth.workspaces, self.presort.n_cells)
+        frontier = growth.open_root(left_out, last_use, settings.seed % 2**64, crew)
+        return Sapling(self, growth, frontier, crew)
+
+
+class Sapling(NamedTuple):
+    """A tree of which only the root is known."""
+
+    grower: Grower
+    growth: Growth
+    frontier: Frontier
+    crew: Crew
+
+    def grow(self, progress: Progress = None, alpha_per_weight: float | None = None) -> Grown:
+        """Grow it out, for the settings' price of a leaf unless one is given."""
+        settings, targets, growth = self.grower.settings, self.grower.targets, self.growth
+        weight = growth.root_weight
+        if alpha_per_weight is not None:
+            alpha = alpha_per_weight * weight
+        else:
+            alpha = min(settings.cp, 1e10) * growth.root_risk
+            if settings.ccp_alpha > 0:
+                alpha = max(alpha, _in_kernel_units(settings.ccp_alpha, targets) * weight)
+        min_gain = _in_kernel_units(settings.min_impurity_decrease, targets) * weight
+        growth.set_limits(alpha, settings.min_weight_fraction * weight, min_gain)
+        grow_out(self.frontier, self.crew, progress)
+        nodes, splits = flatten(growth)
+        starts = targets.class_start
+        tree = Tree(
+            *nodes,
+            Splits(*splits),
+            self.grower.presort.n_features,
+            np.array([1] * nodes[3].shape[1]) if starts is None else starts[1:] - starts[:-1],
+            0,
+            settings.surrogate_mode and (settings.use_surrogate > 0 or not settings.compat),
+        )
+        return Grown(tree, alpha)
+
+
+def _in_kernel_units(impurity: float, targets: Targets) -> float:
+    try:
+        return min(math.ldexp(impurity, -targets.impurity_exponent), 1e280)
+    except OverflowError:
+        return 1e280

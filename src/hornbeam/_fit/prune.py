@@ -1,0 +1,72 @@
+"""Smaller models from a fitted one."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._fit.model import Model
+from hornbeam._fit.path import TOLERANCE, PruningPath, is_pruned
+
+
+def prune_at(model: Model, cp: float) -> Model:
+    """Remove the splits that do not pay ``cp`` a leaf, and the rows of the table beyond."""
+    path = model.path
+    weak = is_pruned(path.complexity, cp) & ~model.tree.is_leaf
+    if not weak.any():
+        return model
+    n_rows = int(np.count_nonzero(~is_pruned(path.cp[:-1], cp))) + 1
+    columns = {
+        name: column[:n_rows].copy()
+        for name, column in vars(path).items()
+        if name != "complexity" and column is not None
+    }
+    if np.isfinite(cp):
+        columns["cp"][-1] = cp
+    return _collapse(model, weak, replace(path, **columns))
+
+
+def prune_to_size(model: Model, n_leaves: int) -> Model:
+    """Take the largest tree of the table that has at most so many leaves."""
+    if n_leaves >= model.tree.n_leaves:
+        return model
+    return prune_at(model, model.path.cp[np.searchsorted(model.path.n_splits, n_leaves) - 1])
+
+
+def chosen_row(path: PruningPath, rule: str) -> int:
+    """Return the first row whose held-out error is the least, or within one standard error."""
+    if path.cv_error is None or path.cv_std is None:
+        raise ValueError(f"rule={rule!r} needs cross-validation; fit with cv=10 first.")
+    best = np.argmax(path.cv_error <= path.cv_error.min() * (1 + TOLERANCE))
+    slack = np.nan_to_num(path.cv_std[best]) if rule == "1se" else 0.0
+    return int(np.argmax(path.cv_error <= (path.cv_error[best] + slack) * (1 + TOLERANCE)))
+
+
+def prune_by_rule(model: Model, rule: str) -> Model:
+    """Take the size that cross-validation chooses. The table keeps every size."""
+    path = model.path
+    row = chosen_row(path, rule)
+    if path.n_splits[row] >= model.tree.n_leaves:
+        raise ValueError(
+            f"rule={rule!r} chooses {path.n_splits[row] + 1} leaves, but this model has only "
+            f"{model.tree.n_leaves} left; fit with select={rule!r} or select=None."
+        )
+    if row == len(path.cp) - 1:
+        return model
+    return _collapse(model, is_pruned(path.complexity, path.cp[row]), path)
+
+
+def snip(model: Model, nodes: NDArray[np.int64]) -> Model:
+    """Turn the given nodes into leaves. R keeps the old table; otherwise it is made anew."""
+    marked = np.zeros(model.tree.node_count, bool)
+    marked[nodes] = True
+    if model.compat:
+        return _collapse(model, marked, model.path)
+    return replace(model, tree=model.tree.collapse(marked)[0], known_path=None)
+
+
+def _collapse(model: Model, to_leaf: NDArray[np.bool_], path: PruningPath) -> Model:
+    tree, kept = model.tree.collapse(to_leaf)
+    return replace(model, tree=tree, known_path=replace(path, complexity=path.complexity[kept]))

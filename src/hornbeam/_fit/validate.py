@@ -1,0 +1,166 @@
+"""Cross-validation: grow a tree per fold from the one presort, and score all its sizes at once."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._fit import compat
+from hornbeam._fit.grow import Grower, Grown
+from hornbeam._fit.path import TOLERANCE, PruningPath, complexities
+from hornbeam._fit.problem import Fold
+from hornbeam._fit.schedule import Progress
+from hornbeam._fit.targets import Floats, Targets
+from hornbeam._fit.threads import Team
+from hornbeam._kernels.score import sum_errors
+from hornbeam._tree.matrix import take_rows
+from hornbeam._tree.tree import Tree
+
+
+class FoldTree(NamedTuple):
+    """A fold's tree, and the nodes at which its held-out rows end.
+
+    ``complexity`` is scaled up to the whole data's weight, and is ``-inf`` at a leaf.
+    """
+
+    tree: Tree
+    complexity: Floats
+    ends: NDArray[np.int64]
+
+
+def grow_fold(grower: Grower, whole: Grown, fold: Fold, team: Team, progress: Progress) -> FoldTree:
+    """Grow a fold's tree for the same price of a leaf, per unit of weight, as the whole data's."""
+    n_rows, settings = grower.presort.n_rows, grower.settings
+    counts: NDArray[Any] = np.bincount(
+        fold.test if fold.train is None else fold.train, minlength=n_rows
+    )
+    if fold.train is None:
+        counts = counts == 0
+    elif counts.max() <= 1:
+        counts = counts > 0
+    weight = whole.tree.weighted_n_node_samples[0]
+    tree, alpha = grower.open(team, counts, for_scoring=True).grow(progress, whole.alpha / weight)
+    if not tree.weighted_n_node_samples[0] > 0:
+        raise ValueError("cv has a fold with no training row of positive weight; use other folds.")
+    if settings.compat:
+        tree = compat.for_held_out_rows(tree, settings)
+    scale = weight / tree.weighted_n_node_samples[0]
+    complexity = np.where(tree.is_leaf, -np.inf, complexities(tree, alpha, settings.compat) * scale)
+    ends = tree.router.apply(take_rows(grower.problem.matrix, fold.test))
+    return FoldTree(tree, complexity, ends)
+
+
+def typical_prices(cp: Floats) -> Floats:
+    """Return a price within each row's range of cp: the geometric mean of its ends."""
+    roots = np.sqrt(np.maximum(cp, 0))
+    return np.append(np.inf, np.where(cp[1:] < 0, cp[1:], roots[:-1] * roots[1:]))
+
+
+def cross_validate(
+    grower: Grower,
+    whole: Grown,
+    path: PruningPath,
+    folds: list[Fold],
+    team: Team,
+    progress: Progress,
+) -> PruningPath:
+    """Return the path with the held-out error of each size and its standard error."""
+    targets, tree = grower.targets, whole.tree
+    root_error = _root_error(tree, targets)
+    if root_error == 0 or (grower.settings.compat and tree.node_count == 1):
+        return replace(path, cv_error=np.zeros(len(path.cp)), cv_std=np.zeros(len(path.cp)))
+    prices = typical_prices(path.cp) * tree.risk[0]
+    if grower.settings.compat:
+        prices[0] = 10 * path.cp[0] * tree.risk[0]
+    weight = np.ones(len(targets.y)) if targets.weight is None else targets.weight
+    unit = tree.weighted_n_node_samples[0] / root_error
+
+    def score(_: int, fold: Fold) -> Floats:
+        grown = grow_fold(grower, whole, fold, Team(1, team), progress)
+        sums = _errors_by_node(grown, grower, fold.test, weight[fold.test], unit)
+        return _errors_by_price(grown, sums, prices)
+
+    errors, squares = np.sum(team.map(score, folds), axis=0)
+    held_out = sum(weight[fold.test].sum() for fold in folds)
+    if not held_out > 0:
+        raise ValueError("cv holds out no row of positive weight; use other folds.")
+    with np.errstate(invalid="ignore", over="ignore"):
+        spread = np.sqrt(np.maximum(squares - errors * errors / held_out, 0)) / held_out
+    spread = np.where(np.isfinite(errors), spread * np.sqrt(_weight_of_one_row(grower)), np.inf)
+    return replace(path, cv_error=errors / held_out, cv_std=spread)
+
+
+def _weight_of_one_row(grower: Grower) -> float:
+    """Return the kernels' weight that counts as one observation in the standard error."""
+    given, weight = grower.problem.weight, grower.targets.weight
+    if given is None or weight is None:
+        return 1.0
+    if grower.settings.compat or (given.max() < 2**53 and (given == np.rint(given)).all()):
+        return 2.0 ** min(-grower.targets.weight_exponent, 1000)
+    return float(weight[weight > 0].mean())
+
+
+def _root_error(tree: Tree, targets: Targets) -> float:
+    if targets.class_start is None or targets.prune_by_error:
+        return float(tree.risk[0])
+    masses = tree.totals[0] * (1 if targets.class_scale is None else targets.class_scale)
+    shares = np.concatenate([tree.value[0, k, :n] for k, n in enumerate(tree.n_classes)])
+    return float(masses @ (1 - shares)) / tree.n_outputs
+
+
+def _class_errors(tree: Tree, targets: Targets) -> Floats:
+    """Return the error of a row of each class at each node: its loss, or its Brier score."""
+    if not targets.prune_by_error:
+        errors = 1 - 2 * tree.value + np.einsum("nkc,nkc->nk", tree.value, tree.value)[..., None]
+    elif targets.loss is None:
+        errors = (tree.label[..., None] != np.arange(tree.max_n_classes)).astype(np.float64)
+    else:
+        errors = np.ascontiguousarray(targets.loss.T[tree.label])
+    return errors if targets.class_scale is None else errors * targets.class_scale
+
+
+def _errors_by_node(
+    fold: FoldTree, grower: Grower, rows: NDArray[np.intp], weight: Floats, unit: float
+) -> Floats:
+    targets, settings, tree = grower.targets, grower.settings, fold.tree
+    truth, exposure, values = targets.y[rows].astype(np.float64), np.ones(len(rows)), tree.value
+    error = {"squared_error": "squared", "absolute_error": "absolute"}.get(targets.criterion)
+    scale = targets.unit
+    if targets.class_start is not None:
+        error, values, scale = "table", _class_errors(tree, targets), 1 / tree.n_outputs
+    elif targets.criterion == "rate":
+        exposure, truth = truth[:, 0].copy(), truth[:, 1:].copy()
+        if settings.compat and settings.rate_error == "sqrt":
+            error, scale = "sqrt", 1.0
+    return sum_errors(
+        error or "deviance", tree.parent, fold.ends, values, truth, exposure, weight, scale * unit
+    )
+
+
+def first_price_below(complexity: Floats, prices: Floats) -> NDArray[np.intp]:
+    """Return the first of the descending prices at which each split survives."""
+    return np.searchsorted(-prices * (1 + np.sign(prices) * TOLERANCE), -complexity, "right")
+
+
+def _errors_by_price(fold: FoldTree, sums: Floats, prices: Floats) -> Floats:
+    """Charge each node's errors to the range of prices at which rows stop there."""
+    nodes = np.flatnonzero(sums.any(axis=(1, 2)))
+    parents, sums, size = fold.tree.parent[nodes], sums[nodes], len(prices) + 1
+    reached = np.where(parents < 0, 0, first_price_below(fold.complexity[parents], prices))
+    passed = first_price_below(fold.complexity[nodes], prices)
+
+    def spread(passing: Floats, ending: Floats) -> Floats:
+        passing = np.where(reached < passed, passing, 0)
+        steps = np.bincount(reached, passing + ending, size) - np.bincount(passed, passing, size)
+        return np.cumsum(steps[:-1])
+
+    # An infinite deviance would poison the running sums, so such nodes are counted apart.
+    infinite = np.isinf(sums[:, :, 1])
+    sums[infinite] = 0
+    totals = np.maximum([spread(*sums[:, :, k].T) for k in range(2)], 0)
+    if infinite.any():
+        totals[:, spread(*infinite.T.astype(np.float64)) > 0] = np.inf
+    return totals

@@ -1,0 +1,262 @@
+# The criteria. Each gives a row a mass and a value per channel, and scores a side by how far its
+# sums lie from what its mass would lead one to expect. Every search offers its candidates here.
+
+from libc.math cimport fabs, log
+from libc.stdint cimport int32_t, int64_t, uint32_t
+
+from hornbeam._kernels.lists cimport Column
+from hornbeam._kernels.structs cimport (
+    AGREEMENT,
+    POISSON,
+    SQUARES,
+    Cut,
+    Fit,
+    Node,
+    Tally,
+    Worker,
+)
+
+
+cdef struct Scan:
+    # The search of one feature at one node.
+    const Fit* fit
+    const Node* node
+    const Tally* tally
+    Worker* worker
+    Column column
+    int32_t feature
+    int monotonic
+    Py_ssize_t min_leaf
+    double min_weight
+    # The rows that a candidate divides: all of them, or those that have the feature.
+    Py_ssize_t n_rows, n_present
+    double* total
+    double* mean     # Per channel, the sum per unit of mass.
+    double* screen   # Per channel: gain <= sum(screen * deviation**2) / (mass * other mass).
+    double* missing  # The sums of the rows that miss the feature.
+    double* near     # Scratch for the sums of one side.
+    double floor     # A candidate that gains less can neither win nor tie.
+    double noise     # Gains this close are tied, however small they are.
+    bint settling    # The floor is final, and the first candidate above it is wanted.
+    Cut* cut
+
+
+cdef inline double tie_limit(double gain, double noise) noexcept nogil:
+    """Return the least gain that is tied with this one."""
+    return gain - max(1e-10 * gain, noise)
+
+
+cdef inline void clear(double* sums, Py_ssize_t width) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(width):
+        sums[i] = 0
+
+
+cdef inline void add(double* out, const double* a, const double* b, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        out[i] = a[i] + b[i]
+
+
+cdef inline void add_channel(
+    const double* values, Py_ssize_t stride, const uint32_t* entries, Py_ssize_t n, uint32_t mask,
+    double* total, double* magnitude,
+) noexcept nogil:
+    # Two chains of additions keep up with the loads.
+    cdef double a, b, sum_a = 0, sum_b = 0, size_a = 0, size_b = 0
+    cdef Py_ssize_t i
+    for i in range(n // 2):
+        a = values[(entries[2 * i] & mask) * stride]
+        b = values[(entries[2 * i + 1] & mask) * stride]
+        sum_a += a
+        sum_b += b
+        size_a += fabs(a)
+        size_b += fabs(b)
+    if n % 2:
+        a = values[(entries[n - 1] & mask) * stride]
+        sum_a += a
+        size_a += fabs(a)
+    total[0] += sum_a + sum_b
+    magnitude[0] += size_a + size_b
+
+
+cdef inline void add_rows(
+    const Tally* tally, const uint32_t* entries, Py_ssize_t n, uint32_t mask, double* sums
+) noexcept nogil:
+    cdef Py_ssize_t i, c, row, n_labels = tally.n_labels
+    cdef const int32_t* channels = tally.channels
+    cdef double mass = 1, unused = 0
+    if tally.weighted:
+        add_channel(tally.values, tally.stride, entries, n, mask, sums, &unused)
+    else:
+        sums[0] += n
+    if n_labels == 1 and not tally.weighted:
+        for i in range(n):
+            sums[1 + channels[entries[i] & mask]] += 1
+    elif n_labels:
+        for i in range(n):
+            row = entries[i] & mask
+            if tally.weighted:
+                mass = tally.values[row]
+            for c in range(n_labels):
+                sums[1 + channels[row * n_labels + c]] += mass
+    elif tally.stride == 1:
+        add_channel(tally.values, 1, entries, n, mask, sums + 1, sums + 2)
+    else:
+        for c in range(tally.n_channels):
+            add_channel(
+                tally.values + tally.weighted + c, tally.stride, entries, n, mask,
+                sums + 1 + c, sums + 1 + tally.n_channels + c,
+            )
+
+
+cdef inline double divergence(double deviation, double expected) noexcept nogil:
+    """Return x log(x / e) - (x - e) for x = e + deviation, without cancellation near x = e."""
+    if expected + deviation <= 0:
+        return max(expected, -deviation)
+    if expected <= 0:
+        return 0
+    cdef double u = deviation / expected
+    if fabs(u) < 0.01:
+        return deviation * u * (
+            1 / 2. - u * (1 / 6. - u * (1 / 12. - u * (1 / 20. - u * (1 / 30. - u * (1 / 42.)))))
+        )
+    return (expected + deviation) * log(1 + u if u > -0.5 else (expected + deviation) / expected) - (
+        deviation
+    )
+
+
+cdef inline double channel_gain(
+    const Scan* scan, Py_ssize_t c, double deviation, double mass
+) noexcept nogil:
+    """Return what one channel of one side gains. It is convex, and falls as the mass grows."""
+    cdef const Tally* tally = scan.tally
+    if tally.family == SQUARES:
+        return (1 + tally.paired) * deviation * deviation / mass
+    cdef double gain = divergence(deviation, (tally.centre[c] + scan.mean[c]) * mass)
+    if tally.paired:
+        gain += divergence(-deviation, (tally.centre[1] - scan.mean[0]) * mass)
+    return gain
+
+
+cdef inline double side_gain(const Scan* scan, const double* side) noexcept nogil:
+    cdef double gain = 0
+    cdef Py_ssize_t c
+    if side[0] > 0:
+        for c in range(scan.tally.n_scored):
+            gain += channel_gain(scan, c, side[1 + c] - scan.mean[c] * side[0], side[0])
+    return gain
+
+
+cdef inline double cut_gain(const Scan* scan, const double* near) noexcept nogil:
+    """Return the gain of dividing the scan's rows into `near` and the rest."""
+    cdef double deviation, gain = 0, far_mass = scan.total[0] - near[0]
+    cdef Py_ssize_t c
+    if scan.tally.family == AGREEMENT:
+        return scan.total[0] / 2 + fabs(near[1] - scan.total[1] / 2)
+    for c in range(scan.tally.n_scored):
+        deviation = near[1 + c] - scan.mean[c] * near[0]
+        gain += channel_gain(scan, c, deviation, near[0])
+        gain += channel_gain(scan, c, -deviation, far_mass)
+    return gain
+
+
+cdef inline double weight_of(const Scan* scan, const double* side) noexcept nogil:
+    """Return a side's weight, which priors and exposures set apart from its mass."""
+    cdef const Tally* tally = scan.tally
+    cdef const double* factor = scan.fit.class_factor
+    cdef double second, weight = 0
+    cdef Py_ssize_t c
+    if tally.n_scored < tally.n_channels:
+        return side[tally.n_channels]
+    if factor == NULL:
+        return side[0]
+    if tally.paired:
+        second = side[1] + tally.centre[0] * side[0]
+        return second / factor[tally.classes[1]] + (side[0] - second) / factor[tally.classes[0]]
+    for c in range(tally.n_channels):
+        weight += side[1 + c] / factor[tally.classes[c]]
+    return weight
+
+
+cdef inline bint both_sides_have_events(const Scan* scan, const double* near) noexcept nogil:
+    cdef const Tally* tally = scan.tally
+    cdef double events
+    cdef Py_ssize_t c
+    for c in range(tally.n_channels):
+        events = near[1 + c] + tally.centre[c] * near[0]
+        if min(events, scan.total[1 + c] + tally.centre[c] * scan.total[0] - events) <= (
+            tally.least[c]
+        ):
+            return False
+    return True
+
+
+cdef inline bint leans_high(const Scan* scan, const double* near, int sign) noexcept nogil:
+    """Whether `near` (or with a negative sign, the rest) has the larger mean or class index."""
+    cdef const Tally* tally = scan.tally
+    cdef double key = 0
+    cdef Py_ssize_t c
+    if tally.family == AGREEMENT:
+        return sign * (near[1] - scan.total[1] / 2) < 0
+    if not tally.n_labels:
+        return sign * (near[1] - scan.mean[0] * near[0]) >= 0
+    for c in range(tally.n_channels):
+        key += tally.classes[c] * (near[1 + c] - scan.mean[c] * near[0])
+    return sign * key >= -1e-12 * near[0]
+
+
+cdef inline bint is_monotonic(const Scan* scan, double left, double right) noexcept nogil:
+    # Predictions are clipped later, so the slack for rounding cannot break the constraint.
+    cdef double slack = 1e-13 * (fabs(left) + fabs(right))
+    return (
+        (right - left) * scan.monotonic >= -slack
+        and min(left, right) >= scan.node.lower - slack
+        and max(left, right) <= scan.node.upper + slack
+    )
+
+
+cdef inline bint keep(Scan* scan, double gain, int64_t order) noexcept nogil:
+    """Enter an admissible candidate that reaches the floor. Return whether it now leads."""
+    cdef Cut* cut = scan.cut
+    if scan.fit.profile != NULL:
+        scan.fit.profile[order] = gain * scan.fit.unit
+        return False
+    if scan.settling:
+        if order >= cut.order:
+            return False
+    elif gain > cut.gain:
+        cut.runner_up = cut.gain
+        scan.floor = max(scan.floor, tie_limit(gain, scan.noise))
+    else:
+        cut.runner_up = max(cut.runner_up, gain)
+        return False
+    cut.gain, cut.order = gain, order
+    return True
+
+
+cdef inline void offer(
+    Scan* scan, const double* near, Py_ssize_t n_near, bint near_is_left, int64_t order
+) noexcept nogil:
+    """Judge the candidate that divides the scan's rows into `near` and the rest."""
+    cdef double weight, left = 0, right = 0, far_mass = scan.total[0] - near[0]
+    if min(n_near, scan.n_rows - n_near) < scan.min_leaf or near[0] <= 0 or far_mass <= 0:
+        return
+    if scan.min_weight > 0:
+        weight = weight_of(scan, near)
+        if min(weight, weight_of(scan, scan.total) - weight) < scan.min_weight:
+            return
+    if scan.monotonic:
+        left = scan.tally.centre[0] + near[1] / near[0]
+        right = scan.tally.centre[0] + (scan.total[1] - near[1]) / far_mass
+        if not near_is_left:
+            left, right = right, left
+        if not is_monotonic(scan, left, right):
+            return
+    if scan.fit.criterion == POISSON and scan.tally.family != AGREEMENT:
+        if not both_sides_have_events(scan, near):
+            return
+    cdef double gain = cut_gain(scan, near)
+    if gain >= scan.floor and keep(scan, gain, order):
+        scan.cut.reverse = leans_high(scan, near, 1 if near_is_left else -1)
+        scan.cut.middle = left / 2 + right / 2

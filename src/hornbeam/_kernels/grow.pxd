@@ -1,0 +1,17 @@
+from hornbeam._kernels.presort cimport Presort
+from hornbeam._kernels.structs cimport Fit, Record
+
+
+cdef class Growth:
+    cdef Fit fit
+    cdef Record* root
+    cdef Presort presort
+    cdef list arrays
+    cdef readonly list workspaces
+    cdef readonly Py_ssize_t n_splits_left
+    cdef bint best_first
+
+    cdef void* hold(self, array, Py_ssize_t n_bytes) except? NULL
+    cdef int bind_targets(self, targets) except -1
+    cdef int bind_settings(self, settings, may_lack) except -1
+    cdef int allocate_rows(self) except -1

@@ -1,0 +1,303 @@
+"""Grow a tree: the state of one fit, and the frontier of nodes that wait to be split."""
+
+import numpy as np
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdlib cimport free
+from libc.string cimport memcpy
+
+from hornbeam._kernels.arrays cimport address
+from hornbeam._kernels.divide cimport divide, drop_constant_features, keep_rows
+from hornbeam._kernels.lists cimport has_avx512
+from hornbeam._kernels.memory cimport allocate
+from hornbeam._kernels.search cimport choose_split
+from hornbeam._kernels.structs cimport ABSOLUTE_ERROR, RATE, Criterion, Node, Segment, Worker
+from hornbeam._kernels.summary cimport free_node, new_node, summarise
+from hornbeam._kernels.team cimport Workspace
+
+CRITERIA = ("squared_error", "absolute_error", "poisson", "rate", "gini", "entropy")
+
+
+cdef class Growth:
+    """One tree in the making. `targets` is a `Targets` and `settings` a `Settings`."""
+
+    def __cinit__(
+        self, Presort presort not None, targets, settings, may_lack, int n_threads, bint simd
+    ):
+        self.presort, self.arrays = presort, []
+        self.workspaces = [Workspace() for _ in range(n_threads)]
+        self.fit.features = presort.features
+        self.fit.row_mask = (<uint32_t>1 << presort.row_bits) - 1
+        self.fit.avx512 = simd and has_avx512()
+        self.bind_targets(targets)
+        self.bind_settings(settings, may_lack)
+        self.allocate_rows()
+
+    cdef void* hold(self, array, Py_ssize_t n_bytes) except? NULL:
+        if array is not None:
+            self.arrays.append(array)
+        return address(array, n_bytes)
+
+    cdef int bind_targets(self, targets) except -1:
+        cdef Fit* fit = &self.fit
+        cdef Py_ssize_t i, k, n_rows = self.presort.n_rows, width = targets.y.shape[1]
+        fit.criterion = <Criterion><int>CRITERIA.index(targets.criterion)
+        fit.n_outputs = 1 if fit.criterion == RATE else width
+        fit.weight = <double*>self.hold(targets.weight, 8 * n_rows)
+        fit.unit, fit.prune_by_error = targets.unit, targets.prune_by_error
+        fit.prior_events, fit.prior_exposure = targets.prior
+        if targets.class_start is None:
+            fit.y = <double*>self.hold(targets.y, 8 * n_rows * (2 if fit.criterion == RATE else width))
+            return 0
+        fit.labels = <int32_t*>self.hold(targets.y, 4 * n_rows * width)
+        fit.class_start = <int64_t*>self.hold(targets.class_start, 8 * (width + 1))
+        fit.n_classes = fit.class_start[width]
+        fit.class_scale = <double*>self.hold(targets.class_scale, 8 * fit.n_classes)
+        fit.class_factor = <double*>self.hold(targets.class_factor, 8 * fit.n_classes)
+        fit.loss = <double*>self.hold(targets.loss, 8 * fit.n_classes * fit.n_classes)
+        cdef uint32_t largest
+        for k in range(width):
+            largest = 0
+            for i in range(n_rows):
+                largest = max(largest, <uint32_t>fit.labels[i * width + k])
+            if largest >= fit.class_start[k + 1] - fit.class_start[k]:
+                raise ValueError("A class index is out of range.")
+        return 0
+
+    cdef int bind_settings(self, settings, may_lack) except -1:
+        cdef Fit* fit = &self.fit
+        cdef Py_ssize_t j, n_features = self.presort.n_features
+        fit.monotonic = <int8_t*>self.hold(settings.monotonic, n_features)
+        fit.costs = <double*>self.hold(settings.feature_costs, 8 * n_features)
+        fit.may_lack = <uint8_t*>self.hold(may_lack, n_features)
+        fit.max_cost = 1 if fit.costs == NULL else max([fit.costs[j] for j in range(n_features)])
+        fit.max_depth, fit.min_leaf = settings.max_depth, max(<Py_ssize_t>settings.min_leaf, 1)
+        fit.min_split = max(<Py_ssize_t>settings.min_split, 2 * fit.min_leaf)
+        fit.max_features, fit.random_cuts = settings.max_features, settings.random_cuts
+        fit.surrogate_mode, fit.compat = settings.surrogate_mode, settings.compat
+        fit.max_competitors = max(<Py_ssize_t>settings.max_competitors, 0)
+        fit.max_surrogates = max(<Py_ssize_t>settings.max_surrogates, 0) * fit.surrogate_mode
+        fit.use_surrogate = settings.use_surrogate if fit.compat else 2
+        fit.surrogate_style = settings.surrogate_style if fit.compat else 0
+        self.n_splits_left = settings.max_leaves - 1
+        self.best_first = settings.max_leaves < self.presort.n_rows
+        return 0
+
+    cdef int allocate_rows(self) except -1:
+        cdef Fit* fit = &self.fit
+        cdef Py_ssize_t n_rows = self.presort.n_rows, n_values = 1, n_channels = fit.n_outputs
+        cdef bint weighted = fit.weight != NULL or fit.class_factor != NULL
+        if fit.criterion == ABSOLUTE_ERROR:
+            n_values = 2 * fit.n_outputs
+        elif fit.n_classes:
+            n_values += weighted
+        else:
+            n_values, n_channels = 3 if fit.criterion == RATE else weighted + fit.n_outputs, 0
+        cdef Py_ssize_t n_bytes = n_rows * (8 * n_values + 4 * n_channels + 9)
+        # NumPy asks for huge pages, which makes the scattered reads of these arrays faster.
+        fit.values = <double*>self.hold(np.empty(n_bytes, np.uint8), n_bytes)
+        fit.values_per_row = n_values
+        fit.ids = <uint32_t*>(fit.values + n_rows * n_values)
+        fit.row_map = fit.ids + n_rows
+        fit.channels = <int32_t*>(fit.row_map + n_rows)
+        fit.sides = <uint8_t*>(fit.channels + n_rows * n_channels)
+        return 0
+
+    def open_root(self, left_out, bint in_place, uint64_t seed, team):
+        """Return the frontier of the root, whose rows are those not marked in `left_out`.
+
+        If `in_place`, the presort is used up. Otherwise its lists are copied.
+        """
+        cdef Presort presort = self.presort
+        cdef const uint8_t* marks = <const uint8_t*>address(left_out, presort.n_rows)
+        cdef Worker* worker = &(<Workspace>self.workspaces[0]).worker
+        cdef Frontier frontier = Frontier(self)
+        cdef Fit* fit = &self.fit
+        cdef uint32_t* storage = NULL
+        cdef Py_ssize_t i
+        if not in_place:
+            storage = <uint32_t*>self.hold(np.empty(presort.n_cells, np.uint32), 4 * presort.n_cells)
+        frontier.make_room()
+        cdef Node* node = new_node(fit, worker, 0, presort.n_rows, presort.n_features)
+        frontier.nodes[0], frontier.n_nodes, self.root = node, 1, node.record
+        node.depth, node.hint, node.seed = 0, -1, seed
+        node.lower, node.upper, node.allowance = -INFINITY, INFINITY, INFINITY
+        node.n_segments, node.n_cells = presort.n_features, presort.n_cells
+        worker.team = NULL if team is None else <void*>team
+        with nogil:
+            for i in range(node.n_rows):
+                fit.ids[i], fit.sides[i] = i, marks != NULL and marks[i] != 0
+            if marks == NULL and in_place:
+                memcpy(node.segments, presort.segments, sizeof(Segment) * node.n_segments)
+            else:
+                keep_rows(fit, node, worker, presort.segments, storage)
+            node.record.n_rows = node.n_rows
+        if not node.n_rows:
+            raise ValueError("No row of positive weight is left to fit on.")
+        with nogil:
+            summarise(fit, node, worker)
+            drop_constant_features(fit, node, node.n_segments)
+        return frontier
+
+    @property
+    def root_risk(self):
+        """Risk of the root, once it is open."""
+        return self.root.risk if self.root else None
+
+    @property
+    def root_weight(self):
+        """Weight of the root, once it is open."""
+        return self.root.weight if self.root else None
+
+    def record_gains(self):
+        """Return an array that will hold the gains of a lone numeric feature's cuts at the root.
+
+        Row i has the cuts with i rows below them, and the missing rows right and left.
+        """
+        gains = np.full((self.presort.n_rows + 1, 2), np.nan)
+        if self.presort.features[0].n_levels == 0 and self.presort.n_features == 1:
+            self.fit.profile = <double*>self.hold(gains, gains.nbytes)
+        return gains
+
+    def set_limits(self, double alpha, double min_weight, double min_gain):
+        """Set the limits that depend on the root's risk and weight."""
+        # The slack keeps a side or a gain that is exactly at its limit from falling to rounding.
+        self.fit.alpha = alpha
+        self.fit.min_weight, self.fit.min_gain = min_weight * (1 - 1e-12), min_gain * (1 - 1e-10)
+
+
+cdef inline bint goes_before(const Node* a, const Node* b) noexcept nogil:
+    cdef double gain_a = a.record.splits.gain, gain_b = b.record.splits.gain
+    if min(gain_a, gain_b) >= max(gain_a, gain_b) * (1 - 1e-10):
+        return a.serial < b.serial
+    return gain_a > gain_b
+
+
+cdef class Frontier:
+    """Open nodes: a stack, or for best-first growth a heap with unsearched nodes after it."""
+
+    cdef Growth growth
+    cdef Node** nodes
+    cdef Py_ssize_t n_nodes, n_queued, capacity
+    cdef int64_t n_opened
+    cdef readonly Py_ssize_t n_rows_done
+
+    def __cinit__(self, Growth growth not None):
+        self.growth = growth
+
+    def __dealloc__(self):
+        for i in range(self.n_nodes):
+            free_node(self.nodes[i])
+        free(self.nodes)
+
+    def __len__(self):
+        return self.n_nodes
+
+    @property
+    def n_cells(self):
+        """Entries in the lists of all nodes: a measure of the work ahead."""
+        cdef Py_ssize_t i, total = 0
+        for i in range(self.n_nodes):
+            total += self.nodes[i].n_cells
+        return total
+
+    @property
+    def best_first(self):
+        """Whether the order of the splits matters, because leaves are limited."""
+        return self.growth.best_first
+
+    def scatter(self):
+        """Move each node to a frontier of its own, which best-first growth cannot do."""
+        cdef Frontier single
+        singles = []
+        while self.n_nodes > self.n_queued:
+            single = Frontier(self.growth)
+            single.make_room()
+            self.n_nodes -= 1
+            single.nodes[0], single.n_nodes = self.nodes[self.n_nodes], 1
+            singles.append(single)
+        return singles
+
+    def grow(self, Workspace workspace not None, Py_ssize_t budget, team):
+        """Split nodes until about `budget` entries have been dealt, or none is left."""
+        cdef Worker* worker = &workspace.worker
+        worker.team = NULL if team is None else <void*>team
+        self.n_rows_done = 0
+        with nogil:
+            while self.n_nodes and budget > 0:
+                if self.growth.best_first:
+                    budget -= self.advance_best_first(worker)
+                else:
+                    budget -= self.advance_depth_first(worker)
+
+    cdef int make_room(self) except -1 nogil:
+        cdef Node** nodes
+        if self.n_nodes + 2 > self.capacity:
+            nodes = <Node**>allocate(sizeof(Node*) * (2 * self.capacity + 32))
+            if self.n_nodes:
+                memcpy(nodes, self.nodes, sizeof(Node*) * self.n_nodes)
+            free(self.nodes)
+            self.nodes, self.capacity = nodes, 2 * self.capacity + 32
+        return 0
+
+    cdef int replace_last(self, Worker* worker, bint split) except -1 nogil:
+        """Close the last node. Children that may split take its place, the smaller on top."""
+        cdef Node* node = self.nodes[self.n_nodes - 1]
+        cdef Node* child
+        cdef int k, first = 0
+        self.make_room()
+        self.n_rows_done += node.n_rows
+        if split:
+            divide(&self.growth.fit, node, worker)
+        self.n_nodes -= 1
+        if node.children[1] != NULL:
+            first = node.children[0].n_rows < node.children[1].n_rows
+            for k in range(2):
+                child = node.children[k ^ first]
+                child.serial = self.n_opened + (k ^ first)
+                if child.splittable and child.n_segments:
+                    self.nodes[self.n_nodes], node.children[k ^ first] = child, NULL
+                    self.n_nodes += 1
+                    self.n_rows_done -= child.n_rows
+            self.n_opened += 2
+        free_node(node)
+        return 0
+
+    cdef Py_ssize_t advance_depth_first(self, Worker* worker) except -1 nogil:
+        cdef Node* node = self.nodes[self.n_nodes - 1]
+        cdef Py_ssize_t work = node.n_cells + node.n_rows + 32 * node.n_segments
+        self.replace_last(worker, node.splittable and choose_split(&self.growth.fit, node, worker))
+        return work
+
+    cdef Py_ssize_t advance_best_first(self, Worker* worker) except -1 nogil:
+        cdef Node** heap = self.nodes
+        cdef Node* node = heap[self.n_nodes - 1]
+        cdef Py_ssize_t child, i = self.n_queued, work = node.n_cells + node.n_rows
+        if self.growth.n_splits_left <= 0:
+            self.replace_last(worker, False)
+            return 1
+        if self.n_queued < self.n_nodes:
+            if not (node.splittable and choose_split(&self.growth.fit, node, worker)):
+                self.replace_last(worker, False)
+                return work
+            heap[self.n_nodes - 1] = heap[i]
+            while i > 0 and goes_before(node, heap[(i - 1) // 2]):
+                heap[i], i = heap[(i - 1) // 2], (i - 1) // 2
+            heap[i] = node
+            self.n_queued += 1
+            return work
+        self.n_queued -= 1
+        heap[self.n_queued], i = heap[0], 0
+        work = heap[0].n_cells + 1
+        while 2 * i + 1 < self.n_queued:
+            child = 2 * i + 1
+            child += child + 1 < self.n_queued and goes_before(heap[child + 1], heap[child])
+            if not goes_before(heap[child], node):
+                break
+            heap[i], i = heap[child], child
+        if self.n_queued:
+            heap[i] = node
+        self.growth.n_splits_left -= 1
+        self.replace_last(worker, True)
+        return work

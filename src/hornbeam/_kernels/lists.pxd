@@ -1,0 +1,181 @@
+# Reading and rearranging the sorted lists of a node.
+
+from libc.stdint cimport int32_t, uint8_t, uint32_t
+from libc.string cimport memcpy, memset
+
+from hornbeam._kernels.memory cimport reserve
+from hornbeam._kernels.source cimport value_at
+from hornbeam._kernels.structs cimport EXPANDED, MARKS, Feature, Fit, Node, Segment, Worker
+
+
+cdef extern from "simd.h" nogil:
+    bint has_avx512()
+    Py_ssize_t deal_avx512(
+        const uint32_t*, Py_ssize_t, const uint32_t*, uint32_t, uint32_t*, uint32_t*
+    )
+
+
+cdef struct Column:
+    # All that it takes to get from an entry to its value.
+    const Feature* feature
+    const uint32_t* ids
+    uint32_t mask
+
+
+cdef inline Column column_of(const Fit* fit, const Node* node, int32_t feature) noexcept nogil:
+    return Column(fit.features + feature, fit.ids + node.start, fit.row_mask)
+
+
+cdef inline Py_ssize_t length(const Segment* segment) noexcept nogil:
+    return <Py_ssize_t>segment.n_low + segment.n_high + segment.n_missing
+
+
+cdef inline double value_of(const Column* column, uint32_t entry) noexcept nogil:
+    return value_at(&column.feature.source, column.ids[entry & column.mask])
+
+
+cdef inline bint same_value(const Column* column, uint32_t a, uint32_t b) noexcept nogil:
+    if (a ^ b) > column.mask:
+        return False
+    return column.feature.exact or value_of(column, a) == value_of(column, b)
+
+
+cdef inline Py_ssize_t run_stop(
+    const Column* column, const uint32_t* entries, Py_ssize_t start, Py_ssize_t n
+) noexcept nogil:
+    """Return where the value at `start` ends."""
+    cdef Py_ssize_t stop = start + 1
+    while stop + 16 < n and (entries[stop + 15] ^ entries[start]) <= column.mask:
+        stop += 16
+    while stop < n and (entries[stop] ^ entries[start]) <= column.mask:
+        stop += 1
+    if stop == start + 1 or same_value(column, entries[start], entries[stop - 1]):
+        return stop
+    stop = start + 1
+    while same_value(column, entries[start], entries[stop]):
+        stop += 1
+    return stop
+
+
+cdef inline double nth_value(
+    const Column* column, const Segment* segment, Py_ssize_t n_present, Py_ssize_t n
+) noexcept nogil:
+    """Return the value that has `n` rows before it."""
+    if n < segment.n_low:
+        return value_of(column, segment.entries[n])
+    if n < n_present - segment.n_high:
+        return column.feature.common
+    return value_of(column, segment.entries[segment.n_low + n_present - 1 - n])
+
+
+cdef inline Py_ssize_t count_up_to(
+    const Column* column, const Segment* segment, Py_ssize_t n_present, double limit
+) noexcept nogil:
+    cdef Py_ssize_t middle, start = 0, stop = n_present
+    while start < stop:
+        middle = (start + stop) // 2
+        if nth_value(column, segment, n_present, middle) <= limit:
+            start = middle + 1
+        else:
+            stop = middle
+    return start
+
+
+cdef inline bint can_split(
+    const Fit* fit, const Node* node, const Segment* segment
+) noexcept nogil:
+    """Whether the node's rows differ in this feature. If not, no descendant needs its list."""
+    cdef Py_ssize_t n_listed = segment.n_low + segment.n_high
+    cdef int n_groups = (segment.n_low > 0) + (segment.n_high > 0) + (node.n_rows > length(segment))
+    cdef Column column = column_of(fit, node, segment.feature)
+    if n_groups + (segment.n_missing > 0 and not fit.surrogate_mode) > 1:
+        return True
+    return n_listed > 1 and not same_value(
+        &column, segment.entries[0], segment.entries[n_listed - 1]
+    )
+
+
+cdef inline Py_ssize_t deal(
+    const Fit* fit, const uint32_t* entries, Py_ssize_t n, const uint32_t* row_map,
+    uint32_t* left, uint32_t* right,
+) noexcept nogil:
+    """Deal entries to two lists, stably, and renumber their rows. Return the size of the left.
+
+    `row_map` holds each row's new place, with the top bit set for the right. Both lists need room
+    for `n` entries, and either may start at or before `entries`.
+    """
+    cdef Py_ssize_t i, n_right = 0
+    cdef uint32_t entry, mapped, mask = fit.row_mask
+    if fit.avx512:
+        return deal_avx512(entries, n, row_map, mask, left, right)
+    for i in range(n):
+        entry = entries[i]
+        mapped = row_map[entry & mask]
+        entry = entry & ~mask | mapped & mask
+        left[i - n_right] = entry
+        right[n_right] = entry
+        n_right += mapped >> 31
+    return n - n_right
+
+
+cdef inline void deal_segment(
+    const Fit* fit, Segment segment, const uint32_t* row_map, Segment* left, Segment* right
+) noexcept nogil:
+    """Deal a segment into two whose `entries` are already set."""
+    cdef Py_ssize_t n_left, n_done = segment.n_low
+    left.feature = right.feature = segment.feature
+    left.n_low = left.n_high = left.n_missing = 0
+    if segment.n_low:
+        left.n_low = deal(fit, segment.entries, n_done, row_map, left.entries, right.entries)
+    n_left = left.n_low
+    if segment.n_high:
+        left.n_high = deal(
+            fit, segment.entries + n_done, segment.n_high, row_map,
+            left.entries + n_left, right.entries + n_done - n_left,
+        )
+    if segment.n_missing:
+        n_left += left.n_high
+        n_done += segment.n_high
+        left.n_missing = deal(
+            fit, segment.entries + n_done, segment.n_missing, row_map,
+            left.entries + n_left, right.entries + n_done - n_left,
+        )
+    right.n_low = segment.n_low - left.n_low
+    right.n_high = segment.n_high - left.n_high
+    right.n_missing = segment.n_missing - left.n_missing
+
+
+cdef inline int expand(
+    const Fit* fit, const Node* node, Worker* worker, Segment* segment, const uint32_t* skip
+) except -1 nogil:
+    """Turn a copy of a segment into one ascending run that lists the common rows too.
+
+    Rows with the top bit set in `skip`, if it is given, stay out.
+    """
+    cdef Py_ssize_t i, n = segment.n_low, n_listed = segment.n_low + segment.n_high
+    cdef uint32_t mask = fit.row_mask, step = mask + 1, code = 0
+    if n + segment.n_missing == node.tally.n_rows:
+        return 0
+    cdef uint32_t* out = <uint32_t*>reserve(&worker.scratch[<int>EXPANDED], 4 * node.n_rows + 4)
+    cdef uint8_t* unlisted = <uint8_t*>reserve(&worker.scratch[<int>MARKS], node.n_rows)
+    memset(unlisted, 1, node.n_rows)
+    if skip != NULL:
+        for i in range(node.n_rows):
+            unlisted[i] = not skip[i] >> 31
+    for i in range(length(segment)):
+        unlisted[segment.entries[i] & mask] = 0
+    memcpy(out, segment.entries, 4 * n)
+    # The presort left no code for the common value, so the codes above it move up by one.
+    if n:
+        code = (out[n - 1] & ~mask) + step
+    elif segment.n_high:
+        code = segment.entries[n_listed - 1] & ~mask
+    for i in range(node.n_rows):
+        out[n] = code | <uint32_t>i
+        n += unlisted[i]
+    for i in range(segment.n_high):
+        out[n + i] = segment.entries[n_listed - 1 - i] + step
+    n += segment.n_high
+    memcpy(out + n, segment.entries + n_listed, 4 * segment.n_missing)
+    segment.entries, segment.n_low, segment.n_high = out, n, 0
+    return 0

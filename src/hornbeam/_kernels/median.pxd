@@ -1,0 +1,5 @@
+from hornbeam._kernels.criteria cimport Scan
+from hornbeam._kernels.structs cimport Segment
+
+
+cdef int scan_medians(Scan* scan, const Segment* segment, Py_ssize_t only_order) except -1 nogil
