@@ -58,7 +58,7 @@ def plot_partition(
         _draw_steps(ax, places[0], grid, points[0], y[shown], palette)
     else:
         _draw_regions(ax, places, grid, points, y[shown], palette)
-        scales[1].label(ax.yaxis, is_x=False)
+        scales[1].label(ax.yaxis)
     scales[0].label(ax.xaxis)
     ax.set_xlim(places[0][0], places[0][-1])
     if palette:

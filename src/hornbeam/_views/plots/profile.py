@@ -8,7 +8,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from hornbeam._views.plots.style import BLUE, LITERAL, ORANGE, chart_axes, clipped
+from hornbeam._data.schema import Feature
+from hornbeam._views.plots.scales import Scale
+from hornbeam._views.plots.style import BLUE, ORANGE, add_legend, chart_axes, clipped
+from hornbeam._views.values import value_text
 
 _MOST_MARKERS = 60
 
@@ -16,13 +19,37 @@ _MOST_MARKERS = 60
 def plot_profile(
     thresholds: NDArray[Any], gains: NDArray[np.float64], name: str, ax: Axes | None = None
 ) -> Axes:
-    """Draw gain against threshold, and mark the best."""
-    ax = chart_axes(ax)
-    ax.plot(thresholds, gains, ".-" if len(gains) <= _MOST_MARKERS else "-", color=BLUE)
-    if len(gains):
+    """Draw gain against thresholds (numbers, times or levels), and mark the best."""
+    feature, values = _encoded(thresholds, name)
+    ax, scale = chart_axes(ax), Scale(feature, values)
+    x, finite = scale.place(values), np.isfinite(values)
+    ax.plot(x[finite], gains[finite], ".-" if len(x) <= _MOST_MARKERS else "-", color=BLUE)
+    if len(x):
         best = int(np.argmax(gains))
-        ax.plot(thresholds[best], gains[best], "D", color=ORANGE)
-    ax.set_xlabel(f"threshold of {clipped(name)}", **LITERAL)
+        if finite[best]:
+            (mark,) = ax.plot(x[best], gains[best], "D", color=ORANGE)
+            value = float(values[best])
+            text = (
+                f"{value:.10g}" if feature.kind == "number" else clipped(value_text(feature, value))
+            )
+        else:
+            mark = ax.axhline(gains[best], ls=":", color=ORANGE)
+            text = "-inf" if values[best] < 0 else "missing against the rest"
+        add_legend(ax, [mark], [f"best: {text}"], loc="lower right", bbox_to_anchor=(1, 1))
+    scale.label(ax.xaxis, "threshold of ")
     ax.set_ylabel("gain")
     ax.set_ylim(bottom=0)
     return ax
+
+
+def _encoded(thresholds: NDArray[Any], name: str) -> tuple[Feature, NDArray[np.float64]]:
+    microsecond = np.timedelta64(1, "us")
+    match thresholds.dtype.kind:
+        case "O":
+            codes = np.arange(len(thresholds), dtype=np.float64)
+            return Feature(name, "ordered", tuple(thresholds)), codes
+        case "M":
+            return Feature(name, "datetime"), (thresholds - np.datetime64(0, "us")) / microsecond
+        case "m":
+            return Feature(name, "duration"), thresholds / microsecond
+    return Feature(name), thresholds

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib import dates
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, XAxis
 from numpy.typing import NDArray
 
 from hornbeam._data.schema import Feature
@@ -36,13 +36,14 @@ class Scale:
         """Return the positions of encoded values."""
         return values / self.unit + self.origin
 
-    def label(self, axis: Axis, is_x: bool = True, prefix: str = "") -> None:
+    def label(self, axis: Axis, prefix: str = "") -> None:
         """Name the axis and its ticks."""
         axis.set_label_text(f"{prefix}{clipped(self.feature.name)}{self.suffix}", **LITERAL)
         if self.levels:
             codes = range(0, len(self.levels), -(-len(self.levels) // _MOST_LEVEL_TICKS))
             names = [clipped(level_text(self.levels[code]), 24) for code in codes]
-            crowded = is_x and len(names) * max(map(len, names)) > _MOST_UPRIGHT_CHARACTERS
+            length = len(names) * max(map(len, names))
+            crowded = isinstance(axis, XAxis) and length > _MOST_UPRIGHT_CHARACTERS
             slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
             axis.set_ticks(codes, names, **LITERAL, **(slant if crowded else {}))
         elif self.feature.kind in ("date", "datetime"):

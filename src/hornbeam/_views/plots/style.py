@@ -23,7 +23,7 @@ INK, GREY, BLUE, ORANGE = "#1f2429", "#8a9199", "#0072b2", "#d55e00"
 _CLASS_COLOURS = (BLUE, "#e69f00", "#009e73", "#cc79a7", "#56b4e9", ORANGE, "#f0e442", "#332288")
 _OTHER = "#b4b4b4"
 # Light enough throughout for dark text.
-SHADES = ListedColormap(colormaps["Blues"](np.linspace(0.03, 0.6, 256)))
+SHADES = ListedColormap(colormaps["Blues"](np.linspace(0.03, 0.5, 256)))
 # Names are the user's text, never mathematics or TeX.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 _LONGEST_NAME = 40

@@ -52,7 +52,7 @@ def _heading(model: Model) -> tuple[str, ...]:
     risk, n_rows = float(tree.absolute(tree.risk[0])), tree.n_node_samples[0]
     (total,), (mean,) = common([risk], _DIGITS), common([risk / n_rows], _DIGITS)
     n_splits = tree.n_leaves - 1
-    is_selected = not model.compat and n_splits < model.path.n_splits[-1]
+    is_selected = not model.compat and n_splits < model.path.n_splits.item(-1)
     return (
         "",
         f"{title} tree:",

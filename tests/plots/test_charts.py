@@ -1,0 +1,104 @@
+"""The plots of error, importance, gain and the partition show the model's own numbers."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.collections import QuadMesh
+from support.mixed_frame import mixed_frame, thirds
+
+import hornbeam as hb
+
+
+def line(ax, label):
+    return next(line for line in ax.lines if line.get_label().startswith(label))
+
+
+@pytest.mark.parametrize("min_samples_leaf", [1, 20])
+def test_plot_cp_marks_the_smallest_tree_under_the_one_se_line(min_samples_leaf):
+    model = hb.DecisionTreeRegressor(cv=5, min_samples_leaf=min_samples_leaf).fit(*mixed_frame())
+    table, ax = model.cp_table(), model.plot_cp()
+    ax.figure.canvas.draw()
+    best = table["cv_error"].argmin()
+    limit = table["cv_error"][best] + table["cv_std"][best]
+    chosen = np.argmax(table["cv_error"] <= limit)
+    assert line(ax, "minimum + 1 SE").get_ydata()[0] == limit
+    for label in ("1-SE choice", "this tree"):
+        assert line(ax, label).get_ydata() == [table["cv_error"][chosen]]
+        assert line(ax, label).get_label().endswith(f" {table['n_splits'][chosen] + 1} leaves")
+
+
+def test_plot_cp_without_folds_shows_the_training_error():
+    model = hb.DecisionTreeRegressor(max_depth=3).fit(*mixed_frame())
+    drawn = line(model.plot_cp(), "training").get_ydata()
+    assert np.array_equal(drawn, model.cp_table()["rel_error"])
+
+
+def test_importance_bars_are_percentages_in_order():
+    model = hb.DecisionTreeRegressor(max_depth=4).fit(*mixed_frame())
+    importance, ax = pd.Series(model.variable_importance()), model.plot_importance(max_features=3)
+    assert [text.get_text() for text in ax.get_yticklabels()] == list(importance.index[:3])
+    widths = [bar.get_width() for bar in ax.patches]
+    assert widths == pytest.approx(list(100 * importance[:3] / importance.sum()))
+
+
+def test_steps_are_the_predictions():
+    x = np.random.default_rng(0).random((200, 1))
+    model = hb.DecisionTreeRegressor(max_depth=3).fit(x, np.sin(6 * x[:, 0]))
+    values, edges, _ = model.plot_partition(x, np.sin(6 * x[:, 0])).patches[0].get_data()
+    assert len(values) == 8
+    assert np.array_equal(values, model.predict((edges[1:, None] + edges[:-1, None]) / 2))
+
+
+def test_regions_are_the_predictions():
+    X, y = mixed_frame(missing=0)
+    X = X[["age", "city"]]
+    model = hb.DecisionTreeClassifier(max_depth=4).fit(X, thirds(y))
+    ax = model.plot_partition(X, thirds(y), ["age", "city"])
+    mesh = next(drawn for drawn in ax.collections if isinstance(drawn, QuadMesh))
+    corners, cities = mesh.get_coordinates(), [text.get_text() for text in ax.get_yticklabels()]
+    age, city = ((corners[1:, 1:] + corners[:-1, :-1]) / 2).reshape(-1, 2).T
+    centres = pd.DataFrame({"age": age, "city": np.array(cities)[city.astype(int)]})
+    assert np.array_equal(model.classes_[mesh.get_array().ravel()], model.predict(centres))
+
+
+def test_other_features_are_averaged_out_and_the_plot_says_so():
+    X = np.array([[0, 0], [0, 1], [0, 1], [0, 1], [1, 0], [1, 1], [1, 1], [1, 1]])
+    ax = hb.DecisionTreeRegressor().fit(X, X @ [1, 8]).plot_partition(X, X @ [1, 8], 0)
+    assert ax.patches[0].get_data().values.tolist() == [6, 7]
+    assert "averaged" in ax.get_title("left")
+
+
+@pytest.mark.parametrize("features", ["joined", "plan", ["wait", "member"], ["age", "joined"]])
+@pytest.mark.parametrize("is_class", [False, True])
+def test_every_kind_of_feature_has_an_axis_with_the_data_on_it(features, is_class):
+    X, y = mixed_frame()
+    estimator = hb.DecisionTreeClassifier if is_class else hb.DecisionTreeRegressor
+    y = thirds(y) if is_class else y
+    ax = estimator(max_depth=4).fit(X, y).plot_partition(X, y, features)
+    ax.figure.canvas.draw()
+    assert ax.get_xlabel().startswith(np.ravel(features)[0])
+    assert ax.dataLim.intervalx == pytest.approx(ax.get_xlim())
+
+
+@pytest.mark.parametrize("features", ["agee", ["age", "age"], [], [0, 1, 2], 99])
+def test_bad_features_are_refused(features):
+    X, y = mixed_frame()
+    with pytest.raises(ValueError, match="'features'"):
+        hb.DecisionTreeRegressor(max_depth=1).fit(X, y).plot_partition(X, y, features)
+
+
+def test_the_profile_marks_the_best_threshold():
+    x = np.arange(30)
+    curve, best = hb.split_profile(x, 1.0 * (x > 11)).plot().lines
+    assert np.array_equal(curve.get_xdata(), x[1:] - 0.5)
+    assert best.get_xdata() == [11.5]
+
+
+@pytest.mark.parametrize("name", ["age", "plan", "member", "joined", "wait"])
+def test_the_profile_of_every_ordered_kind_draws(name):
+    X, y = mixed_frame()
+    profile = hb.split_profile(X[name], y)
+    ax = profile.plot()
+    ax.figure.canvas.draw()
+    assert ax.get_xlabel().startswith(f"threshold of {name}")
+    assert ax.lines[1].get_ydata()[0] == profile["gain"].max()

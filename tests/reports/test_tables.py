@@ -1,0 +1,95 @@
+"""The table type, and the tables of nodes and splits."""
+
+import pickle
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from support.mixed_frame import mixed_frame, thirds
+
+import hornbeam as hb
+from hornbeam._views.table import Table
+
+
+def test_a_table_prints_converts_and_pickles():
+    table = Table({"name": ["a", "long"], "size": [1.5, 20.0]})
+    assert repr(table) == "name  size\na      1.5\nlong    20"
+    assert pd.DataFrame(table).to_dict("list") == {"name": ["a", "long"], "size": [1.5, 20.0]}
+    assert repr(pickle.loads(pickle.dumps(table))) == repr(table)
+
+
+def test_a_long_table_shows_its_ends():
+    table = Table({"k": np.arange(1000)})
+    assert repr(table).split()[10:13] == ["9", "...", "990"]
+    assert repr(table).endswith("[1000 rows]")
+    assert len(table.to_text().splitlines()) == 1001
+
+
+def test_markup_in_a_table_stays_text():
+    text = "<b>$x$</b> & <script>"
+    root = ElementTree.fromstring(Table({text: [text]})._repr_html_())
+    assert [cell.text for cell in root.iter() if cell.tag in ("th", "td")] == [text, text]
+
+
+def test_columns_of_unequal_length_are_refused():
+    with pytest.raises(ValueError, match="equally long"):
+        Table({"a": [1], "b": [1, 2]})
+
+
+def test_nodes_describe_the_rows_that_pass_through_them():
+    X, y = mixed_frame()
+    labels = thirds(y)
+    model = hb.DecisionTreeClassifier(max_depth=4).fit(X, labels)
+    nodes, passes = pd.DataFrame(model.nodes()), model.decision_path(X).toarray()
+    assert nodes["n"].tolist() == passes.sum(axis=0).tolist()
+    assert nodes["p(low)"].tolist() == pytest.approx((labels == "low") @ passes / nodes["n"])
+    assert nodes["prediction"][model.apply(X)].tolist() == model.predict(X).tolist()
+    assert nodes["feature"].isna().equals(nodes["is_leaf"])
+
+
+def test_changing_a_table_leaves_the_model_alone():
+    model = hb.DecisionTreeRegressor(max_depth=3).fit(*mixed_frame())
+    before = model.summary()
+    for table in (model.nodes(), model.splits(), model.rules(), model.cp_table()):
+        for column in table.values():
+            column[:] = 0
+    assert model.summary() == before
+
+
+@pytest.mark.parametrize("compat", [None, "rpart"])
+def test_r_numbers_double_at_any_depth(compat):
+    x = np.arange(150)
+    nodes = hb.DecisionTreeRegressor(compat=compat).fit(x[:, None], x % 2).nodes()
+    number, inner = nodes["r_node"], np.flatnonzero(~nodes["is_leaf"])
+    assert number[0] == 1
+    assert nodes["depth"].max() > 64
+    for node in inner:
+        children = [nodes["left"][node], nodes["right"][node]]
+        if compat:
+            children.sort(key=nodes["prediction"].item)
+        assert number[children].tolist() == [2 * number[node], 2 * number[node] + 1]
+
+
+def test_splits_hold_true_gains_and_agreements():
+    X, y = mixed_frame(missing=0)
+    X = X[["age", "visits"]].assign(mirror=-X.age.round(-1))
+    options = {"max_depth": 1, "missing": "surrogate", "max_competitors": 2}
+    splits = pd.DataFrame(hb.DecisionTreeRegressor(**options).fit(X, y).splits())
+    assert splits["role"].tolist()[:4] == ["primary", "competitor", "competitor", "surrogate"]
+    for split in splits.itertuples():
+        left = X.eval(split.left).to_numpy()
+        assert np.array_equal(X.eval(split.right), ~left)
+        if split.role == "surrogate":
+            assert split.agreement == pytest.approx(np.mean(left == X.eval(splits["left"][0])))
+        else:
+            within = y[left].var() * left.sum() + y[~left].var() * (~left).sum()
+            assert split.gain == pytest.approx(y.var() * len(y) - within)
+
+
+def test_the_cp_table_converts_and_marks_the_selected_size():
+    model = hb.DecisionTreeRegressor(cv=5, min_samples_leaf=5).fit(*mixed_frame())
+    table = model.cp_table()
+    assert list(pd.DataFrame(table)) == ["cp", "n_splits", "rel_error", "cv_error", "cv_std"]
+    assert f"This tree has nsplit = {model.get_n_leaves() - 1}." in str(table)
+    assert str(pickle.loads(pickle.dumps(table))) == str(table)
