@@ -65,10 +65,10 @@ def test_a_clone_is_unfitted_and_refits_the_same_tree():
 
 
 def test_pipeline():
-    X, y = classification(labels=(0, 1))
+    X, y = regression()
     scores = [
-        cross_val_score(make_pipeline(StandardScaler(), model), X, y, scoring="neg_brier_score")
-        for model in both("DecisionTreeClassifier", **SMALL)
+        cross_val_score(make_pipeline(StandardScaler(), model), X, y)
+        for model in both("DecisionTreeRegressor", **SMALL)
     ]
     assert_allclose(*scores)
 

@@ -14,7 +14,7 @@ def regression(n_rows=200, seed=0):
 def classification(n_rows=200, seed=0, labels=("no", "yes")):
     X, y = regression(n_rows, seed)
     cuts = np.quantile(y, np.linspace(0.2, 1, len(labels) + 1)[1:-1])
-    return X, np.array(labels)[np.searchsorted(cuts, y)]
+    return X, np.array(list(labels))[np.searchsorted(cuts, y)]
 
 
 def frame(n_rows=200, seed=0):

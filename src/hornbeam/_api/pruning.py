@@ -70,10 +70,7 @@ class Pruning(Fitted, Parameters):
         if n_leaves is not None:
             return self._with(prune.prune_to_size(model, whole("n_leaves", n_leaves, 1)))
         if rule is not None:
-            one_of("rule", rule, RULES)
-            if model.path.cv_error is None:
-                raise ValueError(f"rule={rule!r} needs cross-validation; fit with cv=10 first.")
-            return self._with(prune.prune_by_rule(model, rule))
+            return self._with(prune.prune_by_rule(model, one_of("rule", rule, RULES)))
         if alpha is not None:
             alpha, unit = real("alpha", alpha), _mean_root_risk(model.tree)
             cp = alpha / unit if unit > 0 else inf if alpha > 0 else 0.0

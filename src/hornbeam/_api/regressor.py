@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import warnings
+from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -28,7 +30,7 @@ class DecisionTreeRegressor(BaseDecisionTree):
     Parameters
     ----------
     criterion : str, default="squared_error"
-        "squared_error" (or "friedman_mse"), "absolute_error" and "poisson" are scikit-learn's.
+        "squared_error", "absolute_error" and "poisson" are scikit-learn's.
         "rate" is rpart's Poisson method, on counts or on two columns (exposure, events).
         "survival" is rpart's exponential method, on two columns (time, status).
     shrink : float, default=1.0
@@ -80,6 +82,9 @@ class DecisionTreeRegressor(BaseDecisionTree):
         compat: str | dict[str, Any] | None = None,
     ) -> None:
         self._store(locals())
+        if isinstance(criterion, str) and criterion == "friedman_mse":
+            message = "criterion='friedman_mse' is deprecated; 'squared_error' is the same."
+            warnings.warn(message, FutureWarning, stacklevel=2)
 
     def _response(self) -> Response:
         """Return the response, short of a survival tree's time scale. This needs no data."""
@@ -100,10 +105,9 @@ class DecisionTreeRegressor(BaseDecisionTree):
             # R estimates the time scale without the weights.
             y, time_scale = encode_survival(y, n_rows, weight if self.compat is None else None)
             return Response("survival", time_scale=time_scale), y, weight
-        y, _ = encode_numbers(y, n_rows)
         if response.criterion == "poisson":
-            check_counts(y.min(), (y if weight is None else y[weight > 0]).max(axis=0).min())
-        return response, y, weight
+            return response, _encode_counts(y, n_rows, weight), weight
+        return response, encode_numbers(y, n_rows)[0], weight
 
     def predict(self, X: Any, check_input: bool = True) -> NDArray[np.float64]:
         """Return each row's mean, median or rate.
@@ -188,6 +192,16 @@ class DecisionTreeRegressor(BaseDecisionTree):
         tags.target_tags.positive_only = self.criterion in ("poisson", "rate", "survival")
         tags.target_tags.multi_output = self.criterion not in ("rate", "survival")
         return tags
+
+
+def _encode_counts(y: Any, n_rows: int, weight: Weights) -> NDArray[np.float64]:
+    # Like scikit-learn, report unusable values ahead of a wrong length.
+    counts, _ = encode_numbers(y, length_hint(y) or n_rows)
+    check_counts(counts.min(), counts.max(axis=0).min())
+    counts, _ = encode_numbers(counts, n_rows)
+    if weight is not None:
+        check_counts(0.0, counts[weight > 0].max(axis=0).min())
+    return counts
 
 
 def check_counts(least: float, greatest: float) -> None:
