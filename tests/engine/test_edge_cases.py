@@ -63,7 +63,7 @@ def test_distinct_values_are_separated(x):
 def test_integers_that_float64_merges_are_refused_by_name(x):
     with pytest.raises(ValueError, match="ticks"):
         classify(pd.DataFrame({"ticks": x}))
-    with pytest.raises(ValueError, match="x0"):
+    with pytest.raises(ValueError, match="Column 0"):
         classify(x)
 
 
