@@ -136,6 +136,13 @@ def test_prune_by_rule_equals_selection(rule):
     assert whole.prune(rule=rule).get_n_leaves() < whole.get_n_leaves() == 200
 
 
+@pytest.mark.parametrize("scale", [1e-300, 1e300])
+def test_alphas_beyond_float64_are_refused(scale):
+    X, y = regression()
+    with pytest.raises(ValueError, match="use cp"):
+        Regressor().cost_complexity_pruning_path(X, y * scale)
+
+
 def test_snip():
     X, y = regression()
     model = Regressor(max_depth=3).fit(X, y)

@@ -24,7 +24,7 @@ BAD = {
     "ccp_alpha": [-0.1, np.nan, "0", 10**400],
     "cp": [-0.1, np.nan, None],
     "monotonic_cst": [[1], [2, 0, 0, 0], {"z": 1}, "up", 1, [[1, 0, 0, 0]]],
-    "feature_costs": [[1, 1], [0, 1, 1, 1], [np.inf, 1, 1, 1], {"z": 2}],
+    "feature_costs": [[1, 1], [0, 1, 1, 1], [np.inf, 1, 1, 1], [1e-320] * 4, {"z": 2}],
     "select": ["best", 1],
     "missing": ["drop", None],
     "max_surrogates": [-1, 1.5],
@@ -35,6 +35,7 @@ BAD = {
     "compat": ["R", True, {"xval": 3}],
     "cv": [
         *(0, 1, -2, 2.5, True, "10", [], np.array(3), [0, 1], [0] * 40, [0, 1, None, 1] * 10),
+        pd.DataFrame({"a": [0, 1] * 20, "b": 0}),
         *([([0], [40])], [([-1], [2])], [([], [2])], [([0.5], [2])], [([0], [1], [2])]),
     ],
 }
@@ -61,6 +62,7 @@ CASES = [
             [0, 1, 1, 0],
             [[1, 1], [1, 0]],
             [[0, -1], [1, 0]],
+            [[0, 1e308], [1, 0]],
             [[0, 0], [1, 0]],
             [[0], [1, 0]],
         )
@@ -185,6 +187,18 @@ def test_labels_minimise_the_expected_loss():
     best = (model.predict_proba(X) @ loss).argmin(axis=1)
     assert_array_equal(model.predict(X), model.classes_[best])
     assert_array_equal(model.residuals(X, y), loss[np.searchsorted(model.classes_, y), best])
+
+
+def test_priors_hold_for_weights_whose_sum_overflows():
+    model = Classifier(priors=[0.3, 0.7]).fit(*classification(), np.full(200, 1e308))
+    assert_allclose(model.tree_.value[0, 0], [0.3, 0.7])
+
+
+def test_a_labelled_loss_matrix_is_read_by_label():
+    X, y = classification()
+    loss = pd.DataFrame([[9, 0], [0, 1]], index=["yes", "no"], columns=["no", "yes"])
+    fits = [Classifier(loss_matrix=m, max_depth=1).fit(X, y) for m in (loss, [[0, 1], [9, 0]])]
+    assert_array_equal(fits[0].residuals(X, y), fits[1].residuals(X, y))
 
 
 def test_only_compat_reads_priors_and_losses_in_declared_order():

@@ -5,7 +5,9 @@ import inspect
 import numpy as np
 import pytest
 import sklearn
+from joblib import Parallel, cpu_count, delayed
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_matrix
 from sklearn import tree as theirs
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.calibration import CalibratedClassifierCV
@@ -24,6 +26,7 @@ from sklearn.utils.validation import check_is_fitted
 from support.samples import assert_same_tree, classification, frame, regression
 
 import hornbeam as hb
+from hornbeam._fit.threads import usable_threads
 
 NAMES = ["DecisionTreeRegressor", "DecisionTreeClassifier"]
 # Leaves this large make ties between features unlikely, so the two libraries grow the same tree.
@@ -83,9 +86,6 @@ def test_grid_search_in_worker_processes():
 
 
 def test_workers_do_not_oversubscribe(monkeypatch):
-    from hornbeam._fit.threads import usable_threads
-    from joblib import Parallel, cpu_count, delayed
-
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     threads = Parallel(n_jobs=2)(delayed(usable_threads)(None) for _ in range(2))
     assert max(threads) <= max(1, cpu_count() // 2)
@@ -147,8 +147,6 @@ def test_inspection_of_a_raw_frame():
 
 @pytest.mark.parametrize("criterion", ["squared_error", "absolute_error", "poisson"])
 def test_attributes_and_tree_methods_agree(criterion):
-    from scipy.sparse import csr_matrix
-
     X, y = regression()
     weight = np.random.default_rng(1).uniform(0.5, 2, len(y))
     params = {"criterion": criterion, "max_depth": 3, "min_samples_leaf": 20}

@@ -70,6 +70,13 @@ def numbers(name: str, value: object, wanted: str) -> NDArray[np.float64]:
     return array
 
 
+def check_magnitudes(name: str, factors: NDArray[np.float64]) -> None:
+    """Refuse factors that could take a gain or a risk out of the range of float64."""
+    extreme = factors[(factors < 1e-100) | (factors > 1e100)]
+    if len(extreme):
+        raise invalid(name, float(extreme[0]), "made of numbers between 1e-100 and 1e100")
+
+
 def in_order(name: str, mapping: Any, keys: Sequence[Any], default: float) -> list[Any]:
     """List a dict's or a Series' values in the order of `keys`, refusing any other key."""
     given = dict(mapping.items())

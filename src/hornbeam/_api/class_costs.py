@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._api.checks import in_order, invalid, numbers
+from hornbeam._api.checks import check_magnitudes, in_order, invalid, numbers
 
 Floats = NDArray[np.float64]
 
@@ -72,15 +72,16 @@ def prior_scale(priors: Any, classes: NDArray[Any], order: NDArray[Any], totals:
 
 def sorted_loss(loss_matrix: Any, classes: NDArray[Any], order: NDArray[Any]) -> Floats:
     """Return the loss matrix, whose rows and columns list ``classes[order]``, in sorted order."""
-    size = len(classes)
-    wanted = (
-        f"a {size} by {size} matrix of numbers for the classes {brief(classes[order].tolist())}"
-    )
+    size, listed = len(classes), classes[order].tolist()
+    if hasattr(loss_matrix, "loc") and all(set(axis) == set(listed) for axis in loss_matrix.axes):
+        loss_matrix = loss_matrix.reindex(index=listed, columns=listed)
+    wanted = f"a {size} by {size} matrix of numbers for the classes {brief(listed)}"
     loss = numbers("loss_matrix", loss_matrix, wanted)
     if loss.shape != (size, size):
         raise invalid("loss_matrix", loss_matrix, wanted)
     if loss.diagonal().any() or loss.min() < 0 or (size > 1 and not loss.any(axis=1).all()):
         wanted = "zero on the diagonal and nowhere negative, with a positive loss in every row"
         raise invalid("loss_matrix", loss_matrix, wanted)
+    check_magnitudes("loss_matrix", loss[loss > 0])
     position = np.argsort(order)
     return loss[np.ix_(position, position)]

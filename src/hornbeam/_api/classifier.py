@@ -34,7 +34,8 @@ class DecisionTreeClassifier(BaseDecisionTree):
         categorical target.
     loss_matrix : array-like of shape (n_classes, n_classes), optional
         The loss of predicting the column's class when the row's is true, ordered as `priors` is.
-        It shapes splits, labels and pruning by error, and leaves probabilities alone.
+        A pandas frame labelled by the classes is read by label. The matrix shapes splits, labels
+        and pruning by error, and leaves probabilities alone.
     prune_by : {{"impurity", "error"}}, default="impurity"
         The risk that is pruned. "error" is misclassification loss, which merges leaves of one
         label even if their probabilities differ.
@@ -99,7 +100,7 @@ class DecisionTreeClassifier(BaseDecisionTree):
         declared: NDArray[np.int64] | None,
         totals: NDArray[Any] | None,
     ) -> Response:
-        """Return the response. `totals`, each class's weight, is needed only with priors."""
+        """Return the response. Only priors need `totals`, each class's weight in any unit."""
         criterion = CRITERIA[one_of("criterion", self.criterion, CRITERIA)]
         prune_by = one_of("prune_by", self.prune_by, ("impurity", "error"))
         if self.monotonic_cst is not None and len(classes) == 1 and len(classes[0]) > 2:
@@ -135,7 +136,9 @@ class DecisionTreeClassifier(BaseDecisionTree):
         self, y: Any, n_rows: int, weight: Weights
     ) -> tuple[Response, NDArray[Any], Weights]:
         codes, classes, declared, _ = encode_classes(y, n_rows, self.compat is not None)
-        totals = None if self.priors is None else np.bincount(codes[:, 0], weight, len(classes[0]))
+        totals = None
+        if self.priors is not None:
+            totals = np.bincount(codes[:, 0], scores.rescaled(weight), len(classes[0]))
         response = self._response(classes, declared, totals)
         if self.class_weight is not None:
             weight = self._weigh_classes(codes, classes, weight)

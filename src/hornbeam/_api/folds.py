@@ -55,11 +55,14 @@ def random_labels(n_folds: int, counted: NDArray[np.bool_], random_state: Any) -
 
 
 def _label_codes(labels: object, n_rows: int) -> NDArray[Any]:
+    wanted = f"one fold label for each of the {n_rows} rows, none of them missing"
     try:
-        return encode_classes(labels, n_rows, compat=True).codes[:, 0]
+        codes = encode_classes(labels, n_rows, compat=True).codes
     except (TypeError, ValueError) as error:
-        wanted = f"one fold label for each of the {n_rows} rows, none of them missing"
         raise invalid("cv", labels, wanted) from error
+    if codes.shape[1] != 1:
+        raise invalid("cv", labels, wanted)
+    return codes[:, 0]
 
 
 def _from_labels(codes: NDArray[Any], counted: NDArray[np.bool_]) -> list[Fold]:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._api.checks import (
+    check_magnitudes,
     in_order,
     invalid,
     is_real,
@@ -213,8 +214,7 @@ def _per_feature(name: str, value: Any, schema: Schema, default: float) -> NDArr
 
 def _costs(value: object, schema: Schema) -> NDArray[np.float64]:
     costs = _per_feature("feature_costs", value, schema, 1.0)
-    if costs.min() <= 0:
-        raise invalid("feature_costs", value, "positive")
+    check_magnitudes("feature_costs", costs)
     return costs
 
 

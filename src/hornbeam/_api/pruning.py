@@ -142,7 +142,13 @@ def _mean_root_risk(tree: Tree) -> float:
     """Return the `ccp_alpha` that equals a `cp` of 1."""
     weight, exponent = np.frexp(tree.weighted_n_node_samples[0])
     with np.errstate(over="ignore", under="ignore"):
-        return float(np.ldexp(tree.risk[0] / weight, tree.risk_exponent - exponent))
+        risk = float(np.ldexp(tree.risk[0] / weight, tree.risk_exponent - exponent))
+    if tree.risk[0] > 0 and not 0 < risk < inf:
+        raise ValueError(
+            "The targets or weights are so large or small that alphas do not fit in float64; "
+            "rescale them, or use cp, which has no unit."
+        )
+    return risk
 
 
 def _require_one(method: str, **arguments: object) -> None:

@@ -46,7 +46,7 @@ def match_labels(labels: NDArray[Any], known: NDArray[Any]) -> NDArray[np.intp]:
 
 def mean(values: NDArray[Any], weight: Floats | None) -> float:
     """Return the weighted mean of one value per row."""
-    return float(np.average(values, weights=_unit(weight)))
+    return float(np.average(values, weights=rescaled(weight)))
 
 
 def r_squared(observed: Floats, expected: Floats, weight: Floats | None) -> float:
@@ -57,7 +57,7 @@ def r_squared(observed: Floats, expected: Floats, weight: Floats | None) -> floa
     # A power of two keeps the squares in range and changes no digit.
     _, exponent = np.frexp(np.maximum(abs(observed).max(axis=0), abs(expected).max(axis=0)))
     observed, expected = np.ldexp(observed, -exponent), np.ldexp(expected, -exponent)
-    weight = _unit(weight)
+    weight = rescaled(weight)
     # Measured from one of its own values, a constant target has a spread of exactly 0.
     shifted = observed - observed[0 if weight is None else weight.argmax()]
     spread = np.average((shifted - np.average(shifted, 0, weight)) ** 2, 0, weight)
@@ -71,7 +71,7 @@ def deviance_explained(
     if weight is not None:
         rows = weight > 0  # Their deviance may be infinite.
         events, expected, exposure = events[rows], expected[rows], exposure[rows]
-        weight = _unit(weight[rows])
+        weight = rescaled(weight[rows])
     rate = np.average(events, 0, weight) / np.average(exposure, 0, weight)
     left, total = (np.average(_deviance(events, e), 0, weight) for e in (expected, rate * exposure))
     return _explained(left, total)
@@ -108,6 +108,6 @@ def _explained(left: Floats, total: Floats) -> float:
     return float(1 - unexplained.mean())
 
 
-def _unit(weight: Floats | None) -> Floats | None:
+def rescaled(weight: Floats | None) -> Floats | None:
     """Rescale weights, exactly, so that their sum cannot overflow."""
     return None if weight is None else np.ldexp(weight, -np.frexp(weight.max())[1])
