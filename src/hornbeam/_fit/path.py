@@ -54,9 +54,12 @@ def weakest_link_path(tree: Tree, cp: float) -> PruningPath:
 
 
 def path_of(tree: Tree, complexity: NDArray[np.float64], alpha: float) -> PruningPath:
-    """Tabulate a tree's complexities. The last row is the whole tree, at ``alpha``."""
+    """Tabulate a tree's complexities, down to ``alpha``.
+
+    The last row is the whole tree, but for branches that gain nothing.
+    """
     risk, unit = tree.risk, tree.risk[0] or 1.0
-    nodes = np.flatnonzero(~tree.is_leaf)
+    nodes = np.flatnonzero(~tree.is_leaf & (complexity > alpha))
     nodes = nodes[np.argsort(-complexity[nodes])]
     ranked = complexity[nodes]
     starts = np.flatnonzero(-np.diff(ranked, prepend=np.inf) > TOLERANCE * np.abs(ranked))
@@ -67,5 +70,5 @@ def path_of(tree: Tree, complexity: NDArray[np.float64], alpha: float) -> Prunin
     # Adding from the leaves upward keeps the small errors of large trees accurate.
     errors = np.cumsum(np.append(risk[tree.is_leaf].sum(), saved[::-1]))[::-1][n_splits]
     errors[0] = risk[0]
-    cp = np.append(ranked[starts], alpha if len(nodes) else min(complexity[0], alpha)) / unit
+    cp = np.append(ranked[starts], min(complexity[0], alpha)) / unit
     return PruningPath(shares, cp, n_splits, errors / unit)

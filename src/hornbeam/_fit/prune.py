@@ -53,8 +53,6 @@ def prune_by_rule(model: Model, rule: str) -> Model:
             f"rule={rule!r} chooses {path.n_splits[row] + 1} leaves, but this model has only "
             f"{model.tree.n_leaves} left; fit with select={rule!r} or select=None."
         )
-    if row == len(path.cp) - 1:
-        return model
     return _collapse(model, is_pruned(path.complexity, path.cp[row]), path)
 
 

@@ -200,7 +200,8 @@ cdef inline bint leans_high(const Scan* scan, const double* near, int sign) noex
     if tally.family == AGREEMENT:
         return sign * (near[1] - scan.total[1] / 2) < 0
     if not tally.n_labels:
-        return sign * (near[1] - scan.mean[0] * near[0]) >= 0
+        key = near[1] - scan.mean[0] * near[0]
+        return sign * key >= -1e-12 * tally.total[1 + tally.n_channels]
     for c in range(tally.n_channels):
         key += tally.classes[c] * (near[1 + c] - scan.mean[c] * near[0])
     return sign * key >= -1e-12 * near[0]

@@ -307,12 +307,13 @@ cdef double follow_majorities(Scan* scan, Levels* levels) noexcept nogil:
     cdef double value, agreement = 0
     cdef Py_ssize_t i, k, n_agree = 0
     cdef uint32_t row
+    cdef uint8_t tied = LEFT if scan.fit.compat and scan.node.record.splits.reverse else RIGHT
     for k in range(levels.n):
         sums = levels.sums + k * levels.width
         agreement += (sums[0] + fabs(sums[1])) / 2
         if fabs(sums[1]) <= 1e-12 * sums[0]:
             sums = scan.total
-        levels.sides[k] = LEFT if sums[1] > 1e-12 * sums[0] else RIGHT
+        levels.sides[k] = tied if fabs(sums[1]) <= 1e-12 * sums[0] else sums[1] < 0
     if not scan.fit.compat or agreement < scan.floor:
         return agreement
     # R admits a factor only if two rows agree and two do not.

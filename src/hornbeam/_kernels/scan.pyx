@@ -313,6 +313,9 @@ cdef inline int fill_table(Scan* scan, Run* run) except -1 nogil:
                 sums[width + c] = sums[c]
         sums += width
         add_rows(tally, run.entries + start, min(run.block, run.n - start), scan.column.mask, sums)
+        if sums[0] > run.max_mass:
+            run.n_blocks = b + 1
+            break
     return 0
 
 

@@ -69,7 +69,7 @@ cdef void weigh_rows(const Fit* fit, Node* node) noexcept nogil:
         n_rows += weight > 0
         lightest, heaviest = min(lightest, mass if mass > 0 else INFINITY), max(heaviest, mass)
     node.record.weight, tally.total[0], tally.n_rows = weights, masses, n_rows
-    tally.wide = lightest < 1e-6 * heaviest and lightest < 1e-8 * masses
+    tally.wide = lightest < 1e-2 * heaviest and lightest < 1e-4 * masses
 
 
 cdef inline Py_ssize_t first_counted(const Node* node) noexcept nogil:
