@@ -102,3 +102,13 @@ def test_the_profile_of_every_ordered_kind_draws(name):
     ax.figure.canvas.draw()
     assert ax.get_xlabel().startswith(f"threshold of {name}")
     assert ax.lines[1].get_ydata()[0] == profile["gain"].max()
+
+
+def test_regions_of_two_categories_are_the_predictions():
+    X, y = mixed_frame(missing=0)
+    X = X[["city"]].assign(visits=X.visits.astype(str))
+    model = hb.DecisionTreeRegressor(max_depth=4).fit(X, y)
+    mesh = model.plot_partition(X, y, ["city", "visits"]).collections[0]
+    pairs = pd.MultiIndex.from_product([np.unique(X.visits), np.unique(X.city)])
+    cells = pairs.to_frame(name=["visits", "city"])
+    assert np.array_equal(mesh.get_array().ravel(), model.predict(cells))

@@ -163,3 +163,11 @@ def test_a_notebook_shows_a_fitted_model_as_a_picture():
     bundle, _ = regression(60)._repr_mimebundle_()
     assert base64.b64decode(bundle["image/png"]).startswith(b"\x89PNG")
     assert not pyplot.get_fignums()
+
+
+def test_a_long_list_of_levels_is_wrapped_and_counted():
+    X = pd.DataFrame({"shop": [f"shop no. {k:02}" for k in range(60)]})
+    shown = texts(hb.DecisionTreeRegressor().fit(X, np.arange(60) // 30).plot())
+    assert shown[2:4] == ["shop", "= shop no. 00,"]
+    n_listed = sum(text.count("shop no.") for text in shown[:8])
+    assert shown[7] == f"and {30 - n_listed} more"

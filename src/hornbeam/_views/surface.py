@@ -12,16 +12,15 @@ from hornbeam._tree.tree import LEFT, RIGHT, STAY
 from hornbeam._views.meaning import Decision, decision_at
 from hornbeam._views.values import level_names
 
-_MOST_CELLS = 400
-
 Floats = NDArray[np.float64]
-Cells = tuple[NDArray[np.intp], ...]
+# Along each axis a node holds a range of cells or, after a split by levels, any set of them.
+Run = slice | NDArray[np.intp]
 
 
-def cell_edges(model: Model, column: int, values: Floats) -> Floats:
+def cell_edges(model: Model, column: int, values: Floats, max_cells: int) -> Floats:
     """Divide the range of a feature's finite values at the tree's thresholds, or by level.
 
-    If there are more thresholds than a picture can show, the cells are of equal width instead.
+    If that would exceed ``max_cells``, the cells are of equal width instead.
     """
     if levels := level_names(model.schema.features[column]):
         return np.arange(len(levels) + 1, dtype=np.float64) - 0.5
@@ -30,8 +29,8 @@ def cell_edges(model: Model, column: int, values: Floats) -> Floats:
     low, high = low - margin, high + margin
     cuts = np.unique(model.tree.threshold[model.tree.feature == column])
     cuts = cuts[(low < cuts) & (cuts < high)]
-    if len(cuts) >= _MOST_CELLS:
-        return np.linspace(low, high, _MOST_CELLS + 1)
+    if len(cuts) >= max_cells:
+        return np.linspace(low, high, max_cells + 1)
     return np.concatenate([[low], cuts, [high]])
 
 
@@ -48,15 +47,18 @@ def surface(model: Model, columns: Sequence[int], edges: Sequence[Floats], table
     ]
     total = np.zeros((*map(len, points), table.shape[1]))
     for node, cells, share in _ends(model, list(columns), points):
-        total[np.ix_(*cells)] += share * table[node]
+        sets = [run for run in cells if not isinstance(run, slice)]
+        total[np.ix_(*sets) if len(sets) > 1 else cells] += share * table[node]
     return total
 
 
 def _ends(
     model: Model, columns: list[int], points: list[Floats]
-) -> Iterator[tuple[int, Cells, float]]:
+) -> Iterator[tuple[int, tuple[Run, ...], float]]:
     tree = model.tree
-    pending = [(0, tuple(np.arange(len(axis)) for axis in points), 1.0)]
+    weight = tree.weighted_n_node_samples
+    whole: tuple[Run, ...] = tuple(slice(0, len(axis)) for axis in points)
+    pending = [(0, whole, 1.0)]
     while pending:
         node, cells, share = pending.pop()
         if tree.is_leaf[node]:
@@ -64,23 +66,26 @@ def _ends(
             continue
         decision = decision_at(model, node)
         if decision.primary.column not in columns:
-            weights = tree.weighted_n_node_samples[list(decision.children)]
-            for child, weight in zip(decision.children, weights / weights.sum(), strict=True):
-                pending.append((child, cells, share * weight))
+            both = sum(map(weight.item, decision.children))
+            pending += [(k, cells, share * weight.item(k) / both) for k in decision.children]
             continue
         axis = columns.index(decision.primary.column)
-        sides = _sides(decision, points[axis][cells[axis]])
-        for side in np.unique(sides).tolist():
-            part = (*cells[:axis], cells[axis][sides == side], *cells[axis + 1 :])
+        for side, run in _divide(decision, points[axis], cells[axis]):
+            part = (*cells[:axis], run, *cells[axis + 1 :])
             if side == STAY:
                 yield node, part, share
             else:
                 pending.append((decision.children[side], part, share))
 
 
-def _sides(decision: Decision, values: Floats) -> NDArray[np.intp]:
+def _divide(decision: Decision, points: Floats, run: Run) -> list[tuple[int, Run]]:
+    """Return each side that some of the cells take, with those cells."""
     split = decision.primary
-    if not split.by_subset:
-        return np.where(values <= split.threshold, LEFT, RIGHT)
-    listed = [np.isin(values, split.codes(side) or ()) for side in (LEFT, RIGHT)]
-    return np.select(listed, [LEFT, RIGHT], decision.missing_route)
+    if isinstance(run, slice) and not split.by_subset:
+        middle = run.start + int(points[run].searchsorted(split.threshold, "right"))
+        ranges = (LEFT, slice(run.start, middle)), (RIGHT, slice(middle, run.stop))
+        return [(side, part) for side, part in ranges if part.start < part.stop]
+    codes = np.arange(len(points))[run]
+    listed = [np.isin(codes, split.codes(side) or ()) for side in (LEFT, RIGHT)]
+    sides = np.select(listed, [LEFT, RIGHT], decision.missing_route)
+    return [(side, codes[sides == side]) for side in np.unique(sides).tolist()]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import textwrap
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -13,20 +12,18 @@ from numpy.typing import NDArray
 
 from hornbeam._fit.model import Model
 from hornbeam._tree.tree import LEFT, RIGHT
-from hornbeam._views.meaning import Condition, decision_at
+from hornbeam._views.meaning import decision_at
 from hornbeam._views.order import shown_numbers
 from hornbeam._views.outcome import class_names, short_number
 from hornbeam._views.plots.canvas import Line
+from hornbeam._views.plots.labels import condition_lines, name_lines
 from hornbeam._views.plots.style import BLUE, SHADES, ClassColours, Colour, clipped, tint
-from hornbeam._views.table import one_line
 
 PADDING, CHART_GAP, LABEL_GAP = 4.0, 2.0, 2.5
 _MUTED = "#444b53"
-_WRAP, _LONGEST_NAME, _MOST_LEVEL_CHARACTERS = 24, 72, 100
-_SHARES_PER_LINE = 4
+_SHARES_PER_LINE, _CLASS_WIDTH = 4, 20
 _STRIP_HEIGHT, _CHART_HEIGHT, _CHART_WIDTH, _N_BINS = 5.0, 26.0, 64.0, 16
 _LABEL_DIGITS = 4
-_NO_BREAK = "\N{NO-BREAK SPACE}"
 
 
 class Bar(NamedTuple):
@@ -102,7 +99,8 @@ def make_deck(
         decision = decision_at(model, parent)
         conditions = decision.primary.conditions(_LABEL_DIGITS)
         for side in (LEFT, RIGHT):
-            deck.cards[decision.children[side]].label = _label(conditions[side])
+            label = [Line(text) for text in condition_lines(conditions[side])]
+            deck.cards[decision.children[side]].label = label
     shown = shown_numbers(model)
     for node, card in deck.cards.items():
         n_rows = tree.n_node_samples.item(node)
@@ -124,21 +122,27 @@ def _class_deck(model: Model, nodes: list[int], charted: set[int], output: int) 
     cards, n_groups = {}, len(palette.groups)
     for node, shares in zip(nodes, palette.shares(tree.value[nodes, output]), strict=True):
         label = tree.label.item(node, output)
-        texts = [f"{share:.2f}".removeprefix("0").replace("1.00", "1.0") for share in shares]
-        per_line = math.ceil(n_groups / math.ceil(n_groups / _SHARES_PER_LINE))
-        lines = [Line(text, 9.5, "bold") for text in _wrapped(clipped(names[label]), 16)]
-        lines += [Line("  ".join(texts[k : k + per_line]), 8) for k in range(0, n_groups, per_line)]
+        own_share = tree.value.item(node, output, label)
+        texts = _share_lines(shares) if n_groups == len(names) else [_percent(own_share)]
+        lines = [Line(text, 9.5, "bold") for text in name_lines(names[label], _CLASS_WIDTH)]
+        lines += [Line(text, 8) for text in texts]
         if node in charted:
             starts = (np.arange(n_groups) + 0.08) / n_groups
             bars = map(Bar, starts, starts + 0.84 / n_groups, shares, palette.colours)
         else:
             stops = np.cumsum(shares)
             bars = map(Bar, stops - shares, stops, [1.0] * n_groups, palette.colours)
-        strength = 0.06 + 0.36 * tree.value.item(node, output, label) ** 2
+        strength = 0.06 + 0.36 * own_share**2
         fill = tint(palette.colours[palette.group_of[label]], strength)
         height = _CHART_HEIGHT if node in charted else _STRIP_HEIGHT
         cards[node] = Card([], lines, fill, list(bars), height)
     return Deck(cards, list(zip(palette.colours, palette.names, strict=True)))
+
+
+def _share_lines(shares: NDArray[np.float64]) -> list[str]:
+    texts = [f"{share:.2f}".removeprefix("0").replace("1.00", "1.0") for share in shares]
+    per_line = math.ceil(len(texts) / math.ceil(len(texts) / _SHARES_PER_LINE))
+    return ["  ".join(texts[k : k + per_line]) for k in range(0, len(texts), per_line)]
 
 
 def _number_deck(model: Model, nodes: list[int], output: int) -> Deck:
@@ -182,31 +186,3 @@ def _digits_to_tell_apart(values: NDArray[Any]) -> int:
 
 def _percent(share: float) -> str:
     return "<0.1%" if share < 0.001 else f"{share:.1%}" if share < 0.0095 else f"{share:.0%}"
-
-
-def _label(condition: Condition) -> list[Line]:
-    name = clipped(condition.feature.name, _LONGEST_NAME)
-    if condition.codes:
-        levels = [clipped(level) for level in condition.level_texts]
-        lengths = np.cumsum([len(level) + 2 for level in levels])
-        n_shown = int(np.searchsorted(lengths, _MOST_LEVEL_CHARACTERS, "right"))
-        if n_shown < len(levels) - 1:
-            levels[n_shown:] = [f"and {len(levels) - n_shown:,} more"]
-        test = "=" + _NO_BREAK + ", ".join(map(_unbroken, levels))
-    else:
-        text = condition._replace(learned=False).text().removeprefix(condition.feature.name).strip()
-        test = _unbroken(text.replace("<=", "≤").replace(">=", "≥"))
-    missing = f" or{_NO_BREAK}missing" * condition.or_missing
-    return [Line(text) for text in _wrapped(f"{name} {test}{missing}", _WRAP)]
-
-
-def _unbroken(text: str) -> str:
-    return text.replace(" ", _NO_BREAK) if len(text) < _WRAP - 2 else text
-
-
-def _wrapped(text: str, width: int) -> list[str]:
-    """Break text at spaces, and inside a word that is too long, at its underscores."""
-    words = [w.replace("_", "_\0 ") if len(w) > width else w for w in text.split(" ")]
-    lines = textwrap.wrap(" ".join(words), width, break_long_words=False, break_on_hyphens=False)
-    joined = (line.replace("\0 ", "").replace("\0", "").replace(_NO_BREAK, " ") for line in lines)
-    return [one_line(line) for line in joined] or [""]

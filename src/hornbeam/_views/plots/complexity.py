@@ -10,7 +10,7 @@ from hornbeam._fit.model import Model
 from hornbeam._fit.prune import chosen_row
 from hornbeam._views.plots.style import BLUE, GREY, INK, ORANGE, chart_axes
 
-_MOST_BARS, _MOST_TICKS = 40, 10
+_MOST_BARS, _MOST_TICKS = 40, 11
 
 
 def plot_cp(model: Model, ax: Axes | None) -> Axes:

@@ -28,6 +28,10 @@ from hornbeam._views.surface import Floats, cell_edges, surface
 from hornbeam._views.values import column_values
 
 _MOST_POINTS = 5000
+# More borders than this would hide the regions.
+_MOST_BORDERS = 5000
+# Cells along an axis. Regions cost leaves times cells, so a huge tree gets a coarser grid.
+_FINE, _COARSE, _MANY_LEAVES = 400, 120, 5000
 _JITTER = 0.3
 
 
@@ -42,7 +46,8 @@ def plot_partition(
     if not len(rows):
         names = " and ".join(repr(model.schema.names[column]) for column in columns)
         raise ValueError(f"No row has a finite {names} and a known y; choose other features.")
-    edges = [cell_edges(model, j, v) for j, v in zip(columns, values[:, rows], strict=True)]
+    n_cells = _COARSE if len(columns) == 2 and model.tree.n_leaves > _MANY_LEAVES else _FINE
+    edges = [cell_edges(model, j, v[rows], n_cells) for j, v in zip(columns, values, strict=True)]
     random = np.random.default_rng(0)
     shown = random.choice(rows, min(len(rows), _MOST_POINTS), replace=False)
     scales = [Scale(model.schema.features[j], v) for j, v in zip(columns, values, strict=True)]
@@ -122,8 +127,8 @@ def _draw_regions(
         colours = np.array(palette.colours)[palette.group_of[y]]
         ax.scatter(points[0], points[1], c=colours, ec="white", **dots)
     borders = _borders(edges[0], edges[1], grid[..., -1])
-    width = 0.8 if len(borders) < 2000 else 0.2
-    ax.add_collection(LineCollection(list(borders), colors=INK, linewidths=width, zorder=2))
+    if len(borders) <= _MOST_BORDERS:
+        ax.add_collection(LineCollection(list(borders), colors=INK, linewidths=0.7, zorder=2))
     ax.set_ylim(edges[1][0], edges[1][-1])
 
 

@@ -53,13 +53,14 @@ def _heading(model: Model) -> tuple[str, ...]:
     (total,), (mean,) = common([risk], _DIGITS), common([risk / n_rows], _DIGITS)
     n_splits = tree.n_leaves - 1
     is_selected = not model.compat and n_splits < model.path.n_splits.item(-1)
+    measure = f" ({response.criterion})" * (bool(response.classes) and response.prune_by != "error")
     return (
         "",
         f"{title} tree:",
         "Variables actually used in tree construction:",
         *name_vector(sorted(used, key=_dictionary_order)),
         "",
-        f"Root node error: {total}/{n_rows} = {mean}",
+        f"Root node error: {total}/{n_rows} = {mean}{measure}",
         "",
         count_line(model),
         *[f"This tree has nsplit = {n_splits}."] * is_selected,
