@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from scipy import sparse
 
 from hornbeam._data.rates import encode_rates, encode_survival, rescale_times
 from hornbeam._data.targets import encode_classes, encode_numbers, encode_weights
@@ -135,3 +136,9 @@ def test_survival_weights_are_repeats_and_exposure_sums_to_events(n_rows):
 def test_bad_survival_data(y, message):
     with pytest.raises(ValueError, match=message):
         encode_survival(y, 1)
+
+
+@pytest.mark.parametrize("encode", [encode_classes, encode_numbers])
+def test_sparse_targets_are_refused(encode):
+    with pytest.raises(TypeError, match="toarray"):
+        encode(sparse.csr_array(np.eye(2)), 2)

@@ -48,8 +48,7 @@ def encode_for_fit(X: Any, categorical_features: Any = "from_dtype") -> tuple[Ma
     table = Table(X, "X") if type(X) is np.ndarray else to_table(X, "X")
     check_shape(table.shape, fitting=True)
     n_rows, n_features = table.shape
-    names = _names(table)
-    chosen = _chosen(categorical_features, names, n_features)
+    names, chosen = read_header(table, categorical_features)
     block = None if chosen else table.block()
     if block is not None and not has_huge_integers(block):
         kind: Kind = "boolean" if block.dtype.kind == "b" else "number"
@@ -64,6 +63,12 @@ def encode_for_fit(X: Any, categorical_features: Any = "from_dtype") -> tuple[Ma
         arrays.append(values)
         features.append(feature)
     return Columns(arrays, (n_rows, n_features)), Schema(tuple(features), names is not None)
+
+
+def read_header(table: Table, categorical_features: Any) -> tuple[tuple[str, ...] | None, set[int]]:
+    """Return the features' names, if any, and the positions that are declared categorical."""
+    names = _names(table)
+    return names, _chosen(categorical_features, names, table.shape[1])
 
 
 def encode_vector(x: Any, name: str, categorical: bool = False) -> tuple[Columns, Schema]:

@@ -12,7 +12,7 @@ from hornbeam._data.column import CATEGORICAL, TEMPORAL, Column, to_numbers
 from hornbeam._data.factorize import factorize
 from hornbeam._data.levels import label_values
 from hornbeam._data.limits import MAX_CLASSES
-from hornbeam._data.tables import read_columns
+from hornbeam._data.tables import is_sparse, read_columns
 
 
 class ClassTargets(NamedTuple):
@@ -44,6 +44,8 @@ def encode_classes(y: Any, n_rows: int, compat: bool = False) -> ClassTargets:
     try:
         columns, flat = _read(y, n_rows, "y")
     except TypeError as error:
+        if is_sparse(y):
+            raise
         raise ValueError(f"Unknown label type: {error}") from None
     codes = np.empty((n_rows, len(columns)), np.int32)
     classes, declared = [], None
