@@ -194,11 +194,13 @@ def test_priors_hold_for_weights_whose_sum_overflows():
     assert_allclose(model.tree_.value[0, 0], [0.3, 0.7])
 
 
-def test_a_labelled_loss_matrix_is_read_by_label():
+def test_a_loss_matrix_labelled_in_another_order_is_refused():
     X, y = classification()
-    loss = pd.DataFrame([[9, 0], [0, 1]], index=["yes", "no"], columns=["no", "yes"])
-    fits = [Classifier(loss_matrix=m, max_depth=1).fit(X, y) for m in (loss, [[0, 1], [9, 0]])]
-    assert_array_equal(fits[0].residuals(X, y), fits[1].residuals(X, y))
+    loss = pd.DataFrame([[0, 9], [1, 0]], index=["yes", "no"], columns=["yes", "no"])
+    with pytest.raises(ValueError, match="reorder"):
+        Classifier(loss_matrix=loss).fit(X, y)
+    model = Classifier(loss_matrix=loss.iloc[::-1, ::-1], cp=1.0).fit(X, y)
+    assert set(model.residuals(X, y)) == {0, 1}
 
 
 def test_only_compat_reads_priors_and_losses_in_declared_order():

@@ -73,8 +73,12 @@ def prior_scale(priors: Any, classes: NDArray[Any], order: NDArray[Any], totals:
 def sorted_loss(loss_matrix: Any, classes: NDArray[Any], order: NDArray[Any]) -> Floats:
     """Return the loss matrix, whose rows and columns list ``classes[order]``, in sorted order."""
     size, listed = len(classes), classes[order].tolist()
-    if hasattr(loss_matrix, "loc") and all(set(axis) == set(listed) for axis in loss_matrix.axes):
-        loss_matrix = loss_matrix.reindex(index=listed, columns=listed)
+    for labels in map(list, getattr(loss_matrix, "axes", ())):  # Those of a pandas frame.
+        if labels != listed and set(labels) == set(listed):
+            raise ValueError(
+                f"loss_matrix is read by position, for the classes {brief(listed)}, but it is "
+                f"labelled {brief(labels)}; reorder its rows and columns."
+            )
     wanted = f"a {size} by {size} matrix of numbers for the classes {brief(listed)}"
     loss = numbers("loss_matrix", loss_matrix, wanted)
     if loss.shape != (size, size):

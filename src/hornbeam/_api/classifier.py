@@ -34,8 +34,7 @@ class DecisionTreeClassifier(BaseDecisionTree):
         categorical target.
     loss_matrix : array-like of shape (n_classes, n_classes), optional
         The loss of predicting the column's class when the row's is true, ordered as `priors` is.
-        A pandas frame labelled by the classes is read by label. The matrix shapes splits, labels
-        and pruning by error, and leaves probabilities alone.
+        It shapes splits, labels and pruning by error, and leaves probabilities alone.
     prune_by : {{"impurity", "error"}}, default="impurity"
         The risk that is pruned. "error" is misclassification loss, which merges leaves of one
         label even if their probabilities differ.

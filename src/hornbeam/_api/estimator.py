@@ -12,6 +12,7 @@ from hornbeam._api.plots import Plots
 from hornbeam._api.protocol import SklearnProtocol
 from hornbeam._api.pruning import Pruning
 from hornbeam._api.reports import Reports
+from hornbeam._api.saving import Saving
 from hornbeam._data.features import encode_for_fit, encode_for_predict
 from hornbeam._data.schema import Schema
 from hornbeam._data.targets import encode_weights
@@ -25,7 +26,7 @@ from hornbeam._tree.tree import Tree
 Weights = NDArray[np.float64] | None
 
 
-class BaseDecisionTree(Pruning, Reports, Plots, SklearnProtocol):
+class BaseDecisionTree(Pruning, Reports, Plots, Saving, SklearnProtocol):
     """Fitting, routing rows, and the attributes of a fitted tree."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
