@@ -33,6 +33,14 @@ class Grown(NamedTuple):
     alpha: float
 
 
+class Limits(NamedTuple):
+    """The limits that follow from the root's risk and weight, in the kernels' units."""
+
+    alpha: float
+    min_weight: float
+    min_gain: float
+
+
 def team_for_fit(problem: Problem, settings: Settings, n_trees: int = 1) -> Team:
     """Return as many threads as are worth starting."""
     matrix = problem.matrix
@@ -55,12 +63,19 @@ def sort_columns(problem: Problem, team: Team) -> Presort:
 
 
 class Grower:
-    """A problem made ready for the kernels."""
+    """A problem made ready for the kernels. Its targets and presort may be ready already."""
 
-    def __init__(self, problem: Problem, settings: Settings, team: Team) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        settings: Settings,
+        team: Team,
+        targets: Targets | None = None,
+        presort: Presort | None = None,
+    ) -> None:
         self.problem, self.settings = problem, settings
-        self.targets = prepare_targets(problem, settings)
-        self.presort = sort_columns(problem, team)
+        self.targets = targets or prepare_targets(problem, settings)
+        self.presort = presort or sort_columns(problem, team)
         declared = self.targets.declared
         if settings.monotonic is not None and declared is not None and declared[0] == 1:
             self.settings = replace(settings, monotonic=-settings.monotonic)
@@ -106,6 +121,10 @@ class Sapling(NamedTuple):
 
     def grow(self, progress: Progress = None, alpha_per_weight: float | None = None) -> Grown:
         """Grow it out, for the settings' price of a leaf unless one is given."""
+        return self.grow_within(self.limits(alpha_per_weight), progress)
+
+    def limits(self, alpha_per_weight: float | None = None) -> Limits:
+        """Return the limits of a tree that has this root."""
         settings, targets, growth = self.grower.settings, self.grower.targets, self.growth
         weight = growth.root_weight
         if alpha_per_weight is not None:
@@ -115,7 +134,14 @@ class Sapling(NamedTuple):
             if settings.ccp_alpha > 0:
                 alpha = max(alpha, _in_kernel_units(settings.ccp_alpha, targets) * weight)
         min_gain = _in_kernel_units(settings.min_impurity_decrease, targets) * weight
-        growth.set_limits(alpha, settings.min_weight_fraction * weight, min_gain)
+        return Limits(alpha, settings.min_weight_fraction * weight, min_gain)
+
+    def grow_within(self, limits: Limits, progress: Progress = None) -> Grown:
+        """Grow it out, under limits that may be those of a larger tree."""
+        settings, targets, growth = self.grower.settings, self.grower.targets, self.growth
+        alpha, min_weight, min_gain = limits
+        # Stopping early for the price would hand a limited number of leaves to other branches.
+        growth.set_limits(0.0 if self.frontier.best_first else alpha, min_weight, min_gain)
         grow_out(self.frontier, self.crew, progress)
         nodes, splits = flatten(growth)
         starts = targets.class_start

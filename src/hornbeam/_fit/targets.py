@@ -44,6 +44,11 @@ class Targets(NamedTuple):
         """Impurities from the kernels are in units of two to this power."""
         return self.y_exponent * (2 if self.criterion == "squared_error" else 1)
 
+    def take(self, rows: NDArray[np.intp]) -> Targets:
+        """Return the targets of some rows, on the same scales."""
+        weight = None if self.weight is None else self.weight[rows]
+        return self._replace(y=self.y.take(rows, axis=0), weight=weight)
+
 
 def prepare_targets(problem: Problem, settings: Settings) -> Targets:
     """Translate a problem's targets and weights for the kernels."""

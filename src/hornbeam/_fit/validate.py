@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -11,12 +12,12 @@ from numpy.typing import NDArray
 from hornbeam._fit import compat
 from hornbeam._fit.grow import Grower, Grown
 from hornbeam._fit.path import TOLERANCE, PruningPath, complexities
-from hornbeam._fit.problem import Fold
+from hornbeam._fit.problem import Fold, Settings
 from hornbeam._fit.schedule import Progress
 from hornbeam._fit.targets import Floats, Targets
 from hornbeam._fit.threads import Team
 from hornbeam._kernels.score import sum_errors
-from hornbeam._tree.matrix import take_rows
+from hornbeam._tree.matrix import Matrix, take_rows
 from hornbeam._tree.tree import Tree
 
 
@@ -33,7 +34,7 @@ class FoldTree(NamedTuple):
 
 def grow_fold(grower: Grower, whole: Grown, fold: Fold, team: Team, progress: Progress) -> FoldTree:
     """Grow a fold's tree for the same price of a leaf, per unit of weight, as the whole data's."""
-    n_rows, settings = grower.presort.n_rows, grower.settings
+    n_rows = grower.presort.n_rows
     counts: NDArray[Any] = np.bincount(
         fold.test if fold.train is None else fold.train, minlength=n_rows
     )
@@ -42,21 +43,40 @@ def grow_fold(grower: Grower, whole: Grown, fold: Fold, team: Team, progress: Pr
     elif counts.max() <= 1:
         counts = counts > 0
     weight = whole.tree.weighted_n_node_samples[0]
-    tree, alpha = grower.open(team, counts, for_scoring=True).grow(progress, whole.alpha / weight)
+    grown = grower.open(team, counts, for_scoring=True).grow(progress, whole.alpha / weight)
+    return as_fold_tree(grown, weight, grower.settings, take_rows(grower.problem.matrix, fold.test))
+
+
+def as_fold_tree(grown: Grown, weight: float, settings: Settings, held_out: Matrix) -> FoldTree:
+    """Scale a fold's tree up to the whole data's ``weight``, and send rows through it."""
+    tree, alpha = grown
     if not tree.weighted_n_node_samples[0] > 0:
         raise ValueError("cv has a fold with no training row of positive weight; use other folds.")
     if settings.compat:
         tree = compat.for_held_out_rows(tree, settings)
     scale = weight / tree.weighted_n_node_samples[0]
     complexity = np.where(tree.is_leaf, -np.inf, complexities(tree, alpha, settings.compat) * scale)
-    ends = tree.router.apply(take_rows(grower.problem.matrix, fold.test))
-    return FoldTree(tree, complexity, ends)
+    return FoldTree(tree, complexity, tree.router.apply(held_out))
 
 
 def typical_prices(cp: Floats) -> Floats:
     """Return a price within each row's range of cp: the geometric mean of its ends."""
     roots = np.sqrt(np.maximum(cp, 0))
     return np.append(np.inf, np.where(cp[1:] < 0, cp[1:], roots[:-1] * roots[1:]))
+
+
+class Scale(NamedTuple):
+    """The prices of a leaf at which folds are scored, and the factor on their errors."""
+
+    prices: Floats
+    unit: float
+
+
+class Errors(NamedTuple):
+    """Some rows' weight, and at each price the sums of their errors and of the squares."""
+
+    weight: float
+    sums: Floats
 
 
 def cross_validate(
@@ -68,38 +88,59 @@ def cross_validate(
     progress: Progress,
 ) -> PruningPath:
     """Return the path with the held-out error of each size and its standard error."""
-    targets, tree = grower.targets, whole.tree
+    targets, settings = grower.targets, grower.settings
+
+    def score(scale: Scale, fold: Fold) -> Errors:
+        grown = grow_fold(grower, whole, fold, Team(1, team), progress)
+        return held_out_errors(grown, targets.take(fold.test), settings, scale)
+
+    def score_folds(scale: Scale) -> list[Errors]:
+        return team.map(lambda _, fold: score(scale, fold), folds)
+
+    one_row = weight_of_one_row(grower.problem.weight, targets, settings)
+    return with_errors(path, whole.tree, targets, settings, one_row, score_folds)
+
+
+def with_errors(
+    path: PruningPath,
+    tree: Tree,
+    targets: Targets,
+    settings: Settings,
+    one_row: float,
+    score_folds: Callable[[Scale], list[Errors]],
+) -> PruningPath:
+    """Add up the errors of all held-out rows into a tree's path. No row of ``targets`` is read."""
     root_error = _root_error(tree, targets)
-    if root_error == 0 or (grower.settings.compat and tree.node_count == 1):
+    if root_error == 0 or (settings.compat and tree.node_count == 1):
         return replace(path, cv_error=np.zeros(len(path.cp)), cv_std=np.zeros(len(path.cp)))
     prices = typical_prices(path.cp) * tree.risk[0]
-    if grower.settings.compat:
+    if settings.compat:
         prices[0] = 10 * path.cp[0] * tree.risk[0]
-    weight = np.ones(len(targets.y)) if targets.weight is None else targets.weight
-    unit = tree.weighted_n_node_samples[0] / root_error
-
-    def score(_: int, fold: Fold) -> Floats:
-        grown = grow_fold(grower, whole, fold, Team(1, team), progress)
-        sums = _errors_by_node(grown, grower, fold.test, weight[fold.test], unit)
-        return _errors_by_price(grown, sums, prices)
-
-    errors, squares = np.sum(team.map(score, folds), axis=0)
-    held_out = sum(weight[fold.test].sum() for fold in folds)
+    parts = score_folds(Scale(prices, tree.weighted_n_node_samples[0] / root_error))
+    errors, squares = np.sum([part.sums for part in parts], axis=0)
+    held_out = sum(part.weight for part in parts)
     if not held_out > 0:
         raise ValueError("cv holds out no row of positive weight; use other folds.")
     with np.errstate(invalid="ignore", over="ignore"):
         spread = np.sqrt(np.maximum(squares - errors * errors / held_out, 0)) / held_out
-    spread = np.where(np.isfinite(errors), spread * np.sqrt(_weight_of_one_row(grower)), np.inf)
+    spread = np.where(np.isfinite(errors), spread * np.sqrt(one_row), np.inf)
     return replace(path, cv_error=errors / held_out, cv_std=spread)
 
 
-def _weight_of_one_row(grower: Grower) -> float:
+def held_out_errors(fold: FoldTree, targets: Targets, settings: Settings, scale: Scale) -> Errors:
+    """Score the rows that were sent through a fold's tree, given their targets."""
+    weight = np.ones(len(targets.y)) if targets.weight is None else targets.weight
+    sums = _errors_by_node(fold, targets, settings, weight, scale.unit)
+    return Errors(weight.sum(), _errors_by_price(fold, sums, scale.prices))
+
+
+def weight_of_one_row(given: Floats | None, targets: Targets, settings: Settings) -> float:
     """Return the kernels' weight that counts as one observation in the standard error."""
-    given, weight = grower.problem.weight, grower.targets.weight
+    weight = targets.weight
     if given is None or weight is None:
         return 1.0
-    if grower.settings.compat or (given.max() < 2**53 and (given == np.rint(given)).all()):
-        return 2.0 ** min(-grower.targets.weight_exponent, 1000)
+    if settings.compat or (given.max() < 2**53 and (given == np.rint(given)).all()):
+        return 2.0 ** min(-targets.weight_exponent, 1000)
     return float(weight[weight > 0].mean())
 
 
@@ -123,10 +164,10 @@ def _class_errors(tree: Tree, targets: Targets) -> Floats:
 
 
 def _errors_by_node(
-    fold: FoldTree, grower: Grower, rows: NDArray[np.intp], weight: Floats, unit: float
+    fold: FoldTree, targets: Targets, settings: Settings, weight: Floats, unit: float
 ) -> Floats:
-    targets, settings, tree = grower.targets, grower.settings, fold.tree
-    truth, exposure, values = targets.y[rows].astype(np.float64), np.ones(len(rows)), tree.value
+    tree = fold.tree
+    truth, exposure, values = targets.y.astype(np.float64), np.ones(len(weight)), tree.value
     error = {"squared_error": "squared", "absolute_error": "absolute"}.get(targets.criterion)
     scale = targets.unit
     if targets.class_start is not None:

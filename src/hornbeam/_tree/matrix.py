@@ -39,7 +39,8 @@ def take_rows(matrix: Matrix, rows: NDArray[np.intp]) -> Matrix:
     if isinstance(matrix, Columns):
         return Columns([None if a is None else a[rows] for a in matrix.arrays], shape)
     if not isinstance(matrix, Sparse):
-        return matrix[rows]
+        # take is several times faster than indexing, but first copies any other layout whole.
+        return matrix.take(rows, axis=0) if matrix.flags.c_contiguous else matrix[rows]
     from scipy.sparse import csc_array
 
     part = csc_array(matrix[:3], shape=matrix.shape)[rows].tocsr()
