@@ -1,6 +1,7 @@
 """The things that are timed. Each function makes one entrant's job; `options` comes last."""
 
 import atexit
+import ctypes
 import multiprocessing
 import pickle
 import re
@@ -102,7 +103,7 @@ VIEWS = {
 
 
 def peak_memory(table, growth, options):
-    """Measure in a fresh process, whose heap holds no free memory for the fit to reuse."""
+    """Measure in a fresh process, which holds no other library's memory."""
 
     def run():
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
@@ -119,6 +120,7 @@ def bytes_used_by_fit(table, growth, options):
     data = load(table, *options)
     library = LIBRARIES["hornbeam"](growth)
     library.fit(*data.head(200))
+    ctypes.CDLL(None).malloc_trim(0)  # Or the fit reuses, unseen, what making the data freed.
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak that Linux records.
     before = resident_bytes("VmRSS")
     tree = library.fit(*data).tree_

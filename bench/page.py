@@ -39,7 +39,7 @@ def draw_chart(cells, path):
     ax.grid(color="0.9")
     figure.legend(loc="outside upper center", ncols=2, frameon=False)
     path.parent.mkdir(exist_ok=True)
-    figure.savefig(path, dpi=100)
+    figure.savefig(path, dpi=100, bbox_inches="tight")
 
 
 def write_page(machine, cells):
