@@ -1,6 +1,7 @@
 """Exact CART decision trees."""
 
 from hornbeam._api.classifier import DecisionTreeClassifier
+from hornbeam._api.load import load
 from hornbeam._api.regressor import DecisionTreeRegressor
 from hornbeam._api.resampling import cv_predict, stability
 from hornbeam._api.rpart import rpart
@@ -12,6 +13,7 @@ __all__ = [
     "DecisionTreeRegressor",
     "best_split",
     "cv_predict",
+    "load",
     "rpart",
     "split_gain",
     "split_profile",
