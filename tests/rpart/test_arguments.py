@@ -150,3 +150,10 @@ def test_mistakes_name_the_argument(frame, formula, arguments, message):
 def test_data_must_be_a_frame():
     with pytest.raises(TypeError, match="data must be a pandas, polars or pyarrow"):
         hb.rpart("y ~ .", np.zeros((3, 2)))
+
+
+def test_rows_that_all_err_alike_have_a_standard_error_of_zero():
+    j = np.arange(64)
+    fit = hb.rpart("y ~ x", pd.DataFrame({"x": j, "y": j // 8}), method="class", xval=j % 10)
+    root = {name: column[0] for name, column in fit.cp_table().items()}
+    assert (root["cv_error"], root["cv_std"]) == (pytest.approx(64 / 56), 0)

@@ -122,7 +122,9 @@ def with_errors(
     if not held_out > 0:
         raise ValueError("cv holds out no row of positive weight; use other folds.")
     with np.errstate(invalid="ignore", over="ignore"):
-        spread = np.sqrt(np.maximum(squares - errors * errors / held_out, 0)) / held_out
+        excess = squares - errors * errors / held_out
+        # If all rows err alike, only rounding is left, and its root would be large enough to print.
+        spread = np.sqrt(np.where(excess < 1e-13 * squares, 0, excess)) / held_out
     spread = np.where(np.isfinite(errors), spread * np.sqrt(one_row), np.inf)
     return replace(path, cv_error=errors / held_out, cv_std=spread)
 
