@@ -8,7 +8,7 @@ cdef class Growth:
     cdef Presort presort
     cdef list arrays
     cdef readonly list workspaces
-    cdef readonly Py_ssize_t n_splits_left
+    cdef Py_ssize_t n_splits_left
     cdef bint best_first
 
     cdef void* hold(self, array, Py_ssize_t n_bytes) except? NULL
