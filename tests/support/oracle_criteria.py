@@ -8,11 +8,6 @@ they stay right when weights differ by many orders of magnitude.
 import numpy as np
 
 
-def x_log_ratio(x, y):
-    """x log(x / y), which is 0 where x is."""
-    return x * np.log(np.where(x > 0, x, 1) / np.where(x > 0, y, 1))
-
-
 class SquaredError:
     def __init__(self, y, weight):
         y, weight = y.astype(np.longdouble), weight.astype(np.longdouble)
@@ -43,7 +38,9 @@ class Rate:
 
 
 def deviance(events, expected):
-    return 2 * (x_log_ratio(events, expected) - (events - expected))
+    excess = events - expected
+    ratio = np.where(events > 0, excess, 0) / np.where(events > 0, expected, 1)
+    return 2 * (events * np.log1p(ratio) - excess)
 
 
 class Poisson(Rate):
