@@ -12,7 +12,9 @@ from hornbeam._fit.problem import Problem, Settings
 from hornbeam._tree.tree import Tree
 
 
-def bootstrap_trees(problem: Problem, settings: Settings, n_trees: int, seed: int) -> Iterator[Tree]:
+def bootstrap_trees(
+    problem: Problem, settings: Settings, n_trees: int, seed: int
+) -> Iterator[Tree]:
     """Yield pruned trees. A row drawn several times counts as one row of that much weight."""
     random, n_rows = np.random.default_rng(seed), problem.matrix.shape[0]
     rows = np.arange(n_rows) if problem.weight is None else np.flatnonzero(problem.weight)
