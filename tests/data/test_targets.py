@@ -48,6 +48,7 @@ def test_r_counts_unused_levels_before_the_last_one_that_occurs():
     [
         (None, "requires y to be passed"),
         ([1], "y has 1 rows but X has 2"),
+        (np.broadcast_to("a", 2**40), "rows but X has 2"),
         (np.zeros((2, 1, 1)), "shape"),
         ([1, np.nan], "missing value, first in row 1"),
         ([1, None], "missing value, first in row 1"),

@@ -157,3 +157,10 @@ def test_rows_that_all_err_alike_have_a_standard_error_of_zero():
     fit = hb.rpart("y ~ x", pd.DataFrame({"x": j, "y": j // 8}), method="class", xval=j % 10)
     root = {name: column[0] for name, column in fit.cp_table().items()}
     assert (root["cv_error"], root["cv_std"]) == (pytest.approx(64 / 56), 0)
+
+
+def test_numbered_columns_are_named_by_their_numbers():
+    frame = pd.DataFrame(np.arange(120).reshape(40, 3))
+    fit = hb.rpart("`2` ~ .", frame)
+    assert fit.feature_names_in_.tolist() == ["0", "1"]
+    np.testing.assert_array_equal(fit.predict(frame), fit.predict(frame.to_numpy()[:, :2]))

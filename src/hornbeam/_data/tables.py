@@ -53,7 +53,9 @@ class Frame(Table):
 
 class _Pandas(Frame):
     def part(self, rows: NDArray[np.bool_] | None, positions: list[int]) -> Any:
-        return self.data.iloc[slice(None) if rows is None else rows, positions]
+        frame = self.data.iloc[slice(None) if rows is None else rows, positions]
+        # As strings, or a part of numbered columns could pass for a frame without names.
+        return frame.set_axis([str(self.labels[j]) for j in positions], axis=1)
 
     def block(self) -> NDArray[Any] | None:
         # pandas does not say whether to_numpy will copy, so long frames go by column.
@@ -121,6 +123,7 @@ class _Arrow(Frame):
 
 def to_table(data: Any, name: str) -> Table:
     """Wrap a data frame, or anything that NumPy can turn into an array."""
+    refuse_dask(data, name)
     if not hasattr(type(data), "columns"):
         return Table(to_array(data, name), name)
     import narwhals.stable.v2 as nw
@@ -159,6 +162,21 @@ def read_columns(data: Any, name: str) -> tuple[list[Column], bool]:
             f"{type(data).__name__} of shape {table.shape}."
         )
     return list(table.columns(range(table.shape[1]))), False
+
+
+def is_dask(data: Any) -> bool:
+    """Return whether this is a Dask collection, without importing Dask."""
+    # The first test is much the quicker: pandas looks for an unknown attribute among its columns.
+    return "dask" in type(data).__module__ and hasattr(data, "__dask_graph__")
+
+
+def refuse_dask(data: Any, name: str) -> None:
+    """Raise for a Dask collection, which NumPy would silently bring into this process whole."""
+    if is_dask(data):
+        raise TypeError(
+            f"{name} is a Dask collection, which only fit (with a Dask X), predict, "
+            f"predict_proba and apply take; pass {name}.compute()."
+        )
 
 
 def is_sparse(data: Any) -> bool:

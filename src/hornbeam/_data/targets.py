@@ -104,13 +104,19 @@ def encode_weights(w: Any, n_rows: int, name: str = "sample_weight") -> NDArray[
 def _read(data: Any, n_rows: int, name: str) -> tuple[list[Column], bool]:
     if data is None:
         raise ValueError("A tree requires y to be passed, but the target y is None.")
+    if shape := getattr(data, "shape", None):  # Before reading, which may copy.
+        _check_length(shape[0], n_rows, name)
     columns, flat = read_columns(data, name)
-    if (found := len(columns[0].values)) != n_rows:
+    _check_length(len(columns[0].values), n_rows, name)
+    return columns, flat
+
+
+def _check_length(found: int, n_rows: int, name: str) -> None:
+    if found != n_rows:
         raise ValueError(
             f"{name} has {found} rows but X has {n_rows}; these inconsistent numbers of samples "
             "must be made equal."
         )
-    return columns, flat
 
 
 def _finite_numbers(data: Any, n_rows: int, name: str) -> tuple[NDArray[np.float64], bool]:
