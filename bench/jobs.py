@@ -69,13 +69,15 @@ def pruning_path(name, table, growth, options):
 
 
 def view(call, table, growth, options):
-    """Time ``call(model, path)``, where `path` already holds the saved model."""
-    model = fit("hornbeam", table, growth, options).run()
+    """Time the first ``call(model, path)`` after a fit. `path` already holds the saved model."""
+    refit = fit("hornbeam", table, growth, options).run
+    model = refit()
     folder = TemporaryDirectory()
     atexit.register(folder.cleanup)
     path = Path(folder.name) / "model"
     model.save(path)
-    return Job(lambda: call(model, path), lambda _: {"leaves": int(model.get_n_leaves())})
+    work = {"leaves": int(model.get_n_leaves())}
+    return Job(lambda: call(model, path), lambda _: work, reset=refit)
 
 
 def load_model(model, path):

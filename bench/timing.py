@@ -23,11 +23,13 @@ class Job(NamedTuple):
     """A call to time, and a function that describes its result.
 
     A job that runs in another process is `remote`: it runs once and reports its own figures.
+    `reset` runs before each call, outside the clock, for a call that would find its work cached.
     """
 
     run: Callable[[], Any]
     describe: Callable[[Any], dict] = lambda result: {}
     remote: bool = False
+    reset: Callable[[], Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -44,12 +46,14 @@ class Cell:
 
 def sample(job):
     """Time one call, or the mean of as many as fill the shortest sample."""
+    if job.reset:
+        job.reset()
     n_calls, start, cpu_start = 0, perf_counter(), process_time()
     while True:
         result = job.run()
         n_calls += 1
         elapsed = perf_counter() - start
-        if elapsed >= SHORTEST_SAMPLE:
+        if job.reset or elapsed >= SHORTEST_SAMPLE:
             break
     cpu = process_time() - cpu_start
     return result, elapsed, {"seconds": elapsed / n_calls, "cpu_seconds": cpu / n_calls}
