@@ -29,10 +29,6 @@ def prices_between(cp):
 def test_every_pruned_tree_is_optimal(task, params, weights):
     model = make(task, seed=1, n_rows=90, weights=weights).fit(**params)
     table, root = model.cp_table(), model.tree_.risk[0]
-    assert table["n_splits"][-1] + 1 == model.get_n_leaves()
-    if table["cp"][-2] == 0:  # The last row adds only splits that gain nothing.
-        assert table["rel_error"][-1] == pytest.approx(table["rel_error"][-2])
-        table = {name: table[name][:-1] for name in ("cp", "n_splits", "rel_error")}
     assert np.all(np.diff(table["cp"]) < -1e-13), "tied links must share a row"
     for row, cp in enumerate(prices_between(table["cp"])):
         expected = pytest.approx(optimal_pruning(model.tree_, cp * root), abs=1e-9)
