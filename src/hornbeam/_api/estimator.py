@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam._api.exports import Exports
 from hornbeam._api.folds import make_folds
 from hornbeam._api.plots import Plots
 from hornbeam._api.protocol import SklearnProtocol
@@ -15,6 +16,7 @@ from hornbeam._api.reports import Reports
 from hornbeam._api.saving import Saving
 from hornbeam._data.features import encode_for_fit, encode_for_predict
 from hornbeam._data.schema import Schema
+from hornbeam._data.tables import is_dask, refuse_dask
 from hornbeam._data.targets import encode_weights
 from hornbeam._fit.fit import fit_model
 from hornbeam._fit.model import Model, Response
@@ -26,7 +28,7 @@ from hornbeam._tree.tree import Tree
 Weights = NDArray[np.float64] | None
 
 
-class BaseDecisionTree(Pruning, Reports, Plots, Saving, SklearnProtocol):
+class BaseDecisionTree(Pruning, Reports, Plots, Exports, Saving, SklearnProtocol):
     """Fitting, routing rows, and the attributes of a fitted tree."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
@@ -35,7 +37,8 @@ class BaseDecisionTree(Pruning, Reports, Plots, Saving, SklearnProtocol):
         Parameters
         ----------
         X : array-like, data frame or sparse matrix of shape (n_rows, n_features)
-            NaN, None, NA and NaT are missing values; infinities are ordinary ones.
+            NaN, None, NA and NaT are missing values; infinities are ordinary ones. A Dask
+            array or data frame is fitted on the current ``dask.distributed`` client.
         y : array-like of shape (n_rows,) or (n_rows, n_outputs)
             Targets, none of them missing or infinite.
         sample_weight : array-like of shape (n_rows,), optional
@@ -47,6 +50,11 @@ class BaseDecisionTree(Pruning, Reports, Plots, Saving, SklearnProtocol):
         -------
         self
         """
+        if is_dask(X):
+            from hornbeam._dask.fit import fit_on_cluster
+
+            self._model = fit_on_cluster(self, X, y, sample_weight)
+            return self
         problem, settings = self._prepare(X, y, sample_weight)
         folds = None if self.cv is None else make_folds(self.cv, self.random_state, problem, X, y)
         self._model = fit_model(problem, settings, folds or None, self.select if folds else None)
@@ -77,12 +85,21 @@ class BaseDecisionTree(Pruning, Reports, Plots, Saving, SklearnProtocol):
 
         That is a leaf, unless R's conventions leave a row with missing values at a split.
         """
+        if is_dask(X):
+            return self._lazily("apply", X)
         model = self._fitted()
         return apply(model.tree, _encode_used(X, model), self._n_threads())
 
     def decision_path(self, X: Any, check_input: bool = True) -> Any:
         """Return a SciPy CSR matrix, rows by nodes, with a 1 where a row passes through a node."""
+        refuse_dask(X, "X")
         return self.tree_.paths_to(self.apply(X))
+
+    def _lazily(self, method: str, X: Any) -> Any:
+        """Return a method's result on a Dask collection, as another that is not yet computed."""
+        from hornbeam._dask.predict import predict_lazily
+
+        return predict_lazily(self, method, X)
 
     def _look_up(self, X: Any, model: Model, table: NDArray[Any]) -> NDArray[Any]:
         """Return the entry of `table` for the node at which each row ends."""

@@ -1,0 +1,151 @@
+"""The estimators' exports to SQL, Graphviz, SHAP and scikit-learn."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from reprlib import repr as brief
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._api.checks import in_order, invalid, one_of
+from hornbeam._api.fitted import Fitted
+from hornbeam._api.view_arguments import Depth, shown_depth, whole_between
+from hornbeam._fit.model import Model
+
+_MOST_NODES, _DEEPEST = 10_000, 100
+_SKLEARN_PARAMETERS = (
+    "splitter",
+    "max_depth",
+    "min_samples_split",
+    "min_samples_leaf",
+    "min_weight_fraction_leaf",
+    "max_leaf_nodes",
+    "min_impurity_decrease",
+    "ccp_alpha",
+)
+
+
+class Exports(Fitted):
+    """An export predicts as the model does, or raises a ValueError that says why it cannot."""
+
+    def to_sql(
+        self,
+        dialect: str = "sqlite",
+        *,
+        result: str = "prediction",
+        label: Any = None,
+        output: int | None = None,
+        columns: Mapping[str, str] | None = None,
+    ) -> str:
+        """Return one SQL expression, to stand in a ``SELECT`` from a table of the features.
+
+        NULL, NaN and unseen levels take the routes that they take in `predict`.
+
+        Parameters
+        ----------
+        dialect : {"sqlite", "duckdb", "postgresql"}
+            In SQLite, dates and times must be ISO 8601 text.
+        result : {"prediction", "probability", "leaf"}
+            What `predict`, a column of `predict_proba` or `apply` would give.
+        label : optional
+            The class whose probability is wanted. Of two classes, by default the second.
+        output : int, optional
+            Which target to give, if the tree has several.
+        columns : dict, optional
+            The table's column for each feature that it names differently. The features of an
+            array are "x0", "x1" and so on.
+
+        Examples
+        --------
+        >>> from hornbeam import DecisionTreeClassifier
+        >>> model = DecisionTreeClassifier().fit([[1], [2], [3]], ["a", "b", "b"])
+        >>> print(model.to_sql("sqlite", columns={"x0": "age"}))
+        CASE
+          WHEN CAST(`age` AS REAL) <= 1.5 THEN 'a'
+          ELSE 'b'
+        END
+        """
+        from hornbeam._views.exports.dialects import DIALECTS
+        from hornbeam._views.exports.sql import to_sql
+
+        model, engine = self._fitted(), DIALECTS[one_of("dialect", dialect, DIALECTS)]
+        return to_sql(model, engine, _results(model, result, label, output), _names(model, columns))
+
+    def to_dot(self, max_depth: Depth = None) -> str:
+        """Return the tree in Graphviz's DOT language, with the route of missing values.
+
+        Parameters
+        ----------
+        max_depth : int, "auto" or None
+            The deepest nodes to draw. None draws all, and "auto" as many as `to_text` lists.
+        """
+        from hornbeam._views.exports.dot import to_dot
+
+        model = self._fitted()
+        return to_dot(model, shown_depth(model, max_depth, _MOST_NODES, _DEEPEST))
+
+    def to_shap(self) -> dict[str, Any]:
+        """Return the tree as a dict that ``shap.TreeExplainer`` takes, at full precision.
+
+        Raises
+        ------
+        ValueError
+            For categorical or date features, surrogate splits, missing values that stay at a
+            split, or several outputs of classes.
+        """
+        from hornbeam._views.exports.libraries import to_shap
+
+        return to_shap(self._fitted())
+
+    def to_sklearn(self) -> Any:
+        """Return the tree as a fitted scikit-learn estimator, for tools that take no other.
+
+        scikit-learn rounds features to float32, so it is exact for float32 input.
+
+        Raises
+        ------
+        ValueError
+            For categorical or date features, surrogate splits, missing values that stay at a
+            split, a cut between values that float32 merges, or a label set by `loss_matrix`.
+        """
+        from hornbeam._views.exports.libraries import to_sklearn
+
+        params = {name: getattr(self, name) for name in _SKLEARN_PARAMETERS}
+        return to_sklearn(self._fitted(), params)
+
+
+def _results(model: Model, result: str, label: Any, output: int | None) -> NDArray[Any]:
+    """Return what the SQL is to give at each node."""
+    from hornbeam._views.outcome import predictions
+
+    tree = model.tree
+    one_of("result", result, ("prediction", "probability", "leaf"))
+    if label is not None and result != "probability":
+        raise invalid("label", label, "None unless result='probability'")
+    if output is None and (tree.n_outputs == 1 or result == "leaf"):
+        output = 0
+    output = whole_between("output", output, 0, tree.n_outputs - 1)
+    if result == "leaf":
+        return np.arange(tree.node_count)
+    if result == "prediction":
+        return predictions(model, output)
+    if not model.response.classes:
+        raise invalid("result", result, "'prediction' or 'leaf' for a regression tree")
+    classes = list(model.response.classes[output])
+    if label is None and len(classes) == 2:
+        return tree.value[:, output, 1]
+    if np.ndim(label) or label not in classes:
+        listed = brief(model.response.classes[output].tolist())
+        raise invalid("label", label, f"one of the classes {listed}")
+    return tree.value[:, output, classes.index(label)]
+
+
+def _names(model: Model, columns: Any) -> list[str]:
+    names = model.schema.names
+    if columns is None:
+        return names
+    if not isinstance(columns, Mapping) or not all(isinstance(c, str) for c in columns.values()):
+        raise invalid("columns", columns, "a dict from the names of features to those of columns")
+    return in_order("columns", {name: name for name in names} | dict(columns), names, 0)

@@ -1,0 +1,131 @@
+"""A tree for SHAP and scikit-learn, which know only numeric cuts and a side for missing values."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._fit.model import Model
+from hornbeam._fit.path import TOLERANCE
+from hornbeam._tree.splits import PRIMARY, SURROGATE
+from hornbeam._tree.tree import STAY, Tree
+
+
+def to_shap(model: Model) -> dict[str, Any]:
+    """Return the dict that ``shap.TreeExplainer`` takes as a model."""
+    tree = model.tree
+    _require_plain(model, "to_shap")
+    if len(model.response.classes) > 1:
+        raise ValueError(
+            f"to_shap cannot hold the classes of {tree.n_outputs} outputs; fit a tree for each."
+        )
+    arrays = {
+        "children_left": tree.children_left,
+        "children_right": tree.children_right,
+        "children_default": np.where(
+            tree.missing_go_to_left, tree.children_left, tree.children_right
+        ),
+        "features": tree.feature,
+        "thresholds": tree.threshold,
+        "values": tree.value.reshape(tree.node_count, -1),
+        "node_sample_weight": tree.weighted_n_node_samples,
+    }
+    # SHAP writes to some of these.
+    trees = [{name: array.copy() for name, array in arrays.items()}]
+    output = "probability" if model.response.classes else "raw_value"
+    return {
+        "trees": trees,
+        "input_dtype": np.float64,
+        "internal_dtype": np.float64,
+        "tree_output": output,
+    }
+
+
+def to_sklearn(model: Model, params: dict[str, Any]) -> Any:
+    """Return a fitted scikit-learn tree that has the given parameters."""
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+    tree, classes, criterion = model.tree, model.response.classes, model.response.criterion
+    _require_plain(model, "to_sklearn")
+    _require_float32(model)
+    estimator = (DecisionTreeClassifier if classes else DecisionTreeRegressor)(
+        criterion="poisson" if criterion in ("rate", "survival") else criterion, **params
+    )
+    estimator.tree_ = _sklearn_tree(tree, _leading_labels(model) if classes else tree.value)
+    estimator.n_features_in_ = estimator.max_features_ = tree.n_features
+    estimator.n_outputs_ = tree.n_outputs
+    if model.schema.named:
+        estimator.feature_names_in_ = np.array(model.schema.names, object)
+    if classes:
+        copies, counts = [labels.copy() for labels in classes], tree.n_classes.astype(np.intp)
+        estimator.classes_ = copies[0] if len(classes) == 1 else copies
+        estimator.n_classes_ = counts[0] if len(classes) == 1 else counts
+    return estimator
+
+
+def _require_plain(model: Model, method: str) -> None:
+    tree = model.tree
+    if not model.schema.numeric:
+        odd = next(f for f in model.schema.features if f.kind not in ("number", "boolean"))
+        sort = "categorical" if odd.kind in ("category", "ordered") else f"a {odd.kind}"
+        raise ValueError(
+            f"{method} takes numeric features only, but {odd.name!r} is {sort}. Encode it as "
+            "numbers and refit, or use to_sql."
+        )
+    if tree.use_surrogates and (tree.splits.role == SURROGATE).any():
+        raise ValueError(
+            f"{method} has no place for surrogate splits, so rows with missing values would go "
+            "astray. Refit with missing='learn', or use to_sql."
+        )
+    if len(stays := np.flatnonzero((tree.missing_route == STAY) & ~tree.is_leaf)):
+        raise ValueError(
+            f"{method} must send a missing value to one side, but by R's conventions it stays at "
+            f"node {stays[0]}. Refit with missing='learn', or use to_sql."
+        )
+
+
+def _require_float32(model: Model) -> None:
+    splits = model.tree.splits
+    with np.errstate(over="ignore", under="ignore"):
+        merges = splits.below.astype(np.float32) == splits.above.astype(np.float32)
+    if len(merged := np.flatnonzero(merges & (splits.role == PRIMARY))):
+        split = merged[0]
+        raise ValueError(
+            f"scikit-learn rounds features to float32, which merges {splits.below[split]} and "
+            f"{splits.above[split]}, the values of "
+            f"{model.schema.features[splits.feature[split]].name!r} that node "
+            f"{splits.node[split]} separates. Subtract an origin or refit on float32 data."
+        )
+
+
+def _leading_labels(model: Model) -> NDArray[np.float64]:
+    """Return the probabilities with each label's in the lead, as scikit-learn predicts by it."""
+    tree = model.tree
+    value, label = tree.value.copy(), tree.label[..., None]
+    own, best = np.take_along_axis(value, label, 2), value.max(axis=2, keepdims=True)
+    is_passed = (value.argmax(axis=2)[..., None] != label) & tree.is_leaf[:, None, None]
+    if (is_passed & (own < best * (1 - TOLERANCE))).any():
+        raise ValueError(
+            "scikit-learn predicts the most probable class, but loss_matrix makes this tree "
+            "predict another. Refit with class_weight in its place, or use to_sql."
+        )
+    # What is left are ties, which R's order of the classes or rounding broke the other way.
+    np.put_along_axis(value, label, np.where(is_passed, np.nextafter(best, 1), own), 2)
+    return value
+
+
+def _sklearn_tree(tree: Tree, value: NDArray[np.float64]) -> Any:
+    # scikit-learn has no public way to build a tree, so this takes the way of its pickles.
+    from sklearn.tree import _tree
+
+    nodes = np.zeros(tree.node_count, _tree.NODE_DTYPE)
+    renamed = {"left_child": "children_left", "right_child": "children_right"}
+    for field in _tree.NODE_DTYPE.names:
+        nodes[field] = getattr(tree, renamed.get(field, field))
+    result = _tree.Tree(tree.n_features, tree.n_classes.astype(np.intp), tree.n_outputs)
+    result.__setstate__(
+        {"max_depth": tree.max_depth, "node_count": len(nodes), "nodes": nodes, "values": value}
+    )
+    return result
