@@ -12,6 +12,7 @@ from hornbeam._api.checks import one_of
 from hornbeam._api.class_costs import class_factors, prior_scale, sorted_loss
 from hornbeam._api.estimator import BaseDecisionTree, Weights
 from hornbeam._api.parameters import SHARED_DOC
+from hornbeam._data.tables import is_dask, refuse_dask
 from hornbeam._data.targets import encode_classes, encode_weights
 from hornbeam._fit.model import Response
 
@@ -165,7 +166,8 @@ class DecisionTreeClassifier(BaseDecisionTree):
         Parameters
         ----------
         X : array-like, data frame or sparse matrix of shape (n_rows, n_features)
-            A frame's columns are matched by name if the training data had names.
+            A frame's columns are matched by name if the training data had names. A Dask
+            collection gives a lazy one.
         check_input : bool
             Accepted for scikit-learn's sake. Input is always checked.
 
@@ -173,6 +175,8 @@ class DecisionTreeClassifier(BaseDecisionTree):
         -------
         ndarray of shape (n_rows,), or (n_rows, n_outputs) for several outputs
         """
+        if is_dask(X):
+            return self._lazily("predict", X)
         model = self._fitted()
         classes, label = model.response.classes, model.tree.label
         if len(classes) == 1:
@@ -186,6 +190,8 @@ class DecisionTreeClassifier(BaseDecisionTree):
         -------
         ndarray of shape (n_rows, n_classes), or a list of one per output
         """
+        if is_dask(X):
+            return self._lazily("predict_proba", X)
         model = self._fitted()
         classes, value = model.response.classes, model.tree.value
         if len(classes) == 1:
@@ -195,6 +201,8 @@ class DecisionTreeClassifier(BaseDecisionTree):
 
     def predict_log_proba(self, X: Any) -> Any:
         """Return the natural logarithm of `predict_proba`, which is -inf for an absent class."""
+        if is_dask(X):
+            return self._lazily("predict_log_proba", X)
         shares = self.predict_proba(X)
         with np.errstate(divide="ignore"):
             return [np.log(s) for s in shares] if isinstance(shares, list) else np.log(shares)
@@ -222,6 +230,7 @@ class DecisionTreeClassifier(BaseDecisionTree):
         ndarray of the shape that `predict` returns
         """
         one_of("type", type, scores.RESIDUAL_TYPES)
+        refuse_dask(X, "X")
         nodes, model = self.apply(X), self._model
         truth = self._codes_of(y, len(nodes))
         if (truth < 0).any():

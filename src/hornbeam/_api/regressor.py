@@ -15,6 +15,7 @@ from hornbeam._api.estimator import BaseDecisionTree, Weights
 from hornbeam._api.parameters import SHARED_DOC
 from hornbeam._data.rates import encode_rates, encode_survival
 from hornbeam._data.schema import Schema
+from hornbeam._data.tables import is_dask, refuse_dask
 from hornbeam._data.targets import encode_numbers, encode_weights
 from hornbeam._fit.model import Response
 from hornbeam._fit.problem import Settings
@@ -115,7 +116,8 @@ class DecisionTreeRegressor(BaseDecisionTree):
         Parameters
         ----------
         X : array-like, data frame or sparse matrix of shape (n_rows, n_features)
-            A frame's columns are matched by name if the training data had names.
+            A frame's columns are matched by name if the training data had names. A Dask
+            collection gives a lazy one.
         check_input : bool
             Accepted for scikit-learn's sake. Input is always checked.
 
@@ -124,6 +126,8 @@ class DecisionTreeRegressor(BaseDecisionTree):
         ndarray of shape (n_rows,), or (n_rows, n_outputs) for several outputs
             A survival tree gives the hazard relative to that of all training rows.
         """
+        if is_dask(X):
+            return self._lazily("predict", X)
         model = self._fitted()
         value = model.tree.value
         return self._look_up(X, model, value[:, 0, 0] if value.shape[1] == 1 else value[:, :, 0])
@@ -170,6 +174,7 @@ class DecisionTreeRegressor(BaseDecisionTree):
         self, X: Any, y: Any
     ) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any] | None]:
         """Return both with one column per output, and for a rate the exposure."""
+        refuse_dask(X, "X")
         predicted = self.predict(X)
         n_rows, response = len(predicted), self._model.response
         scores.check_rows(n_rows)

@@ -1,0 +1,1 @@
+"""Fitting and predicting on Dask collections. Imported only when one is passed."""

@@ -1,0 +1,73 @@
+"""The current Dask client, as one fit uses it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+from uuid import uuid4
+from weakref import WeakSet
+
+import numpy as np
+from distributed import Future, get_client
+
+
+class Cluster:
+    """Submits the tasks of one fit, and cancels those that are left if the fit fails.
+
+    Attributes
+    ----------
+    n_threads : int
+        Tasks that can run at once.
+    memory_per_thread : float
+        The least of any worker, in bytes.
+    """
+
+    def __init__(self) -> None:
+        try:
+            self.client = get_client()
+        except ValueError:
+            raise ValueError(
+                "X is a Dask collection, but there is no dask.distributed client. Create a "
+                "Client first, or pass X.compute() to fit in memory."
+            ) from None
+        workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
+        if not workers:
+            raise ValueError("The Dask cluster has no workers; call client.wait_for_workers first.")
+        self.n_threads = sum(worker["nthreads"] for worker in workers)
+        self.memory_per_thread = min(
+            (worker["memory_limit"] or math.inf) / worker["nthreads"] for worker in workers
+        )
+        self._futures: WeakSet[Future] = WeakSet()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: object, *_: object) -> None:
+        # A stored traceback would otherwise keep the table in the workers' memory.
+        if error is not None:
+            self.client.cancel(list(self._futures))
+
+    def submit(self, task: Callable[..., Any], *arguments: Any) -> Future:
+        """Start ``task(*arguments)``. Futures among the arguments stand for their results."""
+        future = self.client.submit(task, *arguments, key=_key(task))
+        self._futures.add(future)
+        return future
+
+    def cut(self, task: Callable[..., Any], whole: Future, parts: Sequence[Any]) -> list[Future]:
+        """Start ``task(whole, part)`` for each part, ahead of other work so that `whole` can go."""
+        keys = [_key(task) for _ in parts]
+        futures = self.client.map(task, [whole] * len(parts), parts, key=keys, priority=1)
+        self._futures.update(futures)
+        return futures
+
+    def partitions_of(self, persisted: Any) -> list[Future]:
+        """Return the partitions of a persisted collection, in order."""
+        parts = persisted.to_delayed()
+        return self.client.compute(list(parts.flat if isinstance(parts, np.ndarray) else parts))
+
+
+def _key(task: Callable[..., Any]) -> tuple[str, int]:
+    # Each task is a group of its own. Dask takes a large group with few inputs for a source of
+    # data, and places its tasks without regard to where those inputs lie.
+    return f"hornbeam_{task.__name__.strip('_')}-{uuid4().hex}", 0

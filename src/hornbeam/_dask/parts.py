@@ -1,0 +1,85 @@
+"""What workers hold: blocks of whole columns, the targets, and sets of rows."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._data.schema import Schema
+from hornbeam._fit.grow import Grower, sort_columns
+from hornbeam._fit.model import Response
+from hornbeam._fit.problem import Problem, Settings
+from hornbeam._fit.targets import Targets
+from hornbeam._fit.threads import Team
+from hornbeam._kernels.presort import Presort
+from hornbeam._tree.matrix import Columns, Matrix, take_rows
+
+# One bit for each row of the table.
+Mask: TypeAlias = NDArray[np.uint8]
+
+
+def unpack(mask: Mask, n_rows: int) -> NDArray[np.bool_]:
+    """Return whether each row is in the set."""
+    return np.unpackbits(mask, count=n_rows).view(np.bool_)
+
+
+class Outcomes(NamedTuple):
+    """All that a task needs besides the features."""
+
+    targets: Targets
+    response: Response
+    settings: Settings
+
+    @property
+    def n_rows(self) -> int:
+        """Number of rows."""
+        return len(self.targets.y)
+
+    def take(self, rows: NDArray[np.intp]) -> Outcomes:
+        """Return those of some rows."""
+        return self._replace(targets=self.targets.take(rows))
+
+
+class Block:
+    """Some encoded columns.
+
+    The first search sorts them, and the lists are kept for as long as the block stays in that
+    worker's memory. They are never written out: a block that was spilled or moved is sorted anew.
+    """
+
+    def __init__(self, matrix: Matrix, schema: Schema) -> None:
+        self.matrix, self.schema = matrix, schema
+        self.n_rows = matrix.shape[0]
+        self._presort: Presort | None = None
+
+    def __reduce__(self) -> tuple[type[Block], tuple[Matrix, Schema]]:
+        return Block, (self.matrix, self.schema)
+
+    def __sizeof__(self) -> int:
+        return sum(column.nbytes + 4 * self.n_rows for column in self.columns())
+
+    def columns(self) -> list[Any]:
+        """Return one array per feature."""
+        if isinstance(self.matrix, Columns):
+            return self.matrix.arrays
+        return list(np.asarray(self.matrix).T)
+
+    def take(self, rows: NDArray[np.intp]) -> Block:
+        """Return some rows."""
+        return Block(take_rows(self.matrix, rows), self.schema)
+
+    def grower(self, outcomes: Outcomes, settings: Settings) -> Grower:
+        """Make the local engine ready for these columns."""
+        targets = outcomes.targets
+        problem = Problem(self.matrix, self.schema, outcomes.response, targets.y, targets.weight)
+        self._presort = self._presort or sort_columns(problem, Team(1))
+        return Grower(problem, settings, Team(1), targets, self._presort)
+
+
+def side_by_side(blocks: list[Block]) -> Block:
+    """Join blocks of the same rows, without a copy."""
+    columns = [column for block in blocks for column in block.columns()]
+    features = tuple(feature for block in blocks for feature in block.schema.features)
+    return Block(Columns(columns, (blocks[0].n_rows, len(columns))), Schema(features, False))

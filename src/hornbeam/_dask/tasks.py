@@ -1,0 +1,58 @@
+"""The steps of growth that run on workers. Each gives the same result whenever it is repeated."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._dask.parts import Block, Mask, Outcomes, side_by_side, unpack
+from hornbeam._fit.grow import Limits
+from hornbeam._fit.problem import UNLIMITED
+from hornbeam._fit.threads import Team
+from hornbeam._tree.tree import Tree
+
+
+def training_rows(outcomes: Outcomes, folds: NDArray[Any] | None, fold: int | None) -> Mask:
+    """Return the rows of positive weight that are outside a fold."""
+    weight = outcomes.targets.weight
+    counted = np.ones(outcomes.n_rows, bool) if weight is None else weight > 0
+    return np.packbits(counted if folds is None else counted & (folds != fold))
+
+
+def search(
+    block: Block,
+    outcomes: Outcomes,
+    masks: list[Mask],
+    limits: Limits | None,
+    alpha_per_weight: float | None,
+) -> tuple[list[Tree], Limits | None]:
+    """Grow a stump on each set of rows. At the root, which has no limits yet, set them too."""
+    grower = block.grower(outcomes, replace(outcomes.settings, max_depth=1, max_leaves=UNLIMITED))
+    stumps = []
+    for mask in masks:
+        sapling = grower.open(Team(1), unpack(mask, block.n_rows))
+        limits = limits or sapling.limits(alpha_per_weight)
+        stumps.append(sapling.grow_within(limits).tree)
+        del sapling  # Before the next one takes as much memory again.
+    return stumps, limits
+
+
+def divide(block: Block, stump: Tree, mask: Mask) -> tuple[Mask, Mask]:
+    """Return the rows of a set that a stump on this block sends left, and those it sends right."""
+    left = np.packbits(stump.router.apply(block.matrix, np.array([False, True, False])))
+    return mask & left, mask & ~left
+
+
+def deal(whole: Block | Outcomes, masks: list[Mask]) -> list[Block | Outcomes]:
+    """Return a copy of each set of rows."""
+    return [whole.take(np.flatnonzero(unpack(mask, whole.n_rows))) for mask in masks]
+
+
+def grow_subtree(outcomes: Outcomes, blocks: list[Block], depth: int, limits: Limits) -> Tree:
+    """Grow the branch of a node at some depth, from all columns of its rows."""
+    settings = replace(outcomes.settings, max_depth=outcomes.settings.max_depth - depth)
+    grower = side_by_side(blocks).grower(outcomes, settings)
+    return grower.open(Team(1), last_use=True).grow_within(limits).tree
