@@ -40,6 +40,9 @@ foreach name : kernels
     subdir: 'hornbeam/_kernels',
     install: true,
   )
+  py.install_sources('src/hornbeam/_kernels' / name + '.pyi', subdir: 'hornbeam/_kernels')
 endforeach
 
-install_subdir('src/hornbeam', install_dir: py.get_install_dir())
+# The kernels' folder also holds their sources, and perhaps modules from another build.
+py.install_sources('src/hornbeam/_kernels/__init__.py', subdir: 'hornbeam/_kernels')
+install_subdir('src/hornbeam', install_dir: py.get_install_dir(), exclude_directories: '_kernels')
