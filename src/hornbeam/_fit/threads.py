@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Self, TypeVar
 
 if TYPE_CHECKING:
-    from concurrent.futures import ThreadPoolExecutor
+    from concurrent.futures import Future, ThreadPoolExecutor
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -58,12 +58,8 @@ class Team:
         if self.size == 1:
             task(0)
             return
-        if self._pool is None:
-            from concurrent.futures import ThreadPoolExecutor
-
-            self._pool = ThreadPoolExecutor(self.size - 1, "hornbeam")
         try:
-            others = [self._pool.submit(self._guard, task, i) for i in range(1, self.size)]
+            others = self._start_others(task)
             self._guard(task, 0)
             for other in others:
                 other.result()
@@ -71,6 +67,16 @@ class Team:
             self._stopping = True
             self.__exit__()
             raise
+
+    def _start_others(self, task: Callable[[int], object]) -> list[Future[None]]:
+        if self._pool is None:
+            from concurrent.futures import ThreadPoolExecutor
+
+            self._pool = ThreadPoolExecutor(self.size - 1, "hornbeam")
+        try:
+            return [self._pool.submit(self._guard, task, i) for i in range(1, self.size)]
+        except RuntimeError as error:  # Python's way of saying that a stack did not fit.
+            raise MemoryError(f"Could not run threads ({error}); set n_jobs=1.") from error
 
     def _guard(self, task: Callable[[int], object], member: int) -> None:
         try:
