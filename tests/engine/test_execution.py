@@ -2,13 +2,12 @@
 
 import os
 import pickle
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from numpy.testing import assert_array_equal
 from support.engine_cases import MAIN_TASKS, TASKS, make
+from support.fresh_python import run_python
 from support.oracle import assert_same_tree
 
 MIXED = {"columns": "runs", "weights": "real", "missing": 0.1, "levels": 7}
@@ -18,14 +17,6 @@ def assert_identical(model, other):
     assert_same_tree(model, other)
     for name in ("value", "impurity", "weighted_n_node_samples"):
         assert_array_equal(getattr(model.tree_, name), getattr(other.tree_, name), err_msg=name)
-
-
-def run_python(code, stdin=b"", **environment):
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | environment
-    command = [sys.executable, "-c", code]
-    done = subprocess.run(command, input=stdin, env=environment, capture_output=True, timeout=120)
-    assert done.returncode == 0, done.stderr.decode()
-    return done.stdout
 
 
 @pytest.mark.parametrize("task", TASKS)

@@ -1,0 +1,88 @@
+"""Ctrl-C ends long work within a second, and leaves no thread and no half-made model."""
+
+import signal
+import threading
+import time
+from functools import cache
+
+import numpy as np
+import pytest
+
+import hornbeam as hb
+
+pytestmark = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
+Classifier, Regressor = hb.DecisionTreeClassifier, hb.DecisionTreeRegressor
+
+
+@cache
+def noise(n_rows, n_features, n_values=2**20):
+    random = np.random.default_rng(0)
+    X = random.integers(0, n_values, (n_rows, n_features), np.int32).astype(np.float32)
+    return X, random.integers(0, 5, n_rows)
+
+
+def alternating(n_rows=300_000):
+    """Each split peels off one row, so the fit takes quadratic time."""
+    x = np.arange(n_rows)
+    return np.column_stack([x, x]), x % 2
+
+
+# Each takes many seconds if it is left alone.
+LONG_FITS = {
+    "bushy": (Classifier, {"criterion": "entropy"}, lambda: noise(400_000, 30)),
+    "deep": (Classifier, {}, alternating),
+    "best first": (Regressor, {"max_leaf_nodes": 10**6}, alternating),
+    "medians": (Regressor, {"criterion": "absolute_error"}, lambda: noise(200_000, 20)),
+    "surrogates": (Regressor, {"missing": "surrogate"}, lambda: noise(400_000, 30)),
+    "subsets": (Classifier, {"categorical_features": range(30)}, lambda: noise(50_000, 30, 20)),
+    "folds": (Regressor, {"cv": 2000}, lambda: noise(10_000, 5)),
+}
+
+
+def assert_stops(work, delay):
+    """Run Ctrl-C's handler on a timer signal, which unlike a thread needs no GIL to be on time."""
+    threads = set(threading.enumerate())
+    handler = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    start = time.perf_counter()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_REAL, delay)
+            work()
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, handler)
+    assert time.perf_counter() - start - delay < 1
+    assert set(threading.enumerate()) <= threads
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+@pytest.mark.parametrize("name", LONG_FITS)
+def test_an_interrupted_fit_keeps_the_earlier_one(name, n_jobs):
+    estimator, params, data = LONG_FITS[name]
+    X, y = data()
+    model = estimator(n_jobs=n_jobs, **params).fit(X[:20], y[:20])
+    before, predicted = model.to_text(), model.predict(X[:100])
+    for delay in (0.03, 0.35):
+        assert_stops(lambda: model.fit(X, y), delay)
+        assert model.to_text() == before
+        assert (model.predict(X[:100]) == predicted).all()
+    assert model.fit(X[:20], y[:20]).to_text() == before
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_resampling_stops(n_jobs):
+    model, data = Regressor(n_jobs=n_jobs), noise(10_000, 5)
+    assert_stops(lambda: hb.cv_predict(model, *data, cp=0.01, cv=2000), 0.2)
+    assert_stops(lambda: hb.stability(model, *data, n_trees=2000), 0.2)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_predicting_stops(n_jobs):
+    model = Classifier(n_jobs=n_jobs).fit(*alternating(3000))
+    deepest = np.broadcast_to(2999.0, (3_000_000, 2))
+    assert_stops(lambda: model.predict(deepest), 0.1)
+
+
+def test_a_progress_bar_leaves_no_thread(capsys):
+    assert_stops(lambda: Classifier(verbose=True, n_jobs=2).fit(*alternating()), 0.3)
+    assert "Growing" in capsys.readouterr().err

@@ -1,0 +1,73 @@
+"""Data past a documented limit is refused before anything of its size is allocated."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import hornbeam as hb
+
+Classifier, Regressor = hb.DecisionTreeClassifier, hb.DecisionTreeRegressor
+TOO_MANY = 2**31
+
+
+def zeros(*shape, dtype=np.float32):
+    """An array of any shape that occupies one element."""
+    return np.broadcast_to(dtype(0), shape)
+
+
+def fitted():
+    return Regressor().fit([[0], [1]], [0, 1])
+
+
+CALLS = {
+    "rows": lambda: Regressor().fit(zeros(TOO_MANY, 1), zeros(TOO_MANY)),
+    "rows to convert": lambda: Classifier().fit(zeros(TOO_MANY, 1, dtype=np.float16), None),
+    "columns": lambda: Regressor().fit(zeros(2, TOO_MANY), [0, 1]),
+    "sparse rows": lambda: Regressor().fit(sparse.coo_array((TOO_MANY, 1)), zeros(TOO_MANY)),
+    "sparse columns": lambda: Regressor().fit(sparse.coo_array((2, TOO_MANY)), [0, 1]),
+    "predict": lambda: fitted().predict(zeros(TOO_MANY, 1)),
+    "best_split": lambda: hb.best_split(zeros(TOO_MANY), zeros(TOO_MANY)),
+    "cv_predict": lambda: hb.cv_predict(Regressor(), zeros(TOO_MANY, 1), zeros(TOO_MANY)),
+    "stability": lambda: hb.stability(Regressor(), zeros(TOO_MANY, 1), zeros(TOO_MANY)),
+}
+
+
+def assert_refused_cheaply(call, message):
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match=message):
+            call()
+        assert tracemalloc.get_traced_memory()[1] < 20_000_000
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_rows_and_columns(name):
+    assert_refused_cheaply(CALLS[name], "limit is 2,147,483,647")
+
+
+def test_a_target_of_another_length():
+    assert_refused_cheaply(lambda: Regressor().fit([[0], [1]], zeros(TOO_MANY)), "2,?147,?483,?648")
+
+
+def test_classes():
+    x = np.arange(2**16)
+    assert_refused_cheaply(lambda: Classifier().fit(x[:, None], x), "limit is 65,535")
+    stump = Classifier().fit(x[1:, None] % 2, x[1:])
+    assert stump.predict_proba([[0]]).shape == (1, 65_535)
+
+
+def test_a_continuous_target_is_no_class():
+    x = np.linspace(0, 1, 50_000)
+    assert_refused_cheaply(lambda: Classifier().fit(x[:, None], x), "DecisionTreeRegressor")
+
+
+def test_every_row_may_have_a_level_of_its_own():
+    x = np.arange(100_000)[:, None]
+    y = x[:, 0] % 3 == 0
+    model = Classifier(categorical_features=[0]).fit(x, y)
+    assert model.get_n_leaves() == 2
+    assert (model.predict(x) == y).all()

@@ -1,0 +1,37 @@
+"""Running out of memory is a MemoryError, and fitting leaks none."""
+
+import ctypes
+import sys
+
+import pytest
+from support.fresh_python import run_python
+
+symbols = ctypes.CDLL(None) if sys.platform == "linux" else None
+pytestmark = pytest.mark.skipif(
+    not hasattr(symbols, "mallinfo2") or hasattr(symbols, "__asan_init"),
+    reason="needs glibc's own allocator",
+)
+
+
+def trial(call, **environment):
+    return int(run_python(f"from support.memory_trials import *; print({call})", **environment))
+
+
+@pytest.mark.parametrize(
+    ("task", "params"),
+    [
+        ("squared_error", {"n_jobs": 1}),
+        ("entropy-3", {"n_jobs": 3}),
+        ("gini-2", {"n_jobs": 2, "missing": "surrogate", "cv": 3}),
+        ("absolute_error", {"n_jobs": 2, "max_leaf_nodes": 100}),
+    ],
+    ids=str,
+)
+def test_a_fit_under_a_cap_fails_cleanly_or_is_right(task, params):
+    # Without a fixed threshold, glibc would serve the fit from memory that it kept earlier.
+    assert trial(f"count_refusals({task!r}, {params})", MALLOC_MMAP_THRESHOLD_="65536") >= 5
+
+
+def test_a_thousand_fits_leak_nothing():
+    smallest_block = 32
+    assert trial("bytes_kept_by(1000)", PYTHONMALLOC="malloc") < 1000 * smallest_block

@@ -1,0 +1,71 @@
+"""Trials that need a process of their own, since they cap or count all of its memory."""
+
+import ctypes
+import gc
+import itertools
+import pickle
+import resource
+import threading
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from support.engine_cases import make
+
+
+@contextmanager
+def capped(spare_bytes):
+    pages = int(Path("/proc/self/statm").read_text().split()[0])
+    soft, hard = resource.getrlimit(resource.RLIMIT_AS)
+    resource.setrlimit(resource.RLIMIT_AS, (pages * resource.getpagesize() + spare_bytes, hard))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, (soft, hard))
+
+
+def count_refusals(task, params):
+    """Refit under rising caps until one is enough; return how many were not."""
+    case = make(task, 0, 40_000, 8, columns="float32", missing=0.1, levels=9, smooth=True)
+    few = case.take(slice(200))
+    model = few.fit(**params)
+    before = pickle.dumps(model)
+    for n_refusals in range(40):
+        with suppress(MemoryError), capped(int(2**17 * 1.3**n_refusals)):
+            model.fit(case.X, case.y)
+            break
+        assert pickle.dumps(model) == before
+        assert threading.active_count() == 1
+    assert (model.predict(case.X) == case.fit(**params).predict(case.X)).all()
+    return n_refusals
+
+
+class MallocInfo(ctypes.Structure):
+    _fields_ = (("counts", ctypes.c_size_t * 10),)
+
+
+def bytes_in_use():
+    """Ask glibc, which sees the kernels' memory and, under PYTHONMALLOC=malloc, Python's."""
+    gc.collect()
+    mallinfo = ctypes.CDLL(None).mallinfo2
+    mallinfo.restype = MallocInfo
+    counts = mallinfo().counts
+    mapped, on_heaps = counts[4], counts[7]
+    return mapped + on_heaps
+
+
+def bytes_kept_by(n_fits):
+    mixed = {"missing": 0.1, "levels": 5, "weights": "zeros"}
+    threaded = make("squared_error", 0, 6000, 8, columns="float32"), {"max_depth": 3, "n_jobs": 2}
+    small = itertools.product(
+        [make(task, 0, **mixed) for task in ("gini-5", "entropy-2", "rate", "absolute_error")],
+        [{}, {"cv": 3}, {"missing": "surrogate", "max_competitors": 2}, {"max_leaf_nodes": 5}],
+    )
+    jobs = itertools.cycle([threaded, *small])
+
+    def run(n):
+        for case, params in itertools.islice(jobs, n):
+            case.fit(**params).prune(n_leaves=2).predict(case.X)
+        return bytes_in_use()
+
+    warm = run(500)  # Python, NumPy and glibc fill caches of their own at first.
+    return run(n_fits) - warm
