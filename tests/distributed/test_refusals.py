@@ -53,19 +53,19 @@ def test_an_option_is_refused_by_name_before_any_work(name, value):
 
 
 def test_a_column_too_long_for_a_worker_is_refused_before_any_work():
-    with pytest.raises(MemoryError, match=r"100,000,000 rows need 22\.35 GiB .* has 1\.00 GiB"):
+    with pytest.raises(MemoryError, match=r"100,000,000 rows need 29\.80 GiB .* has 1\.00 GiB"):
         Regressor().fit(unreadable((10**8, 2)), unreadable((10**8,)))
 
 
 @pytest.mark.parametrize("n_threads", [1, 2, 64])
-@pytest.mark.parametrize("memory", [3e8, 1e10, np.inf])
+@pytest.mark.parametrize("memory", [4e8, 1e10, np.inf])
 def test_no_task_is_planned_to_hold_the_table(n_threads, memory):
     n_rows, n_features = 10**6, 50
     blocks, most_rows = make_plan(n_rows, [np.dtype("f8")] * n_features, 1, n_threads, memory)
     assert [j for block in blocks for j in range(n_features)[block]] == list(range(n_features))
     widest = max(block.stop - block.start for block in blocks)
     assert widest <= n_features / 2 and most_rows < n_rows * 2 / 3
-    assert 12 * max(widest * n_rows, most_rows * n_features) < memory / 3
+    assert 12 * max(widest * n_rows, most_rows * n_features) < memory / 4
 
 
 @pytest.mark.parametrize(

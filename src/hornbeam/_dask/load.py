@@ -67,7 +67,7 @@ def load(
     names, chosen = read_header(to_table(no_rows(X), "X"), estimator.categorical_features)
     n_rows, plan = _plan(cluster, X, y)
     partitions, *vectors = _partitions(cluster, [X, y, weight, cv])
-    whole = [cluster.submit(_stack, list(v)) if isinstance(v, _Partitions) else v for v in vectors]
+    whole = [_whole(cluster, v) if isinstance(v, _Partitions) else v for v in vectors]
     prepared = cluster.submit(_prepare, estimator, (n_rows, X.shape[1]), *whole)
     outcomes, folds, summary = cluster.cut(getitem, prepared, range(3))
     pieces = [cluster.cut(_columns, partition, plan.blocks) for partition in partitions]
@@ -110,6 +110,11 @@ def _partitions(cluster: Cluster, arguments: list[Any]) -> list[Any]:
     return started
 
 
+def _whole(cluster: Cluster, partitions: _Partitions) -> Future:
+    # A column of a frame is a view, which would keep all of that frame in memory while it waits.
+    return cluster.submit(_stack, [cluster.cut(_columns, part, [None])[0] for part in partitions])
+
+
 def _schema(features: list[list[Feature]], names: tuple[str, ...] | None) -> Schema:
     flat = [feature for block in features for feature in block]
     numbered = numbered_schema(len(flat))
@@ -119,11 +124,12 @@ def _schema(features: list[list[Feature]], names: tuple[str, ...] | None) -> Sch
     return Schema(tuple(replace(feature, name=name) for feature, name in pairs), names is not None)
 
 
-def _columns(partition: Any, columns: slice) -> Any:
-    # A view would keep the whole partition in memory.
+def _columns(partition: Any, columns: slice | None) -> Any:
+    """Return a copy of some columns or of all, which lets the partition go."""
     if isinstance(partition, np.ndarray):
-        return partition[:, columns].copy()
-    return partition.iloc[:, columns].reset_index(drop=True).copy()
+        return (partition if columns is None else partition[:, columns]).copy()
+    piece = partition if columns is None else partition.iloc[:, columns]
+    return piece.reset_index(drop=True).copy()
 
 
 def _stack(pieces: list[Any]) -> Any:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from dask.utils import format_bytes
 
 # Of a thread's memory. The rest holds stored results, which Dask spills when they pile up.
-_TASK_SHARE = 1 / 3
+_TASK_SHARE = 1 / 4
 # Per row, whatever the columns: its weight, the kernels' scratch space and the masks.
 _ROW_BYTES = 48
 _OUTPUT_BYTES = 16

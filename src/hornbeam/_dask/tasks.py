@@ -9,10 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._dask.parts import Block, Mask, Outcomes, side_by_side, unpack
-from hornbeam._fit.grow import Limits
-from hornbeam._fit.problem import UNLIMITED
+from hornbeam._fit.grow import Limits, Sapling
+from hornbeam._fit.problem import UNLIMITED, Settings
 from hornbeam._fit.threads import Team
 from hornbeam._tree.tree import Tree
+
+# Filtering a block's sorted lists takes as long for a small node as for a large one. Sorting the
+# smaller nodes anew keeps the cost of a level from growing with its number of nodes.
+_LEAST_FILTERED_SHARE = 0.3
 
 
 def training_rows(outcomes: Outcomes, folds: NDArray[Any] | None, fold: int | None) -> Mask:
@@ -30,14 +34,21 @@ def search(
     alpha_per_weight: float | None,
 ) -> tuple[list[Tree], Limits | None]:
     """Grow a stump on each set of rows. At the root, which has no limits yet, set them too."""
-    grower = block.grower(outcomes, replace(outcomes.settings, max_depth=1, max_leaves=UNLIMITED))
+    settings = replace(outcomes.settings, max_depth=1, max_leaves=UNLIMITED)
     stumps = []
     for mask in masks:
-        sapling = grower.open(Team(1), unpack(mask, block.n_rows))
+        sapling = _open(block, outcomes, settings, unpack(mask, block.n_rows))
         limits = limits or sapling.limits(alpha_per_weight)
         stumps.append(sapling.grow_within(limits).tree)
         del sapling  # Before the next one takes as much memory again.
     return stumps, limits
+
+
+def _open(block: Block, outcomes: Outcomes, settings: Settings, own: NDArray[np.bool_]) -> Sapling:
+    if np.count_nonzero(own) >= _LEAST_FILTERED_SHARE * block.n_rows:
+        return block.grower(outcomes, settings).open(Team(1), own)
+    rows = np.flatnonzero(own)
+    return block.take(rows).grower(outcomes.take(rows), settings).open(Team(1), last_use=True)
 
 
 def divide(block: Block, stump: Tree, mask: Mask) -> tuple[Mask, Mask]:
