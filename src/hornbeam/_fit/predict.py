@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._fit.threads import team_for
+from hornbeam._kernels.predict import Walk
 from hornbeam._tree.matrix import Matrix
 from hornbeam._tree.tree import Tree
 
@@ -27,9 +26,7 @@ def look_up(
     """Return the entry of a C-ordered table, one per node, at which each row ends."""
     if matrix.shape[0] < 2 * ROWS_PER_THREAD:
         return tree.router.apply(matrix, table)
-    return tree.router.apply(matrix, table, partial(_walk_in_pieces, n_threads))
-
-
-def _walk_in_pieces(n_threads: int | None, walk: Callable[[int, int], None], n_rows: int) -> None:
-    with team_for(n_threads, n_rows, ROWS_PER_THREAD) as team:
-        team.cover(lambda _, start, stop: walk(start, stop), n_rows, 4 * ROWS_PER_THREAD)
+    walk = Walk(tree.router, matrix, table)
+    with team_for(n_threads, matrix.shape[0], ROWS_PER_THREAD) as team:
+        team.cover(lambda _, a, b: walk.cover(a, b), matrix.shape[0], 4 * ROWS_PER_THREAD)
+    return walk.out

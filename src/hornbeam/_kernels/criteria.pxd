@@ -4,7 +4,7 @@
 from libc.math cimport fabs, log
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
-from hornbeam._kernels.lists cimport Column
+from hornbeam._kernels.lists cimport Column, add_block
 from hornbeam._kernels.structs cimport (
     AGREEMENT,
     POISSON,
@@ -15,6 +15,10 @@ from hornbeam._kernels.structs cimport (
     Tally,
     Worker,
 )
+
+
+cdef enum:
+    BLOCK = 32  # The entries that `add_block` sums.
 
 
 cdef struct Scan:
@@ -58,56 +62,79 @@ cdef inline void add(double* out, const double* a, const double* b, Py_ssize_t n
         out[i] = a[i] + b[i]
 
 
-cdef inline void add_channel(
+cdef inline void add_weighted(
+    const double* values, const uint32_t* entries, Py_ssize_t n, uint32_t mask, double* sums
+) noexcept nogil:
+    cdef double mass = 0, total = 0, magnitude = 0
+    cdef const double* row
+    cdef Py_ssize_t i
+    for i in range(n):
+        row = values + 2 * <Py_ssize_t>(entries[i] & mask)
+        mass += row[0]
+        total += row[1]
+        magnitude += fabs(row[1])
+    sums[0] += mass
+    sums[1] += total
+    sums[2] += magnitude
+
+
+cdef inline void add_column(
     const double* values, Py_ssize_t stride, const uint32_t* entries, Py_ssize_t n, uint32_t mask,
     double* total, double* magnitude,
 ) noexcept nogil:
-    # Two chains of additions keep up with the loads.
-    cdef double a, b, sum_a = 0, sum_b = 0, size_a = 0, size_b = 0
+    cdef double value, signed_sum = 0, size = 0
     cdef Py_ssize_t i
-    for i in range(n // 2):
-        a = values[(entries[2 * i] & mask) * stride]
-        b = values[(entries[2 * i + 1] & mask) * stride]
-        sum_a += a
-        sum_b += b
-        size_a += fabs(a)
-        size_b += fabs(b)
-    if n % 2:
-        a = values[(entries[n - 1] & mask) * stride]
-        sum_a += a
-        size_a += fabs(a)
-    total[0] += sum_a + sum_b
-    magnitude[0] += size_a + size_b
+    for i in range(n):
+        value = values[(entries[i] & mask) * stride]
+        signed_sum += value
+        size += fabs(value)
+    total[0] += signed_sum
+    magnitude[0] += size
+
+
+cdef inline void add_labels(
+    const Tally* tally, const uint32_t* entries, Py_ssize_t n, uint32_t mask, double* sums
+) noexcept nogil:
+    cdef Py_ssize_t i, c, row, n_labels = tally.n_labels
+    cdef const int32_t* channels = tally.channels
+    cdef double mass, masses = 0
+    if n_labels == 1 and not tally.weighted:
+        for i in range(n):
+            sums[1 + channels[entries[i] & mask]] += 1
+        sums[0] += n
+        return
+    for i in range(n):
+        row = entries[i] & mask
+        mass = tally.values[row] if tally.weighted else 1
+        masses += mass
+        for c in range(n_labels):
+            sums[1 + channels[row * n_labels + c]] += mass
+    sums[0] += masses
 
 
 cdef inline void add_rows(
     const Tally* tally, const uint32_t* entries, Py_ssize_t n, uint32_t mask, double* sums
 ) noexcept nogil:
-    cdef Py_ssize_t i, c, row, n_labels = tally.n_labels
-    cdef const int32_t* channels = tally.channels
-    cdef double mass = 1, unused = 0
+    cdef Py_ssize_t c, done = 0
+    cdef double unused = 0
+    if tally.n_labels:
+        add_labels(tally, entries, n, mask, sums)
+        return
+    if tally.weighted and tally.stride == 2:
+        add_weighted(tally.values, entries, n, mask, sums)
+        return
     if tally.weighted:
-        add_channel(tally.values, tally.stride, entries, n, mask, sums, &unused)
+        add_column(tally.values, tally.stride, entries, n, mask, sums, &unused)
     else:
         sums[0] += n
-    if n_labels == 1 and not tally.weighted:
-        for i in range(n):
-            sums[1 + channels[entries[i] & mask]] += 1
-    elif n_labels:
-        for i in range(n):
-            row = entries[i] & mask
-            if tally.weighted:
-                mass = tally.values[row]
-            for c in range(n_labels):
-                sums[1 + channels[row * n_labels + c]] += mass
-    elif tally.stride == 1:
-        add_channel(tally.values, 1, entries, n, mask, sums + 1, sums + 2)
-    else:
-        for c in range(tally.n_channels):
-            add_channel(
-                tally.values + tally.weighted + c, tally.stride, entries, n, mask,
-                sums + 1 + c, sums + 1 + tally.n_channels + c,
-            )
+    while tally.stride == 1 and done + BLOCK <= n:
+        add_block(tally.values, entries + done, mask, sums + 1)
+        done += BLOCK
+    for c in range(tally.n_channels):
+        add_column(
+            tally.values + tally.weighted + c, tally.stride, entries + done, n - done, mask,
+            sums + 1 + c, sums + 1 + tally.n_channels + c,
+        )
 
 
 cdef inline double divergence(double deviation, double expected) noexcept nogil:
@@ -121,9 +148,7 @@ cdef inline double divergence(double deviation, double expected) noexcept nogil:
         return deviation * u * (
             1 / 2. - u * (1 / 6. - u * (1 / 12. - u * (1 / 20. - u * (1 / 30. - u * (1 / 42.)))))
         )
-    return (expected + deviation) * log(1 + u if u > -0.5 else (expected + deviation) / expected) - (
-        deviation
-    )
+    return (expected + deviation) * log((expected + deviation) / expected) - deviation
 
 
 cdef inline double channel_gain(

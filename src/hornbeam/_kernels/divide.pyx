@@ -2,14 +2,16 @@
 
 from libc.math cimport fabs
 from libc.stdint cimport int32_t, uint8_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy, memmove, memset
 
 from hornbeam._kernels.lists cimport (
     Column,
+    RowMap,
     can_split,
     column_of,
     deal_segment,
     length,
+    row_map_of,
     run_stop,
 )
 from hornbeam._kernels.memory cimport reserve
@@ -95,7 +97,6 @@ cdef uint8_t consult_surrogates(
 ) except 255 nogil:
     """Find the surrogates if they are wanted. Return where most of the directed weight goes."""
     cdef const uint8_t* sides = fit.sides + node.start
-    cdef const uint32_t* ids = fit.ids + node.start
     cdef uint32_t* skip = fit.row_map + node.start
     cdef Tally tally = node.tally
     cdef double[3] signs = [1, -1, 0]
@@ -108,7 +109,7 @@ cdef uint8_t consult_surrogates(
     for i in range(node.n_rows):
         value = signs[sides[i]]
         if tally.weighted:
-            value *= fit.weight[ids[i]]
+            value *= fit.weight[node.start + i]
             tally.values[2 * i] = fabs(value)
         tally.values[i * tally.stride + tally.weighted] = value
         skip[i] = <uint32_t>i | <uint32_t>(value == 0) << 31
@@ -177,28 +178,62 @@ cdef Py_ssize_t mark_sides(const Fit* fit, Node* node, Worker* worker) except -1
     return mark_the_rest(fit, node, route) if n_open else 0
 
 
+cdef inline void reorder(
+    const Fit* fit, const Node* node, void* array, size_t size, char* moved
+) noexcept nogil:
+    """Put the left rows of one per-row array first, stably."""
+    cdef const uint8_t* sides = fit.sides + node.start
+    cdef char* rows = <char*>array + size * node.start
+    cdef Py_ssize_t i, n_right = 0, n = node.n_rows
+    for i in range(n):
+        memcpy(moved + size * n_right, rows + size * i, size)
+        memmove(rows + size * (i - n_right), rows + size * i, size)
+        n_right += sides[i]
+    memcpy(rows + size * (n - n_right), moved, size * n_right)
+
+
+cdef int renumber_part(
+    void* job, Worker* worker, Py_ssize_t part, Py_ssize_t n_parts
+) except -1 nogil:
+    cdef const Fit* fit = (<const Fit**>job)[0]
+    cdef const Node* node = (<const Node**>job)[1]
+    cdef size_t size = fit.n_targets * (4 if fit.n_classes else 8)
+    cdef char* moved = <char*>reserve(&worker.scratch[<int>MOVED], max(size, 8) * node.n_rows)
+    cdef void* targets = <void*>fit.labels if fit.n_classes else <void*>fit.y
+    if part == 0:
+        reorder(fit, node, fit.ids, 4, moved)
+    if part == 1 % n_parts:
+        # A constant size turns each copy into one move.
+        if size == 4:
+            reorder(fit, node, targets, 4, moved)
+        elif size == 8:
+            reorder(fit, node, targets, 8, moved)
+        else:
+            reorder(fit, node, targets, size, moved)
+    if part == 2 % n_parts and fit.weight != NULL:
+        reorder(fit, node, fit.weight, 8, moved)
+    return 0
+
+
 cdef Py_ssize_t renumber(const Fit* fit, const Node* node, Worker* worker) except -1 nogil:
     """Put the left rows first and map each row to its place in its child. Return the left size."""
     cdef const uint8_t* sides = fit.sides + node.start
-    cdef uint32_t* ids = fit.ids + node.start
     cdef uint32_t* row_map = fit.row_map + node.start
-    cdef uint32_t* moved = <uint32_t*>reserve(&worker.scratch[<int>MOVED], 4 * node.n_rows)
-    cdef uint32_t i, row, right, n_right = 0
+    cdef const void* job[2]
+    cdef uint32_t i, right, n_right = 0
     for i in range(<uint32_t>node.n_rows):
-        row, right = ids[i], -<uint32_t>sides[i]
+        right = -<uint32_t>sides[i]
         row_map[i] = (n_right | <uint32_t>1 << 31) & right | (i - n_right) & ~right
-        ids[i - n_right] = row
-        moved[n_right] = row
         n_right -= right
-    memcpy(ids + node.n_rows - n_right, moved, 4 * <size_t>n_right)
+    job[0], job[1] = fit, node
+    share(worker, renumber_part, job, 2 * node.n_rows)
     return node.n_rows - n_right
 
 
 cdef struct Dealing:
-    const Fit* fit
-    const uint32_t* row_map
+    RowMap rows
     const Segment* segments
-    Py_ssize_t n_segments, n_rows
+    Py_ssize_t n_segments
     Segment* out[2]     # NULL for a side that needs no lists.
     int staying         # The side whose lists are written in place; the other is moved after it.
     uint32_t* storage   # If set, the lists are written to the same offsets in here instead.
@@ -206,22 +241,23 @@ cdef struct Dealing:
 
 cdef int deal_part(void* job, Worker* worker, Py_ssize_t part, Py_ssize_t n_parts) except -1 nogil:
     cdef const Dealing* dealing = <const Dealing*>job
-    cdef uint32_t* moved = <uint32_t*>reserve(&worker.scratch[<int>MOVED], 4 * dealing.n_rows)
+    cdef uint32_t* moved = <uint32_t*>reserve(&worker.scratch[<int>MOVED], 4 * dealing.rows.n_rows)
     cdef Segment* kept
     cdef Segment* other
-    cdef Segment whole, unwanted
+    cdef const Segment* whole
+    cdef Segment unwanted
     cdef Py_ssize_t k = part
     while k < dealing.n_segments:
-        whole, kept, other = dealing.segments[k], dealing.out[dealing.staying] + k, &unwanted
+        whole, kept, other = dealing.segments + k, dealing.out[dealing.staying] + k, &unwanted
         if dealing.out[1 - dealing.staying] != NULL:
             other = dealing.out[1 - dealing.staying] + k
         kept.entries, other.entries = whole.entries, moved
         if dealing.storage != NULL:
             kept.entries = dealing.storage + (whole.entries - dealing.segments[0].entries)
         if dealing.staying == LEFT:
-            deal_segment(dealing.fit, whole, dealing.row_map, kept, other)
+            deal_segment(&dealing.rows, whole, kept, other)
         else:
-            deal_segment(dealing.fit, whole, dealing.row_map, other, kept)
+            deal_segment(&dealing.rows, whole, other, kept)
         if other != &unwanted:
             other.entries = kept.entries + length(kept)
             memcpy(other.entries, moved, 4 * length(other))
@@ -234,8 +270,8 @@ cdef int keep_rows(
 ) except -1 nogil:
     """Shrink a node to its rows marked left, making its lists from the given ones."""
     cdef Dealing dealing
-    dealing.fit, dealing.row_map, dealing.segments = fit, fit.row_map + node.start, segments
-    dealing.n_segments, dealing.n_rows = node.n_segments, node.n_rows
+    dealing.rows = row_map_of(fit, node)
+    dealing.segments, dealing.n_segments = segments, node.n_segments
     dealing.out[0], dealing.out[1] = node.segments, NULL
     dealing.staying, dealing.storage = LEFT, storage
     node.n_rows = renumber(fit, node, worker)
@@ -302,8 +338,8 @@ cdef int divide(const Fit* fit, Node* node, Worker* worker) except -1 nogil:
         dealing.out[side] = node.children[side].segments if node.children[side].splittable else NULL
     if dealing.out[0] == dealing.out[1]:
         return 0
-    dealing.fit, dealing.row_map, dealing.segments = fit, fit.row_map + node.start, node.segments
-    dealing.n_segments, dealing.n_rows, dealing.storage = node.n_segments, node.n_rows, NULL
+    dealing.rows, dealing.storage = row_map_of(fit, node), NULL
+    dealing.segments, dealing.n_segments = node.segments, node.n_segments
     dealing.staying = dealing.out[0] == NULL or dealing.out[1] != NULL and 2 * n_left < node.n_rows
     share(worker, deal_part, &dealing, node.n_cells)
     for side in range(2):

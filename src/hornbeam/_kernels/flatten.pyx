@@ -158,10 +158,11 @@ cdef void* column(list out, shape, Py_ssize_t n_bytes, dtype) except? NULL:
 cdef list node_columns(const Fit* fit, Flat* flat):
     cdef list out = []
     cdef Py_ssize_t n = flat.n_nodes, k = fit.n_outputs, n_labels = k if fit.n_classes else 0
+    cdef Py_ssize_t width = flat.max_classes
     flat.left = <int64_t*>column(out, n, 8 * n, INT64)
     flat.right = <int64_t*>column(out, n, 8 * n, INT64)
     flat.route = <uint8_t*>column(out, n, n, UINT8)
-    flat.value = <double*>column(out, (n, k, flat.max_classes), 8 * n * k * flat.max_classes, FLOAT64)
+    flat.value = <double*>column(out, (n, k, width), 8 * n * k * width, FLOAT64)
     flat.label = <int32_t*>column(out, (n, n_labels), 4 * n * n_labels, INT32)
     flat.totals = <double*>column(out, (n, flat.n_totals), 8 * n * flat.n_totals, FLOAT64)
     flat.impurity = <double*>column(out, n, 8 * n, FLOAT64)

@@ -14,4 +14,5 @@ cdef class Growth:
     cdef void* hold(self, array, Py_ssize_t n_bytes) except? NULL
     cdef int bind_targets(self, targets) except -1
     cdef int bind_settings(self, settings, may_lack) except -1
-    cdef int allocate_rows(self) except -1
+    cdef int allocate_rows(self, bint has_weight) except -1
+    cdef int copy_rows(self, y, weight) except -1

@@ -32,7 +32,8 @@ cdef class Growth:
         self.fit.avx512 = simd and has_avx512()
         self.bind_targets(targets)
         self.bind_settings(settings, may_lack)
-        self.allocate_rows()
+        self.allocate_rows(targets.weight is not None)
+        self.copy_rows(targets.y, targets.weight)
 
     cdef void* hold(self, array, Py_ssize_t n_bytes) except? NULL:
         if array is not None:
@@ -41,28 +42,17 @@ cdef class Growth:
 
     cdef int bind_targets(self, targets) except -1:
         cdef Fit* fit = &self.fit
-        cdef Py_ssize_t i, k, n_rows = self.presort.n_rows, width = targets.y.shape[1]
         fit.criterion = <Criterion><int>CRITERIA.index(targets.criterion)
-        fit.n_outputs = 1 if fit.criterion == RATE else width
-        fit.weight = <double*>self.hold(targets.weight, 8 * n_rows)
+        fit.n_targets = 2 if fit.criterion == RATE else targets.y.shape[1]
+        fit.n_outputs = 1 if fit.criterion == RATE else fit.n_targets
         fit.unit, fit.prune_by_error = targets.unit, targets.prune_by_error
         fit.prior_events, fit.prior_exposure = targets.prior
-        if targets.class_start is None:
-            fit.y = <double*>self.hold(targets.y, 8 * n_rows * (2 if fit.criterion == RATE else width))
-            return 0
-        fit.labels = <int32_t*>self.hold(targets.y, 4 * n_rows * width)
-        fit.class_start = <int64_t*>self.hold(targets.class_start, 8 * (width + 1))
-        fit.n_classes = fit.class_start[width]
-        fit.class_scale = <double*>self.hold(targets.class_scale, 8 * fit.n_classes)
-        fit.class_factor = <double*>self.hold(targets.class_factor, 8 * fit.n_classes)
-        fit.loss = <double*>self.hold(targets.loss, 8 * fit.n_classes * fit.n_classes)
-        cdef uint32_t largest
-        for k in range(width):
-            largest = 0
-            for i in range(n_rows):
-                largest = max(largest, <uint32_t>fit.labels[i * width + k])
-            if largest >= fit.class_start[k + 1] - fit.class_start[k]:
-                raise ValueError("A class index is out of range.")
+        if targets.class_start is not None:
+            fit.class_start = <int64_t*>self.hold(targets.class_start, 8 * (fit.n_outputs + 1))
+            fit.n_classes = fit.class_start[fit.n_outputs]
+            fit.class_scale = <double*>self.hold(targets.class_scale, 8 * fit.n_classes)
+            fit.class_factor = <double*>self.hold(targets.class_factor, 8 * fit.n_classes)
+            fit.loss = <double*>self.hold(targets.loss, 8 * fit.n_classes * fit.n_classes)
         return 0
 
     cdef int bind_settings(self, settings, may_lack) except -1:
@@ -84,24 +74,48 @@ cdef class Growth:
         self.best_first = settings.max_leaves < self.presort.n_rows
         return 0
 
-    cdef int allocate_rows(self) except -1:
+    cdef int allocate_rows(self, bint has_weight) except -1:
         cdef Fit* fit = &self.fit
-        cdef Py_ssize_t n_rows = self.presort.n_rows, n_values = 1, n_channels = fit.n_outputs
-        cdef bint weighted = fit.weight != NULL or fit.class_factor != NULL
+        cdef Py_ssize_t n_rows = self.presort.n_rows, n_channels = fit.n_outputs
+        cdef Py_ssize_t n_labels = fit.n_targets if fit.n_classes else 0
+        cdef bint weighted = has_weight or fit.class_factor != NULL
         if fit.criterion == ABSOLUTE_ERROR:
-            n_values = 2 * fit.n_outputs
+            fit.values_per_row = 2 * fit.n_outputs
         elif fit.n_classes:
-            n_values += weighted
+            fit.values_per_row = 1 + weighted
         else:
-            n_values, n_channels = 3 if fit.criterion == RATE else weighted + fit.n_outputs, 0
-        cdef Py_ssize_t n_bytes = n_rows * (8 * n_values + 4 * n_channels + 9)
+            fit.values_per_row = 3 if fit.criterion == RATE else weighted + fit.n_outputs
+            n_channels = 0
+        cdef Py_ssize_t n_doubles = fit.values_per_row + fit.n_targets - n_labels + has_weight
+        cdef Py_ssize_t n_bytes = n_rows * (8 * n_doubles + 4 * (2 + n_channels + n_labels) + 1)
         # NumPy asks for huge pages, which makes the scattered reads of these arrays faster.
         fit.values = <double*>self.hold(np.empty(n_bytes, np.uint8), n_bytes)
-        fit.values_per_row = n_values
-        fit.ids = <uint32_t*>(fit.values + n_rows * n_values)
+        fit.y = fit.values + n_rows * fit.values_per_row
+        fit.weight = fit.values + n_rows * (n_doubles - 1) if has_weight else NULL
+        fit.ids = <uint32_t*>(fit.values + n_rows * n_doubles)
         fit.row_map = fit.ids + n_rows
-        fit.channels = <int32_t*>(fit.row_map + n_rows)
+        fit.labels = <int32_t*>(fit.row_map + n_rows)
+        fit.channels = fit.labels + n_rows * n_labels
         fit.sides = <uint8_t*>(fit.channels + n_rows * n_channels)
+        return 0
+
+    cdef int copy_rows(self, y, weight) except -1:
+        cdef Fit* fit = &self.fit
+        cdef Py_ssize_t i, k, n_rows = self.presort.n_rows, width = fit.n_targets
+        cdef Py_ssize_t size = n_rows * width * (4 if fit.n_classes else 8)
+        cdef const void* targets = address(y, size)
+        cdef const void* weights = address(weight, 8 * n_rows)
+        cdef uint32_t largest
+        with nogil:
+            memcpy(<void*>fit.labels if fit.n_classes else <void*>fit.y, targets, size)
+            if weights != NULL:
+                memcpy(fit.weight, weights, 8 * n_rows)
+        for k in range(width if fit.n_classes else 0):
+            largest = 0
+            for i in range(n_rows):
+                largest = max(largest, <uint32_t>fit.labels[i * width + k])
+            if largest >= fit.class_start[k + 1] - fit.class_start[k]:
+                raise ValueError("A class index is out of range.")
         return 0
 
     def open_root(self, left_out, bint in_place, uint64_t seed, team):
@@ -117,7 +131,8 @@ cdef class Growth:
         cdef uint32_t* storage = NULL
         cdef Py_ssize_t i
         if not in_place:
-            storage = <uint32_t*>self.hold(np.empty(presort.n_cells, np.uint32), 4 * presort.n_cells)
+            lists = np.empty(presort.n_cells, np.uint32)
+            storage = <uint32_t*>self.hold(lists, 4 * presort.n_cells)
         frontier.make_room()
         cdef Node* node = new_node(fit, worker, 0, presort.n_rows, presort.n_features)
         frontier.nodes[0], frontier.n_nodes, self.root = node, 1, node.record

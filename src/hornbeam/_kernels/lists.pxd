@@ -9,10 +9,12 @@ from hornbeam._kernels.structs cimport EXPANDED, MARKS, Feature, Fit, Node, Segm
 
 
 cdef extern from "simd.h" nogil:
+    void prefetch(const void*)
     bint has_avx512()
     Py_ssize_t deal_avx512(
-        const uint32_t*, Py_ssize_t, const uint32_t*, uint32_t, uint32_t*, uint32_t*
+        const uint32_t*, Py_ssize_t, const uint32_t*, Py_ssize_t, uint32_t, uint32_t*, uint32_t*
     )
+    void add_block(const double*, const uint32_t*, uint32_t, double*)
 
 
 cdef struct Column:
@@ -95,54 +97,62 @@ cdef inline bint can_split(
     )
 
 
+cdef struct RowMap:
+    const uint32_t* places  # Each row's new place, with the top bit set for the right side.
+    Py_ssize_t n_rows
+    uint32_t mask
+    bint avx512
+
+
+cdef inline RowMap row_map_of(const Fit* fit, const Node* node) noexcept nogil:
+    return RowMap(fit.row_map + node.start, node.n_rows, fit.row_mask, fit.avx512)
+
+
 cdef inline Py_ssize_t deal(
-    const Fit* fit, const uint32_t* entries, Py_ssize_t n, const uint32_t* row_map,
-    uint32_t* left, uint32_t* right,
+    const RowMap* rows, const uint32_t* entries, Py_ssize_t n, uint32_t* left, uint32_t* right
 ) noexcept nogil:
     """Deal entries to two lists, stably, and renumber their rows. Return the size of the left.
 
-    `row_map` holds each row's new place, with the top bit set for the right. Both lists need room
-    for `n` entries, and either may start at or before `entries`.
+    Both lists need room for `n` entries, and either may start at or before `entries`.
     """
-    cdef Py_ssize_t i, n_right = 0
-    cdef uint32_t entry, mapped, mask = fit.row_mask
-    if fit.avx512:
-        return deal_avx512(entries, n, row_map, mask, left, right)
-    for i in range(n):
-        entry = entries[i]
-        mapped = row_map[entry & mask]
-        entry = entry & ~mask | mapped & mask
-        left[i - n_right] = entry
-        right[n_right] = entry
-        n_right += mapped >> 31
+    cdef uint32_t[256] places
+    cdef Py_ssize_t i, size, done = 0, n_right = 0
+    cdef uint32_t entry, mask = rows.mask
+    if rows.avx512:
+        return deal_avx512(entries, n, rows.places, rows.n_rows, mask, left, right)
+    while done < n:
+        # Looking up comes first, so that no scattered load waits for a store's address.
+        size = min(n - done, 256)
+        for i in range(size):
+            places[i] = rows.places[entries[done + i] & mask]
+        for i in range(size):
+            entry = entries[done + i] & ~mask | places[i] & mask
+            left[done + i - n_right] = entry
+            right[n_right] = entry
+            n_right += places[i] >> 31
+        done += size
     return n - n_right
 
 
 cdef inline void deal_segment(
-    const Fit* fit, Segment segment, const uint32_t* row_map, Segment* left, Segment* right
+    const RowMap* rows, const Segment* segment, Segment* left, Segment* right
 ) noexcept nogil:
-    """Deal a segment into two whose `entries` are already set."""
-    cdef Py_ssize_t n_left, n_done = segment.n_low
+    """Deal a segment into two whose `entries` are already set. One may be the segment itself."""
+    cdef const uint32_t* entries = segment.entries
+    cdef Py_ssize_t n_low = segment.n_low, n_high = segment.n_high, n_missing = segment.n_missing
+    cdef Py_ssize_t low = 0, high = 0, missing = 0
+    if n_low:
+        low = deal(rows, entries, n_low, left.entries, right.entries)
+    if n_high:
+        high = deal(rows, entries + n_low, n_high, left.entries + low, right.entries + n_low - low)
+    if n_missing:
+        missing = deal(
+            rows, entries + n_low + n_high, n_missing,
+            left.entries + low + high, right.entries + n_low + n_high - low - high,
+        )
     left.feature = right.feature = segment.feature
-    left.n_low = left.n_high = left.n_missing = 0
-    if segment.n_low:
-        left.n_low = deal(fit, segment.entries, n_done, row_map, left.entries, right.entries)
-    n_left = left.n_low
-    if segment.n_high:
-        left.n_high = deal(
-            fit, segment.entries + n_done, segment.n_high, row_map,
-            left.entries + n_left, right.entries + n_done - n_left,
-        )
-    if segment.n_missing:
-        n_left += left.n_high
-        n_done += segment.n_high
-        left.n_missing = deal(
-            fit, segment.entries + n_done, segment.n_missing, row_map,
-            left.entries + n_left, right.entries + n_done - n_left,
-        )
-    right.n_low = segment.n_low - left.n_low
-    right.n_high = segment.n_high - left.n_high
-    right.n_missing = segment.n_missing - left.n_missing
+    left.n_low, left.n_high, left.n_missing = low, high, missing
+    right.n_low, right.n_high, right.n_missing = n_low - low, n_high - high, n_missing - missing
 
 
 cdef inline int expand(

@@ -1,303 +1,287 @@
 """Walk rows through a tree.
 
-A block of rows moves down one level at a time, so that the processor overlaps their loads
-instead of guessing at each row's branches.
+Sixteen rows step down together without branching, so that the processor overlaps their loads
+instead of guessing at each row's way.
 """
 
 import numpy as np
 
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.stdlib cimport free
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from hornbeam._kernels.arrays cimport address
+from hornbeam._kernels.lists cimport prefetch
 from hornbeam._kernels.memory cimport allocate
-from hornbeam._kernels.shape cimport check_links
+from hornbeam._kernels.route cimport Fork, PackedTree, Routes, Rule
 from hornbeam._kernels.source cimport (
     FLOAT32,
     FLOAT64,
+    INT64,
     Dtype,
     Source,
-    bind_columns,
     bind_matrix,
     bind_sparse,
     read,
-    value_at,
 )
-from hornbeam._kernels.structs cimport COMPETITOR, PRIMARY, STAY, SURROGATE, side_of_level
+from hornbeam._kernels.structs cimport STAY, side_of_level
+
+
+cdef extern from "<math.h>" nogil:
+    int isunordered(double, double)
 
 cdef object empty = np.empty
-cdef object INT64 = np.dtype("i8")
+cdef object NODE_IDS = np.dtype("i8")
 
 cdef enum:
-    BLOCK = 256
-
-cdef enum Layout:
-    STRIDED, COLUMNS, SPARSE_ROWS
-
-
-cdef struct Fork:
-    # An internal node. A way on is the index of a fork, or the complement of the id of the node
-    # at which the row ends. There is one each for left, right and undirected.
-    double threshold
-    int32_t feature
-    int32_t ways[3]
+    LANES = 16
+    TILE = 256
+    TILE_CELLS = 32768
 
 
-cdef struct Rule:
-    # A primary or surrogate split, for the rows that a fork's threshold cannot direct.
-    double threshold
-    int64_t level_start
-    int32_t n_levels, feature
-    bint reverse
+cdef struct Tile:
+    # Up to `TILE` rows of the features that the tree reads, all of one float type and stride.
+    const char** columns
+    Py_ssize_t stride
+    Dtype dtype
 
 
-cdef struct Rows:
-    Layout layout
-    Source first        # STRIDED: the first column.
-    Py_ssize_t column_stride
-    Source* sources     # Otherwise: the columns, or the sparse rows.
-
-
-cdef struct Packed:
-    const Fork* forks
-    const int64_t* rule_start
-    const Rule* rules
-    const int32_t* levels
-    int32_t entry
-    bint plain  # Whether thresholds and fixed routes decide everything.
-
-
-cdef inline double cell(const Rows* rows, Py_ssize_t row, Py_ssize_t feature) noexcept nogil:
-    if rows.layout == STRIDED:
-        return read(
-            rows.first.data + row * rows.first.stride + feature * rows.column_stride,
-            rows.first.dtype,
-        )
-    if rows.layout == COLUMNS:
-        return read(
-            rows.sources[feature].data + row * rows.sources[feature].stride,
-            rows.sources[feature].dtype,
-        )
-    return value_at(rows.sources + row, feature)
-
-
-cdef inline int side_by_rules(
-    const Packed* tree, const Rows* rows, Py_ssize_t row, int32_t fork
+cdef inline uint32_t way_by_rules(
+    const Routes* routes, const Tile* tile, Py_ssize_t offset, Dtype dtype, uint32_t node
 ) noexcept nogil:
     cdef const Rule* rule
     cdef Py_ssize_t k
     cdef double value
     cdef int side
-    for k in range(tree.rule_start[fork], tree.rule_start[fork + 1]):
-        rule = tree.rules + k
-        value = cell(rows, row, rule.feature)
-        if rule.threshold != rule.threshold:
-            side = side_of_level(tree.levels + rule.level_start, rule.n_levels, value)
-            if side != STAY:
-                return side
-        elif value == value:
-            return (value > rule.threshold) != rule.reverse
-    return STAY
+    for k in range(routes.rule_start[node], routes.rule_start[node + 1]):
+        rule = routes.rules + k
+        value = read(tile.columns[rule.slot] + offset, dtype)
+        if 0 <= value < rule.n_sides and value == <int32_t>value:
+            side = rule.sides[<int32_t>value]
+        elif rule.n_levels:
+            side = side_of_level(rule.levels, rule.n_levels, value)
+        else:
+            side = (value > rule.threshold) != rule.reverse if value == value else STAY
+        if side != STAY:
+            return routes.forks[node].ways[side]
+    return routes.last_resort[node]
 
 
-cdef inline void walk_block(
-    const Packed* tree, const Rows* rows, Py_ssize_t start, int32_t n, int32_t* at, bint plain,
-    int dtype,
+cdef inline void walk_lanes(
+    const Routes* routes, const Tile* tile, Py_ssize_t first, Py_ssize_t n_lanes, Dtype dtype,
+    bint has_rules, uint32_t* ends,
 ) noexcept nogil:
-    """Fill `at` with the last way of each row. `dtype` is that of a strided matrix, or -1."""
-    cdef int32_t[BLOCK] moving
-    cdef const char* data = rows.first.data + start * rows.first.stride
-    cdef Py_ssize_t row_stride = rows.first.stride, column_stride = rows.column_stride
-    cdef const Fork* forks = tree.forks
+    cdef uint32_t[LANES] at
+    cdef uint32_t[LANES] waiting
+    cdef const Fork* forks = routes.forks
+    cdef const char** columns = tile.columns
     cdef const Fork* fork
-    cdef Py_ssize_t i, row, n_left, side, n_moving = n if tree.entry >= 0 else 0
-    cdef int32_t way
+    cdef Py_ssize_t k, offset, undirected, n_waiting, total, before = 0, stride = tile.stride
+    # The rows of a C-ordered matrix are fetched a little at every step, well before their turn.
+    cdef const char* ahead = columns[0] + (first + 4 * LANES) * stride
     cdef double value
-    for i in range(n):
-        moving[i], at[i] = i, tree.entry
-    while n_moving:
-        n_left = 0
-        for i in range(n_moving):
-            row = moving[i]
-            fork = forks + at[row]
-            if dtype < 0:
-                value = cell(rows, start + row, fork.feature)
-            else:
-                value = read(data + row * row_stride + fork.feature * column_stride, <Dtype>dtype)
-            # A missing value fails both tests, and so does any value at a split by levels.
-            side = 2 - (value > fork.threshold) - 2 * (value <= fork.threshold)
-            if not plain and side == STAY:
-                side = side_by_rules(tree, rows, start + row, at[row])
-            at[row] = way = fork.ways[side]
-            moving[n_left] = row
-            n_left += way >= 0
-        n_moving = n_left
+    memset(at, 0, sizeof(at))
+    for _ in range(routes.depth):
+        total, n_waiting, offset = 0, 0, first * stride
+        for k in range(3):
+            prefetch(ahead + 64 * k)
+        ahead += 192
+        for k in range(n_lanes):
+            fork = forks + at[k]
+            value = read(columns[fork.slot] + offset, dtype)
+            undirected = isunordered(value, fork.threshold) != 0
+            at[k] = fork.ways[(value > fork.threshold) + 2 * undirected]
+            total += at[k]
+            offset += stride
+            if has_rules:
+                waiting[n_waiting] = k
+                n_waiting += undirected
+        for k in range(n_waiting):
+            offset = (first + waiting[k]) * stride
+            total -= at[waiting[k]]
+            at[waiting[k]] = way_by_rules(routes, tile, offset, dtype, at[waiting[k]])
+            total += at[waiting[k]]
+        if total == before:  # A row that moves goes to a higher id, so none did.
+            break
+        before = total
+    memcpy(ends, at, 4 * n_lanes)
 
 
-cdef void walk_rows(
-    const Packed* tree, const Rows* rows, Py_ssize_t start, Py_ssize_t stop, const char* table,
-    Py_ssize_t size, char* out,
+cdef void walk_tile(
+    const Routes* routes, const Tile* tile, Py_ssize_t n_rows, uint32_t* ends
 ) noexcept nogil:
-    cdef int32_t[BLOCK] at
-    cdef Py_ssize_t i, n
-    cdef int dtype = rows.first.dtype if rows.layout == STRIDED and tree.plain else -1
-    while start < stop:
-        n = min(stop - start, <Py_ssize_t>BLOCK)
-        if dtype == FLOAT32:
-            walk_block(tree, rows, start, n, at, True, FLOAT32)
-        elif dtype == FLOAT64:
-            walk_block(tree, rows, start, n, at, True, FLOAT64)
+    # The constant arguments give each common case a loop of its own.
+    cdef Py_ssize_t i = 0
+    while i < n_rows:
+        if i + LANES > n_rows:
+            walk_lanes(routes, tile, i, n_rows - i, tile.dtype, routes.rules != NULL, ends + i)
+        elif routes.rules != NULL:
+            walk_lanes(routes, tile, i, LANES, FLOAT64 if tile.dtype else FLOAT32, True, ends + i)
+        elif tile.dtype == FLOAT32:
+            walk_lanes(routes, tile, i, LANES, FLOAT32, False, ends + i)
         else:
-            walk_block(tree, rows, start, n, at, tree.plain, -1)
-        if table == NULL:
-            for i in range(n):
-                (<int64_t*>out)[start + i] = ~at[i]
-        elif size == 8:
-            for i in range(n):
-                memcpy(out + 8 * (start + i), table + 8 * <Py_ssize_t>~at[i], 8)
-        else:
-            for i in range(n):
-                memcpy(out + size * (start + i), table + size * ~at[i], size)
-        start += n
+            walk_lanes(routes, tile, i, LANES, FLOAT64, False, ends + i)
+        i += LANES
 
 
-cdef class Router:
-    """A tree packed for prediction. It keeps checked copies of all that it reads."""
+cdef inline void convert_as(
+    const Source* source, Dtype dtype, Py_ssize_t start, Py_ssize_t n, double* out
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        out[i] = read(source.data + (start + i) * source.stride, dtype)
 
-    cdef Packed packed
-    cdef list arrays
-    cdef int32_t[::1] used
-    cdef Py_ssize_t n_nodes, n_features
 
-    def __cinit__(self, tree):
-        splits = tree.splits
-        check_links(tree.children_left, tree.children_right)
-        self.n_nodes, self.n_features, self.arrays = len(tree.children_left), tree.n_features, []
-        nodes = np.flatnonzero(tree.children_left != -1)
-        primaries = np.flatnonzero(splits.role == PRIMARY)
-        asked = splits.role != COMPETITOR if tree.use_surrogates else splits.role == PRIMARY
-        features, route = splits.feature[asked], tree.missing_route
-        if not (
-            np.array_equal(splits.node[primaries], nodes)
-            and route.shape == (self.n_nodes,)
-            and route.max() <= STAY
-            and 0 <= features.min(initial=0) <= features.max(initial=0) < self.n_features < 2**31
-        ):
-            raise ValueError("The tree is corrupt: its splits do not match its nodes or features.")
-        self.used = np.flatnonzero(np.bincount(features)).astype(np.int32)
-        thresholds = splits.threshold[primaries]
-        self.pack_forks(nodes, tree.children_right, route, splits.feature[primaries], thresholds)
-        self.packed.plain = len(features) == len(nodes) and not np.isnan(thresholds).any()
-        if not self.packed.plain:
-            self.pack_rules(splits, np.flatnonzero(asked))
-
-    cdef void* keep(self, array) except? NULL:
-        self.arrays.append(array)
-        return address(array, array.nbytes)
-
-    cdef pack_forks(
-        self, const int64_t[::1] nodes, const int64_t[::1] right, const uint8_t[::1] route,
-        const int64_t[::1] features, const double[::1] thresholds,
-    ):
-        cdef Fork* forks = <Fork*>self.keep(empty(len(nodes) * sizeof(Fork) // 8, INT64))
-        cdef int32_t[::1] way_to = ~np.arange(self.n_nodes, dtype=np.int32)
-        cdef Py_ssize_t i, node
-        for i in range(len(nodes)):
-            way_to[nodes[i]] = i
-        for i in range(len(nodes)):
-            node = nodes[i]
-            forks[i].threshold, forks[i].feature = thresholds[i], features[i]
-            forks[i].ways[0], forks[i].ways[1] = way_to[node + 1], way_to[right[node]]
-            forks[i].ways[2] = ~node if route[node] == STAY else forks[i].ways[route[node]]
-        self.packed.forks, self.packed.entry = forks, way_to[0]
-
-    cdef pack_rules(self, splits, asked):
-        levels = 2 * splits.level_code.astype(np.int32) + ~splits.level_left
-        cdef const int64_t[::1] features = splits.feature[asked]
-        cdef const int64_t[::1] starts = splits.level_start[asked]
-        cdef const int64_t[::1] stops = splits.level_start[asked + 1]
-        cdef const double[::1] thresholds = splits.threshold[asked]
-        cdef const uint8_t[::1] reverse = (
-            splits.reverse[asked] & (splits.role[asked] == SURROGATE)
-        ).view(np.uint8)
-        cdef Rule* rules = <Rule*>self.keep(empty(len(asked) * sizeof(Rule) // 8, INT64))
-        cdef Py_ssize_t i, n_levels = levels.size
-        for i in range(len(features)):
-            if not 0 <= starts[i] <= stops[i] <= n_levels < 2**31:
-                raise ValueError("The tree is corrupt: a split's levels are out of range.")
-            rules[i] = Rule(thresholds[i], starts[i], stops[i] - starts[i], features[i], reverse[i])
-        firsts = np.append(np.flatnonzero(splits.role[asked] == PRIMARY), len(asked))
-        self.packed.rule_start = <int64_t*>self.keep(firsts.astype(np.int64))
-        self.packed.rules, self.packed.levels = rules, <int32_t*>self.keep(levels.astype(np.int32))
-
-    cdef int bind(self, matrix, Py_ssize_t n_rows, Rows* rows) except -1:
-        cdef Py_ssize_t i
-        if not isinstance(matrix, tuple):
-            rows.column_stride = bind_matrix(matrix, &rows.first, n_rows, self.n_features)
-        elif hasattr(matrix, "indptr"):
-            rows.layout, rows.sources = SPARSE_ROWS, <Source*>allocate(n_rows * sizeof(Source))
-            bind_sparse(matrix, rows.sources, n_rows, self.n_features)
-        else:
-            rows.layout, rows.sources = COLUMNS, <Source*>allocate(self.n_features * sizeof(Source))
-            bind_columns(matrix, rows.sources, n_rows, self.n_features)
-            for i in range(len(self.used)):
-                if rows.sources[self.used[i]].data == NULL:
-                    raise ValueError(f"Column {self.used[i]} was not encoded.")
-        return 0
-
-    def apply(self, matrix, table=None, run=None):
-        """Return the node at which each row ends, or that node's entry in `table`.
-
-        If given, `run(task, n_rows)` must call `task(start, stop)` on ranges that cover the rows.
-        """
-        cdef Walk walk = Walk.__new__(Walk)
-        walk.router, walk.matrix, walk.n_rows = self, matrix, matrix.shape[0]
-        self.bind(matrix, walk.n_rows, &walk.rows)
-        out = walk.aim(table)
-        if run is None:
-            walk.run(0, walk.n_rows)
-        else:
-            run(walk, walk.n_rows)
-        return out
+cdef void convert(const Source* source, Py_ssize_t start, Py_ssize_t n, double* out) noexcept nogil:
+    if source.dtype == FLOAT32:
+        convert_as(source, FLOAT32, start, n, out)
+    elif source.dtype == INT64:
+        convert_as(source, INT64, start, n, out)
+    else:
+        convert_as(source, source.dtype, start, n, out)
 
 
 cdef class Walk:
-    """One matrix on its way through a tree."""
+    """A matrix on its way through a tree. `out` gets each row's node, or its entry in `table`."""
 
-    cdef Router router
-    cdef object matrix, table, out
-    cdef Rows rows
+    cdef readonly object out
+    cdef PackedTree tree
+    cdef object matrix, table
+    cdef Source* sources  # One per slot, or the rows of a sparse matrix.
+    cdef int32_t* slot_of  # Per feature of a sparse matrix; one past the last if it is not read.
     cdef Py_ssize_t n_rows, size
     cdef const char* entries
     cdef char* results
 
-    def __dealloc__(self):
-        free(self.rows.sources)
-
-    cdef aim(self, table):
+    def __cinit__(self, PackedTree tree not None, matrix, table):
         cdef Py_buffer view
+        self.tree, self.matrix, self.n_rows = tree, matrix, matrix.shape[0]
+        self.bind()
         if table is None:
-            self.size, self.out = 8, empty(self.n_rows, INT64)
+            self.size, self.out = 8, empty(self.n_rows, NODE_IDS)
         else:
             dtype = table.dtype
             PyObject_GetBuffer(table, &view, PyBUF_C_CONTIGUOUS)
-            self.entries, self.size = <const char*>view.buf, view.len // self.router.n_nodes
+            self.entries, self.size = <const char*>view.buf, view.len // tree.routes.n_nodes
             PyBuffer_Release(&view)
-            if len(table) != self.router.n_nodes or dtype.hasobject:
+            if len(table) != tree.routes.n_nodes or dtype.hasobject:
                 raise ValueError("The tree is corrupt: its arrays differ in length.")
             self.table, self.out = table, empty((self.n_rows,) + table.shape[1:], dtype)
         self.results = <char*>address(self.out, self.n_rows * self.size)
-        return self.out
 
-    cdef void run(self, Py_ssize_t start, Py_ssize_t stop) noexcept:
-        with nogil:
-            walk_rows(
-                &self.router.packed, &self.rows, max(start, 0), min(stop, self.n_rows),
-                self.entries, self.size, self.results,
-            )
+    def __dealloc__(self):
+        free(self.sources)
+        free(self.slot_of)
 
-    def __call__(self, Py_ssize_t start, Py_ssize_t stop):
-        if self.results != NULL:
-            self.run(start, stop)
+    cdef int bind(self) except -1:
+        cdef const Routes* routes = &self.tree.routes
+        cdef Py_ssize_t slot, step, n_features = self.tree.n_features
+        cdef Source first
+        if isinstance(self.matrix, tuple) and hasattr(self.matrix, "indptr"):
+            self.sources = <Source*>allocate(self.n_rows * sizeof(Source))
+            self.slot_of = <int32_t*>allocate(4 * n_features)
+            for slot in range(n_features):
+                self.slot_of[slot] = routes.n_slots
+            for slot in range(routes.n_slots):
+                self.slot_of[routes.features[slot]] = slot
+            return bind_sparse(self.matrix, self.sources, self.n_rows, n_features)
+        self.sources = <Source*>allocate(routes.n_slots * sizeof(Source))
+        if isinstance(self.matrix, tuple):
+            arrays = self.matrix.arrays
+            for slot in range(routes.n_slots):
+                bind_matrix(arrays[routes.features[slot]], self.sources + slot, self.n_rows, 0)
+            return 0
+        step = bind_matrix(self.matrix, &first, self.n_rows, n_features)
+        for slot in range(routes.n_slots):
+            self.sources[slot] = first
+            self.sources[slot].data += routes.features[slot] * step
+        return 0
+
+    cdef bint reads_in_place(self) noexcept nogil:
+        cdef const Source* sources = self.sources
+        cdef Py_ssize_t slot
+        if self.slot_of != NULL or not self.tree.routes.n_slots or sources.dtype > FLOAT64:
+            return False
+        for slot in range(self.tree.routes.n_slots):
+            if sources[slot].dtype != sources.dtype or sources[slot].stride != sources.stride:
+                return False
+        return True
+
+    cdef void scatter(
+        self, Py_ssize_t start, Py_ssize_t n, double* cells, bint erase
+    ) noexcept nogil:
+        """Write sparse rows into a tile of zeros, or take them out again."""
+        cdef const Source* row
+        cdef Py_ssize_t i, k, width = self.tree.routes.n_slots + 1
+        for i in range(n):
+            row = self.sources + start + i
+            for k in range(row.n_stored):
+                cells[i * width + self.slot_of[row.indices[k]]] = (
+                    0 if erase else read(row.data + k * row.stride, row.dtype)
+                )
+
+    cdef void write(self, const uint32_t* ends, Py_ssize_t n, char* out) noexcept nogil:
+        cdef const char* entries = self.entries
+        cdef Py_ssize_t i, size = self.size
+        if entries == NULL:
+            for i in range(n):
+                (<int64_t*>out)[i] = ends[i]
+        elif size == 8:
+            for i in range(n):
+                memcpy(out + 8 * i, entries + 8 * <Py_ssize_t>ends[i], 8)
+        else:
+            for i in range(n):
+                memcpy(out + size * i, entries + size * ends[i], size)
+
+    cdef int walk(self, Py_ssize_t start, Py_ssize_t stop) except -1 nogil:
+        cdef const Routes* routes = &self.tree.routes
+        cdef bint in_place = self.reads_in_place(), sparse = self.slot_of != NULL
+        cdef Py_ssize_t slot, n, width = routes.n_slots + 1
+        cdef Py_ssize_t height = min(max(TILE_CELLS // width // LANES, 1) * LANES, stop - start)
+        height = min(<Py_ssize_t>TILE, stop - start if in_place else height)
+        cdef uint32_t[TILE] ends
+        cdef Tile tile = Tile(NULL, 8 * width if sparse else 8, FLOAT64)
+        tile.columns = <const char**>allocate(8 * width * (1 + (0 if in_place else height)))
+        cdef double* cells = <double*>tile.columns + width
+        tile.columns[0] = <const char*>cells
+        if sparse:
+            memset(cells, 0, 8 * width * height)
+        elif in_place:
+            tile.stride, tile.dtype = self.sources.stride, self.sources.dtype
+        while start < stop:
+            n = min(height, stop - start)
+            for slot in range(routes.n_slots):
+                if in_place:
+                    tile.columns[slot] = self.sources[slot].data + start * tile.stride
+                elif sparse:
+                    tile.columns[slot] = <const char*>(cells + slot)
+                else:
+                    tile.columns[slot] = <const char*>(cells + slot * height)
+                    convert(self.sources + slot, start, n, cells + slot * height)
+            if sparse:
+                self.scatter(start, n, cells, False)
+            walk_tile(routes, &tile, n, ends)
+            if sparse:
+                self.scatter(start, n, cells, True)
+            self.write(ends, n, self.results + start * self.size)
+            start += n
+        free(tile.columns)
+        return 0
+
+    cpdef cover(self, Py_ssize_t start, Py_ssize_t stop):
+        """Walk a range of rows."""
+        start, stop = max(start, 0), min(stop, self.n_rows)
+        if start < stop:
+            with nogil:
+                self.walk(start, stop)
+
+
+cdef class Router(PackedTree):
+    """A tree that rows can be sent through, by many threads at once."""
+
+    def apply(self, matrix, table=None):
+        """Return the node at which each row ends, or that node's entry in `table`."""
+        cdef Walk walk = Walk.__new__(Walk, self, matrix, table)
+        walk.cover(0, walk.n_rows)
+        return walk.out

@@ -9,13 +9,20 @@ from libc.math cimport INFINITY, fabs, log
 from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcpy
 
-from hornbeam._kernels.criteria cimport add, add_rows, channel_gain, clear, offer
-from hornbeam._kernels.lists cimport same_value
+from hornbeam._kernels.criteria cimport (
+    BLOCK,
+    add,
+    add_rows,
+    add_weighted,
+    channel_gain,
+    clear,
+    offer,
+)
+from hornbeam._kernels.lists cimport add_block, same_value
 from hornbeam._kernels.memory cimport reserve
 from hornbeam._kernels.structs cimport AGREEMENT, REORDERED, SQUARES, TABLE, Tally, Worker
 
 cdef enum:
-    BLOCK = 32
     FAN_OUT = 8
     MIN_BLOCKS = 4
 
@@ -288,34 +295,49 @@ cdef void search_blocks(
     for k in range(1, n_parts):
         if bounds[best] == INFINITY or bounds[best] < bounds[k] < INFINITY:
             best = k
-    for k in range(n_parts):
+    for _ in range(n_parts):
         if bounds[best] >= scan.floor and bounds[best] > -INFINITY:
             search_blocks(scan, run, first + best * step, min(first + (best + 1) * step, last))
         best = best + 1 if best + 1 < n_parts else 0
 
 
+cdef Py_ssize_t sum_one_channel(const Scan* scan, const Run* run) noexcept nogil:
+    """Fill the table for the whole blocks, with the sums in registers. Return their number."""
+    cdef double[3] sums = [0, 0, 0]
+    cdef const double* values = scan.tally.values
+    cdef double* table = run.table
+    cdef uint32_t mask = scan.column.mask
+    cdef bint weighted = scan.tally.weighted
+    cdef Py_ssize_t b = 0
+    while b < run.n // BLOCK and sums[0] <= run.max_mass:
+        if weighted:
+            add_weighted(values, run.entries + b * BLOCK, BLOCK, mask, sums)
+        else:
+            add_block(values, run.entries + b * BLOCK, mask, sums + 1)
+            sums[0] += <double>BLOCK
+        b += 1
+        table[3 * b], table[3 * b + 1], table[3 * b + 2] = sums[0], sums[1], sums[2]
+    return b
+
+
 cdef inline int fill_table(Scan* scan, Run* run) except -1 nogil:
     cdef const Tally* tally = scan.tally
-    cdef Py_ssize_t b, c, start, width = tally.width
+    cdef Py_ssize_t start, b = 0, width = tally.width
     run.block = max(<Py_ssize_t>BLOCK, 2 * tally.n_channels if tally.n_labels else 0)
-    run.n_blocks = (run.n + run.block - 1) // run.block if run.n >= MIN_BLOCKS * run.block else 0
+    run.n_blocks = 0
+    if run.n >= MIN_BLOCKS * run.block:
+        run.n_blocks = (run.n + run.block - 1) // run.block
     run.table = <double*>reserve(&scan.worker.scratch[<int>TABLE], 8 * width * (run.n_blocks + 2))
     if not run.n_blocks:
         return 0
-    cdef double* sums = run.table
-    clear(sums, width)
-    for b in range(run.n_blocks):
-        start = b * run.block
-        if width == 3:
-            sums[3], sums[4], sums[5] = sums[0], sums[1], sums[2]
-        else:
-            for c in range(width):
-                sums[width + c] = sums[c]
-        sums += width
+    clear(run.table, width)
+    if not tally.n_labels and tally.n_channels == 1:
+        b = sum_one_channel(scan, run)
+    cdef double* sums = run.table + b * width
+    while b < run.n_blocks and sums[0] <= run.max_mass:
+        start, b, sums = b * run.block, b + 1, <double*>memcpy(sums + width, sums, 8 * width)
         add_rows(tally, run.entries + start, min(run.block, run.n - start), scan.column.mask, sums)
-        if sums[0] > run.max_mass:
-            run.n_blocks = b + 1
-            break
+    run.n_blocks = b
     return 0
 
 

@@ -7,9 +7,19 @@ from libc.stdlib cimport free
 
 from hornbeam._kernels.criteria cimport Scan, add_rows, clear, tie_limit
 from hornbeam._kernels.levels cimport describe_levels, scan_levels
-from hornbeam._kernels.lists cimport column_of, count_up_to, deal_segment, expand, length, nth_value
+from hornbeam._kernels.lists cimport (
+    RowMap,
+    column_of,
+    count_up_to,
+    deal_segment,
+    expand,
+    length,
+    nth_value,
+    row_map_of,
+)
 from hornbeam._kernels.median cimport scan_medians
 from hornbeam._kernels.memory cimport allocate, carve, reserve
+from hornbeam._kernels.preview cimport MAX_PREVIEWED_ROWS, preview
 from hornbeam._kernels.scan cimport scan_from_both_ends, scan_thresholds, try_threshold
 from hornbeam._kernels.structs cimport (
     AGREEMENT,
@@ -21,6 +31,7 @@ from hornbeam._kernels.structs cimport (
     LEADERS,
     MEDIANS,
     PRIMARY,
+    SQUARES,
     SUMS,
     SURROGATE,
     Cut,
@@ -43,6 +54,8 @@ cdef struct Search:
     int32_t* drawn        # The segments to try, ascending, and the best cut of each.
     Cut* cuts
     Py_ssize_t n_drawn, n_wanted, hinted
+    double* ceilings      # If set, no cut of a drawn feature gains more.
+    double floor          # Known before the search to be no higher than the leaders' tie limit.
     double noise          # In the unit of the scores, which are gains over costs.
 
 
@@ -112,11 +125,12 @@ cdef int rewrite_list(Probe* probe, const Search* search) except -1 nogil:
     cdef Scan* scan = &probe.scan
     cdef Segment* segment = &probe.segment
     cdef Segment dropped, whole = segment[0]
+    cdef RowMap rows = row_map_of(scan.fit, scan.node)
     cdef Py_ssize_t n = length(segment)
     if search.skip != NULL:
         segment.entries = <uint32_t*>reserve(&scan.worker.scratch[<int>FILTERED], 8 * n)
         dropped.entries = segment.entries + n
-        deal_segment(scan.fit, whole, search.skip, segment, &dropped)
+        deal_segment(&rows, &whole, segment, &dropped)
     if scan.tally.family != MEDIANS:
         if not scan.tally.wide or segment.n_low + segment.n_missing == scan.tally.n_rows:
             return 0
@@ -163,8 +177,8 @@ cdef double random_threshold(const Probe* probe) noexcept nogil:
     cdef Py_ssize_t n = scan.n_present
     cdef double low = nth_value(&scan.column, &probe.segment, n, 0)
     cdef double high = nth_value(&scan.column, &probe.segment, n, n - 1)
-    cdef double share = uniform(mix(scan.node.seed, scan.feature), 0)
-    cdef double threshold = max(low, -DBL_MAX) * (1 - share) + min(high, DBL_MAX) * share
+    cdef double u = uniform(mix(scan.node.seed, scan.feature), 0)
+    cdef double threshold = max(low, -DBL_MAX) * (1 - u) + min(high, DBL_MAX) * u
     return threshold if low <= threshold < high else low
 
 
@@ -200,12 +214,42 @@ cdef inline double least_gain(const Probe* probe) noexcept nogil:
     return -probe.scan.tally.impurity
 
 
-cdef int search_part(void* job, Worker* worker, Py_ssize_t part, Py_ssize_t n_parts) except -1 nogil:
+cdef inline bint has_preview(const Search* search) noexcept nogil:
+    cdef const Tally* tally = search.tally
+    return (
+        2 < tally.n_rows <= MAX_PREVIEWED_ROWS and tally.n_channels == 1 and not tally.n_labels
+        and (tally.family == SQUARES or tally.family == DEVIANCE)
+        and search.skip == NULL and not tally.wide
+        and search.fit.costs == NULL and not search.fit.random_cuts
+    )
+
+
+cdef int start_with_preview(Search* search, Worker* worker) except -1 nogil:
+    cdef const Fit* fit = search.fit
+    cdef Probe probe
+    cdef Py_ssize_t k
+    cdef double highest = 0
+    start_probe(&probe, search, worker)
+    set_total(&probe.scan, search.tally.total)
+    search.ceilings = <double*>(search.cuts + search.n_drawn)
+    cdef double reached = preview(&probe.scan, search.drawn, search.n_drawn, search.ceilings)
+    if search.n_wanted == 1 and not (fit.monotonic or fit.min_weight or fit.profile):
+        search.floor = tie_limit(reached, search.noise)
+    if search.floor == -INFINITY:
+        for k in range(search.n_drawn):
+            if highest < search.ceilings[k] < INFINITY:
+                highest, search.hinted = search.ceilings[k], k
+    return 0
+
+
+cdef int search_part(
+    void* job, Worker* worker, Py_ssize_t part, Py_ssize_t n_parts
+) except -1 nogil:
     """Score every n-th drawn feature. One that cannot be among the leaders may score nothing."""
     cdef const Search* search = <const Search*>job
     cdef Py_ssize_t i, j, k, last = search.n_wanted - 1
     cdef double* leaders = <double*>reserve(&worker.scratch[<int>LEADERS], 8 * search.n_wanted)
-    cdef double floor = -INFINITY, perfect = INFINITY
+    cdef double floor = search.floor, perfect = INFINITY
     cdef Probe probe
     cdef Cut* cut
     start_probe(&probe, search, worker)
@@ -217,6 +261,8 @@ cdef int search_part(void* job, Worker* worker, Py_ssize_t part, Py_ssize_t n_pa
     while i < search.n_drawn and leaders[0] < perfect:
         k = i + search.hinted - (search.n_drawn if i + search.hinted >= search.n_drawn else 0)
         i += n_parts
+        if search.ceilings != NULL and search.ceilings[k] < floor:
+            continue
         aim_probe(&probe, search, k)
         probe.scan.floor = max(floor * probe.cost, least_gain(&probe))
         run_probe(&probe)
@@ -233,7 +279,7 @@ cdef int search_part(void* job, Worker* worker, Py_ssize_t part, Py_ssize_t n_pa
                 leaders[j] = leaders[j - 1]
                 j -= 1
             leaders[j] = cut.gain
-            floor = tie_limit(leaders[last], search.noise)
+            floor = max(floor, tie_limit(leaders[last], search.noise))
     return 0
 
 
@@ -259,7 +305,8 @@ cdef void describe_threshold(
     cdef const Scan* scan = &probe.scan
     cdef Py_ssize_t n_below = cut.order // 2, n = scan.n_present
     cdef const Segment* segment = &probe.segment
-    split.below, split.missing_left = nth_value(&scan.column, segment, n, n_below - 1), cut.order % 2
+    split.below = nth_value(&scan.column, segment, n, n_below - 1)
+    split.missing_left = cut.order % 2
     if n_below == n:
         split.threshold = INFINITY
         return
@@ -327,8 +374,8 @@ cdef int run_search(Search* search, Node* node, Worker* worker, Py_ssize_t n_tri
     cdef uint64_t seed = mix(node.seed, <uint64_t>1 << 32)
     cdef int32_t feature
     search.drawn = <int32_t*>reserve(&worker.scratch[<int>DRAWN], 4 * n_segments)
-    search.cuts = <Cut*>reserve(&worker.scratch[<int>CUTS], sizeof(Cut) * n_segments)
-    search.hinted = 0
+    search.cuts = <Cut*>reserve(&worker.scratch[<int>CUTS], (sizeof(Cut) + 8) * n_segments)
+    search.hinted, search.ceilings, search.floor = 0, NULL, -INFINITY
     for i in range(n_segments):
         feature = node.segments[i].feature
         if search.tally.family == AGREEMENT:
@@ -344,6 +391,8 @@ cdef int run_search(Search* search, Node* node, Worker* worker, Py_ssize_t n_tri
         n += 1
     search.n_drawn, search.n_wanted = n, min(search.n_wanted, n)
     if n:
+        if has_preview(search):
+            start_with_preview(search, worker)
         share(worker, search_part, search, node.n_cells * n // n_segments if worker.team else 0)
         record_leaders(search, node, worker)
     return 0
@@ -359,7 +408,7 @@ cdef int choose_split(const Fit* fit, Node* node, Worker* worker) except -1 nogi
     if node.tally.n_rows < node.n_rows:
         search.skip = skip
         for i in range(node.n_rows):
-            skip[i] = <uint32_t>i | <uint32_t>(fit.weight[fit.ids[node.start + i]] == 0) << 31
+            skip[i] = <uint32_t>i | <uint32_t>(fit.weight[node.start + i] == 0) << 31
     search.n_wanted = 1 + fit.max_competitors
     run_search(&search, node, worker, fit.max_features)
     if not node.record.n_splits and fit.max_features < node.n_segments:

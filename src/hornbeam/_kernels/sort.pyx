@@ -13,8 +13,7 @@ cdef enum:
 
 
 cdef struct KeyRange:
-    # Keys differ only in bits `shift` to `shift + n_bits` of `item - lowest`.
-    uint64_t lowest
+    # Keys differ only in bits `shift` to `shift + n_bits` of an item.
     int shift, n_bits
 
 
@@ -30,31 +29,30 @@ cdef inline void insertion_sort(uint64_t* items, Py_ssize_t n) noexcept nogil:
 
 
 cdef inline KeyRange key_range(const uint64_t* items, Py_ssize_t n) noexcept nogil:
-    cdef uint32_t key, first = items[0] >> 32, lowest = first, highest = first, varying = 0
+    cdef uint64_t varying = 0, first = items[0]
     cdef Py_ssize_t i
     for i in range(n):
-        key = items[i] >> 32
-        lowest, highest = min(lowest, key), max(highest, key)
-        varying |= key ^ first
+        varying |= items[i] ^ first
+    varying >>= 32
     cdef int n_fixed = bit_length(varying & -varying) - 1 if varying else 0
-    return KeyRange(<uint64_t>lowest << 32, 32 + n_fixed, bit_length((highest - lowest) >> n_fixed))
+    return KeyRange(32 + n_fixed, bit_length(varying >> n_fixed))
 
 
 cdef void sort_digit(
-    const uint64_t* items, uint64_t* out, Py_ssize_t n, uint64_t lowest, int shift, int n_bits
+    const uint64_t* items, uint64_t* out, Py_ssize_t n, int shift, int n_bits
 ) noexcept nogil:
     cdef uint32_t[1 << DIGIT_BITS] places
     cdef uint32_t digit, count, place = 0, mask = (1 << n_bits) - 1
     cdef Py_ssize_t i
     memset(places, 0, 4 << n_bits)
     for i in range(n):
-        places[(items[i] - lowest) >> shift & mask] += 1
+        places[items[i] >> shift & mask] += 1
     for digit in range(mask + 1):
         count = places[digit]
         places[digit] = place
         place += count
     for i in range(n):
-        digit = (items[i] - lowest) >> shift & mask
+        digit = items[i] >> shift & mask
         place = places[digit]
         places[digit] = place + 1
         out[place] = items[i]
@@ -72,7 +70,7 @@ cdef void rank_in_buckets(
     cdef Py_ssize_t i
     memset(bucket_of, 0, sizeof(bucket_of))
     for i in range(n):
-        bucket_of[(items[i] - keys.lowest) >> shift] += 1
+        bucket_of[items[i] >> shift & ((1 << TOP_BITS) - 1)] += 1
     places[0] = 0
     for i in range(1 << TOP_BITS):
         count = bucket_of[i]
@@ -83,7 +81,7 @@ cdef void rank_in_buckets(
         place += count
     cdef Py_ssize_t n_buckets = bucket + 1
     for i in range(n):
-        bucket = bucket_of[(items[i] - keys.lowest) >> shift]
+        bucket = bucket_of[items[i] >> shift & ((1 << TOP_BITS) - 1)]
         place = places[bucket]
         places[bucket] = place + 1
         spare[place] = items[i]
@@ -109,7 +107,7 @@ cdef void rank_items(
         n_passes = (keys.n_bits + n_bits - 1) // n_bits
         for step in range(n_passes):
             n_bits = (keys.n_bits + n_passes - 1) // n_passes
-            sort_digit(items, spare, n, keys.lowest, keys.shift + step * n_bits, n_bits)
+            sort_digit(items, spare, n, keys.shift + step * n_bits, n_bits)
             items, spare = spare, items
     if lossy:
         append_refined(ranking, items, spare, n)

@@ -24,7 +24,9 @@ cdef struct Source:
     Py_ssize_t n_stored
 
 
-cdef Py_ssize_t bind_matrix(array, Source* first, Py_ssize_t n_rows, Py_ssize_t n_columns) except? -1
+cdef Py_ssize_t bind_matrix(
+    array, Source* first, Py_ssize_t n_rows, Py_ssize_t n_columns
+) except? -1
 cdef int bind_columns(matrix, Source* sources, Py_ssize_t n_rows, Py_ssize_t n_columns) except -1
 cdef int bind_sparse(matrix, Source* lines, Py_ssize_t n_lines, Py_ssize_t length) except -1
 

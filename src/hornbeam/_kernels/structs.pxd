@@ -36,11 +36,8 @@ cdef struct Segment:
 
 
 cdef struct Fit:
-    # The data. `labels` serves classes and `y` the rest.
+    # The data.
     const Feature* features
-    const double* y
-    const int32_t* labels
-    const double* weight
     Py_ssize_t n_outputs, n_classes  # The classes of all outputs together.
     const int64_t* class_start
     const double* class_scale   # Multiplies weights in predictions and risks.
@@ -60,12 +57,15 @@ cdef struct Fit:
     bint random_cuts, surrogate_mode, prune_by_error, compat
     int use_surrogate, surrogate_style
     # Per row. A node owns one range of each, so that nodes can be worked on side by side.
-    uint32_t* ids
+    uint32_t* ids  # These four move with their rows. `labels` serves classes, and `y` the rest.
+    double* y
+    int32_t* labels
+    double* weight
     uint32_t* row_map
     uint8_t* sides
     double* values
     int32_t* channels
-    Py_ssize_t values_per_row
+    Py_ssize_t values_per_row, n_targets
     uint32_t row_mask
     bint avx512
 

@@ -51,18 +51,21 @@ cdef void free_node(Node* node) noexcept nogil:
         free(node)
 
 
+cdef inline double weight_at(const Fit* fit, const Node* node, Py_ssize_t i) noexcept nogil:
+    return 1 if fit.weight == NULL else fit.weight[node.start + i]
+
+
 cdef void weigh_rows(const Fit* fit, Node* node) noexcept nogil:
     """Write each row's mass."""
     cdef Tally* tally = &node.tally
-    cdef const uint32_t* ids = fit.ids + node.start
     cdef double weight, mass, weights = 0, masses = 0, lightest = INFINITY, heaviest = 0
     cdef Py_ssize_t i, n_rows = 0
     for i in range(node.n_rows):
-        weight = mass = 1 if fit.weight == NULL else fit.weight[ids[i]]
+        weight = mass = weight_at(fit, node, i)
         if fit.class_factor != NULL:
-            mass *= fit.class_factor[fit.labels[ids[i]]]
+            mass *= fit.class_factor[fit.labels[node.start + i]]
         elif fit.criterion == RATE:
-            mass *= fit.y[2 * <Py_ssize_t>ids[i]]
+            mass *= fit.y[2 * (node.start + i)]
         tally.values[i * tally.stride] = mass
         weights += weight
         masses += mass
@@ -85,17 +88,15 @@ cdef inline bint centre_numbers(
 ) noexcept nogil:
     """Centre one output on its mean. Return whether it varies."""
     cdef Tally* tally = &node.tally
-    cdef const uint32_t* ids = fit.ids + node.start
-    cdef const double* y = fit.y + output
+    cdef const double* y = fit.y + node.start * n_outputs + output
     cdef double* rows = tally.values
     cdef Py_ssize_t i, stride = weighted + n_outputs, slot = weighted + output
     # Sums are taken about one of the values, so that the origin of y costs no digits.
-    cdef double value, origin = y[ids[first_counted(node)] * n_outputs]
+    cdef double value, origin = y[first_counted(node) * n_outputs]
     cdef double mass = 1, total = 0, magnitude = 0, squares = 0
     cdef bint varies = False
     for i in range(node.n_rows):
-        value = y[ids[i] * n_outputs]
-        rows[i * stride + slot] = value
+        value = y[i * n_outputs]
         if weighted:
             mass = rows[i * stride]
         total += mass * (value - origin)
@@ -103,7 +104,7 @@ cdef inline bint centre_numbers(
     cdef double centre = origin + total / tally.total[0]
     total = 0
     for i in range(node.n_rows):
-        value = rows[i * stride + slot] - centre
+        value = y[i * n_outputs] - centre
         if weighted:
             mass = rows[i * stride]
         rows[i * stride + slot] = mass * value
@@ -120,22 +121,20 @@ cdef inline bint centre_numbers(
 cdef bint centre_counts(const Fit* fit, Node* node, Py_ssize_t output) noexcept nogil:
     """Centre one column of counts on the node's rate. Return whether the rows' rates vary."""
     cdef Tally* tally = &node.tally
-    cdef const uint32_t* ids = fit.ids + node.start
     cdef bint timed = fit.criterion == RATE, varies = False, has_zero = False
-    cdef Py_ssize_t i, row, width = 2 if timed else fit.n_outputs
+    cdef Py_ssize_t i, row, width = fit.n_targets
     cdef const double* counts = fit.y + (1 if timed else output)
     cdef double* out = tally.values + tally.weighted + output
     cdef double value, expected, events = 0, total = 0, magnitude = 0, least = INFINITY
-    row = ids[first_counted(node)] * width
+    row = (node.start + first_counted(node)) * width
     cdef double first_rate = counts[row] / fit.y[row] if timed else counts[row]
     for i in range(node.n_rows):
-        row = ids[i] * width
+        row = (node.start + i) * width
         value = counts[row]
-        if fit.weight == NULL or fit.weight[ids[i]] > 0:
+        if weight_at(fit, node, i) > 0:
             varies |= (value / fit.y[row] if timed else value) != first_rate
             has_zero |= value == 0
-        if fit.weight != NULL:
-            value *= fit.weight[ids[i]]
+        value *= weight_at(fit, node, i)
         out[i * tally.stride] = value
         events += value
         least = min(least, value if value > 0 else INFINITY)
@@ -167,33 +166,36 @@ cdef void shrink_rate(const Fit* fit, Node* node) noexcept nogil:
     if tally.n_channels == 2:
         tally.total[2] = tally.total[4] = node.record.weight
         for i in range(node.n_rows):
-            tally.values[3 * i + 2] = 1 if fit.weight == NULL else fit.weight[fit.ids[node.start + i]]
+            tally.values[3 * i + 2] = weight_at(fit, node, i)
 
 
-cdef int rank_numbers(const Fit* fit, Node* node, Worker* worker, Py_ssize_t output) except -1 nogil:
+cdef int rank_numbers(
+    const Fit* fit, Node* node, Worker* worker, Py_ssize_t output
+) except -1 nogil:
     """Store one output and its weights in order, and each row's rank. Return whether it varies."""
     cdef Tally* tally = &node.tally
-    cdef const uint32_t* ids = fit.ids + node.start
     cdef Py_ssize_t i, n = node.n_rows
     cdef double* keys = <double*>reserve(&worker.scratch[<int>KEYS], 12 * n)
     cdef uint32_t* order = <uint32_t*>(keys + n)
     cdef double* y = tally.values + 2 * n * output
     cdef double* weights = y + n
     for i in range(n):
-        keys[i] = fit.y[ids[i] * fit.n_outputs + output]
-        if fit.weight != NULL and fit.weight[ids[i]] == 0:
+        keys[i] = fit.y[(node.start + i) * fit.n_outputs + output]
+        if weight_at(fit, node, i) == 0:
             keys[i] = INFINITY
     argsort(keys, n, order, <uint64_t*>reserve(&worker.scratch[<int>SORTING], 16 * n))
     for i in range(n):
         tally.channels[n * output + order[i]] = i + 1
-        y[i], weights[i] = keys[order[i]], 1 if fit.weight == NULL else fit.weight[ids[order[i]]]
+        y[i], weights[i] = keys[order[i]], weight_at(fit, node, order[i])
     n = tally.n_rows
     cdef double below = weights[0], half = node.record.weight / 2
     i = 0
     while i + 1 < n and below < half * (1 - 1e-12):
         i += 1
         below += weights[i]
-    cdef double median = y[i] / 2 + y[i + 1] / 2 if i + 1 < n and below <= half * (1 + 1e-12) else y[i]
+    cdef double median = y[i]
+    if i + 1 < n and below <= half * (1 + 1e-12):
+        median = y[i] / 2 + y[i + 1] / 2
     for i in range(n):
         tally.impurity += weights[i] * fabs(y[i] - median)
     numbers_of(node.record)[output] = median
@@ -257,22 +259,22 @@ cdef Py_ssize_t cheapest_class(
 
 
 cdef void count_classes(const Fit* fit, Node* node) noexcept nogil:
-    cdef const uint32_t* ids = fit.ids + node.start
+    cdef const int32_t* labels = fit.labels + node.start * fit.n_outputs
     cdef int32_t* channels = node.tally.channels
     cdef double* totals = numbers_of(node.record)
     cdef Py_ssize_t i, output, label, n_second = 0, n_outputs = fit.n_outputs
     clear(totals, fit.n_classes + 1)
     if fit.n_classes == 2 and n_outputs == 1 and fit.weight == NULL:
         for i in range(node.n_rows):
-            channels[i] = fit.labels[ids[i]]
+            channels[i] = labels[i]
             n_second += channels[i]
         totals[0], totals[1] = node.n_rows - n_second, n_second
         return
     for output in range(n_outputs):
         for i in range(node.n_rows):
-            label = fit.labels[ids[i] * n_outputs + output] + fit.class_start[output]
+            label = labels[i * n_outputs + output] + fit.class_start[output]
             channels[i * n_outputs + output] = label
-            totals[label] += 1 if fit.weight == NULL else fit.weight[ids[i]]
+            totals[label] += weight_at(fit, node, i)
 
 
 cdef double class_impurity(const double* masses, Py_ssize_t n, bint gini) noexcept nogil:
