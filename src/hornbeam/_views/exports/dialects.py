@@ -25,6 +25,8 @@ class Dialect:
         The column as microseconds since 1970, if the engine has no timestamps to compare it to.
     duration : str or None
         The column as microseconds, if the engine has intervals.
+    most_nesting : int or None
+        Levels of CASE within CASE that the parser is sure to take.
     """
 
     name: str
@@ -38,6 +40,7 @@ class Dialect:
     time: str | None = None
     duration: str | None = None
     has_nanoseconds: bool = False
+    most_nesting: int | None = None
 
     def identifier(self, name: str) -> str:
         """Quote a column's name."""
@@ -133,6 +136,9 @@ DIALECTS = {
         number="CAST({0} AS REAL)",
         text="CAST({0} AS TEXT) COLLATE BINARY",
         time=_ISO_TEXT,
+        # The parser's stack has 100 entries. A CASE takes up to 6 and a condition up to 25, and
+        # the query around the expression needs some too.
+        most_nesting=8,
     ),
     "duckdb": DuckDB(
         "DuckDB",

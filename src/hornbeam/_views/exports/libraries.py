@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,14 @@ from numpy.typing import NDArray
 
 from hornbeam._fit.model import Model
 from hornbeam._fit.path import TOLERANCE
+from hornbeam._kernels.predict import Router
 from hornbeam._tree.splits import PRIMARY, SURROGATE
 from hornbeam._tree.tree import STAY, Tree
 
 
 def to_shap(model: Model) -> dict[str, Any]:
     """Return the dict that ``shap.TreeExplainer`` takes as a model."""
-    tree = model.tree
-    _require_plain(model, "to_shap")
+    tree = _plain_tree(model, "to_shap")
     if len(model.response.classes) > 1:
         raise ValueError(
             f"to_shap cannot hold the classes of {tree.n_outputs} outputs; fit a tree for each."
@@ -47,8 +48,8 @@ def to_sklearn(model: Model, params: dict[str, Any]) -> Any:
     """Return a fitted scikit-learn tree that has the given parameters."""
     from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-    tree, classes, criterion = model.tree, model.response.classes, model.response.criterion
-    _require_plain(model, "to_sklearn")
+    classes, criterion = model.response.classes, model.response.criterion
+    tree = _plain_tree(model, "to_sklearn")
     _require_float32(model)
     estimator = (DecisionTreeClassifier if classes else DecisionTreeRegressor)(
         criterion="poisson" if criterion in ("rate", "survival") else criterion, **params
@@ -65,8 +66,11 @@ def to_sklearn(model: Model, params: dict[str, Any]) -> Any:
     return estimator
 
 
-def _require_plain(model: Model, method: str) -> None:
-    tree = model.tree
+def _plain_tree(model: Model, method: str) -> Tree:
+    """Return the tree, if both libraries can hold it."""
+    # They follow indices unchecked, so no edit of ``tree_`` or of its caches may reach them.
+    tree = replace(model.tree)
+    Router(tree)
     if not model.schema.numeric:
         odd = next(f for f in model.schema.features if f.kind not in ("number", "boolean"))
         sort = "categorical" if odd.kind in ("category", "ordered") else f"a {odd.kind}"
@@ -84,6 +88,7 @@ def _require_plain(model: Model, method: str) -> None:
             f"{method} must send a missing value to one side, but by R's conventions it stays at "
             f"node {stays[0]}. Refit with missing='learn', or use to_sql."
         )
+    return tree
 
 
 def _require_float32(model: Model) -> None:

@@ -7,7 +7,7 @@ leaves, however deep the tree is.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,15 +19,11 @@ from hornbeam._views.exports.conditions import Conditions, Ranges, codes_within
 from hornbeam._views.exports.dialects import Dialect
 from hornbeam._views.meaning import Split, decision_at
 
-# SQLite's parser has a stack of 100 entries. A CASE takes up to 6, a condition up to about 25,
-# and the rest is left to the query around the expression.
-_MOST_NESTING = 8
-
 
 def to_sql(model: Model, dialect: Dialect, results: NDArray[Any], columns: Sequence[str]) -> str:
     """Write an expression that gives the entry of ``results`` for the node where a row ends."""
     writer = _Writer(model, Conditions(model, dialect, columns), results)
-    text = writer.branch(0, {}, "")
+    text = writer.whole(dialect.most_nesting)
     return f"CAST({text} AS {dialect.double})" if results.dtype.kind == "f" else text
 
 
@@ -41,44 +37,53 @@ def _nestings(tree: Tree) -> list[int]:
 
 
 class _Writer:
-    """Its methods call each other once per level of nesting, not of the tree."""
+    """Holds what every CASE of one expression reads."""
 
     def __init__(self, model: Model, conditions: Conditions, results: NDArray[Any]) -> None:
         self.model, self.conditions, self.results = model, conditions, results
         self.nestings = _nestings(model.tree)
 
-    def branch(self, node: int, ranges: Ranges, indent: str) -> str:
-        """Write the result of a node's branch."""
-        if not self.nestings[node]:
-            return self._result(node)
-        inner = indent + "  "
-        lines = [
-            f"{inner}WHEN {' AND '.join(tests)} THEN {result}" if tests else f"{inner}ELSE {result}"
-            for tests, result in self._arms(node, ranges, inner, ())
-        ]
-        return "\n".join(["CASE", *lines, f"{indent}END"])
+    def whole(self, most_nesting: int | None) -> str:
+        """Write the tree. If it would nest too deeply, its top only chooses among its branches."""
+        if most_nesting is None or self.nestings[0] <= most_nesting:
+            return self._case(0, {}, "", 0, self._result)
+        arms = []
 
-    def _arms(
-        self, node: int, ranges: Ranges, indent: str, given: tuple[str, ...]
-    ) -> Iterator[tuple[tuple[str, ...], str]]:
-        """Yield the conditions and results along a path, for the rows that meet ``given``."""
-        while self.nestings[node]:
+        def number(node: int, ranges: Ranges) -> str:
+            stays = self.nestings[node] > most_nesting
+            rest = self._result(node) if stays else self._case(node, ranges, "  ", 0, self._result)
+            arms.append(f"  WHEN {node} THEN {rest}")
+            return str(node)
+
+        top = self._case(0, {}, "  ", most_nesting, number)
+        return "\n".join([f"CASE {top}", *arms, "END"])
+
+    def _case(
+        self, node: int, ranges: Ranges, indent: str, floor: int, end: Callable[[int, Ranges], str]
+    ) -> str:
+        """Write a branch down to the nodes of nesting ``floor``; ``end`` writes where rows stop.
+
+        This recurses once per level of nesting, not of the tree.
+        """
+        lines, inner = [], indent + "  "
+        while self.nestings[node] > floor:
             decision = decision_at(self.model, node)
             left, right = decision.children
             side = LEFT if self.nestings[left] <= self.nestings[right] else RIGHT
             if decision.missing_route == STAY:
-                yield (*given, self.conditions.is_undirected(decision, ranges)), self._result(node)
-            tests = (*given, self.conditions.goes(decision, side, ranges))
-            child, narrowed = decision.children[side], _narrowed(ranges, decision.primary, side)
-            if self.nestings[child] < _MOST_NESTING:
-                yield tests, self.branch(child, narrowed, indent)
-            else:  # Only the few largest branches repeat their conditions like this.
-                yield from self._arms(child, narrowed, indent, tests)
+                undirected = self.conditions.is_undirected(decision, ranges)
+                lines.append(f"{inner}WHEN {undirected} THEN {end(node, ranges)}")
+            narrowed = _narrowed(ranges, decision.primary, side)
+            branch = self._case(decision.children[side], narrowed, inner, floor, end)
+            lines.append(
+                f"{inner}WHEN {self.conditions.goes(decision, side, ranges)} THEN {branch}"
+            )
             node = decision.children[1 - side]
             ranges = _narrowed(ranges, decision.primary, 1 - side)
-        yield given, self._result(node)
+        last = end(node, ranges)
+        return "\n".join(["CASE", *lines, f"{inner}ELSE {last}", f"{indent}END"]) if lines else last
 
-    def _result(self, node: int) -> str:
+    def _result(self, node: int, ranges: Ranges | None = None) -> str:
         return self.conditions.dialect.literal(self.results[node])
 
 

@@ -22,6 +22,7 @@ from hornbeam._views.values import TIME_KINDS
 
 _OF_CLASSES, _OF_RATES = ("gini", "entropy"), ("rate", "survival")
 _OF_NUMBERS = ("squared_error", "absolute_error", "poisson")
+_ROUNDING = 1e-6
 _LARGEST = float(np.finfo(np.float64).max)
 # The exponents of a squared target and of a weight, with their scaling, add up to less.
 _MOST_EXPONENT = 8192
@@ -115,7 +116,8 @@ def _check_outcomes(tree: Tree, response: Response) -> None:
         tree.n_classes.tolist() == (counts or [1] * n_outputs),
         "tree.n_classes does not count the classes",
     )
-    _within("tree.value", tree.value, *((0, 1) if counts else (-np.inf, np.inf)))
+    slack = _ROUNDING if counts else np.inf
+    _within("tree.value", tree.value, -slack, 1 + slack)
     _within("tree.totals", tree.totals, 0, np.inf)
     for output, count in enumerate(counts):
         _within("tree.label", tree.label[:, output], 0, count - 1)
@@ -181,9 +183,5 @@ def _check_path(path: PruningPath, tree: Tree) -> None:
             if not name.startswith("cv_"):
                 _within(f"path.{name}", array, -np.inf, np.inf)
     _within("path.n_splits", path.n_splits, 0, MAX_ROWS)
-    require(
-        path.n_splits[0] == 0
-        and (np.diff(path.n_splits) > 0).all()
-        and path.n_splits[-1] >= tree.n_leaves - 1,
-        "path.n_splits does not ascend from the root to the whole tree",
-    )
+    ascends = path.n_splits[0] == 0 and (np.diff(path.n_splits) > 0).all()
+    require(ascends, "path.n_splits does not ascend from 0")

@@ -1,0 +1,145 @@
+"""Exports to Graphviz, SHAP and scikit-learn, checked through those tools."""
+
+import json
+import shutil
+import subprocess
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.tree import export_text
+from support import model_kinds
+from support.model_kinds import fitted, new_rows
+
+import hornbeam as hb
+
+Classifier, Regressor = hb.DecisionTreeClassifier, hb.DecisionTreeRegressor
+NUMERIC = ["array", "root", "median", "poisson", "rate", "survival", "outputs", "monotonic"]
+
+
+@pytest.fixture(scope="module")
+def shap():
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # SHAP's own imports use deprecated names.
+        return pytest.importorskip("shap")
+
+
+def with_thresholds(model):
+    cuts = model.tree_.threshold[np.isfinite(model.tree_.threshold)]
+    cuts = np.r_[cuts, np.nextafter(cuts, np.inf)]
+    return np.r_[new_rows("array"), np.random.default_rng(0).choice(cuts, (300, 3))]
+
+
+@pytest.mark.parametrize("kind", [*NUMERIC, "costs"])
+def test_shap_values_add_up_to_the_prediction(shap, kind):
+    model = fitted(kind)
+    X = with_thresholds(model)
+    explainer = shap.TreeExplainer(model.to_shap())
+    total = explainer.shap_values(X).sum(axis=1) + explainer.expected_value
+    expected = model.predict_proba(X) if isinstance(model, Classifier) else model.predict(X)
+    assert_allclose(total.reshape(expected.shape), expected, atol=1e-12)
+
+
+def test_shap_values_are_those_of_the_same_tree_in_sklearn(shap):
+    model, X = fitted("array"), new_rows("array").astype(np.float32)
+    ours, theirs = (shap.TreeExplainer(m) for m in (model.to_shap(), model.to_sklearn()))
+    assert_allclose(ours.shap_values(X), theirs.shap_values(X), atol=1e-12)
+
+
+@pytest.mark.parametrize("kind", [*NUMERIC, "class_outputs"])
+def test_sklearn_agrees_on_float32(kind):
+    model = fitted(kind)
+    X, twin = with_thresholds(model).astype(np.float32), model.to_sklearn()
+    assert type(twin).__module__.startswith("sklearn.")
+    assert_array_equal(twin.apply(X), model.apply(X))
+    assert_array_equal(twin.predict(X), model.predict(X))
+    if isinstance(model, Classifier):
+        assert_array_equal(np.hstack(twin.predict_proba(X)), np.hstack(model.predict_proba(X)))
+    assert twin.get_depth() == model.get_depth()
+
+
+def test_sklearn_keeps_names_and_the_labels_of_ties():
+    labels = pd.Categorical(list("abaa"), ["b", "a"])
+    frame = pd.DataFrame({"age": [0, 0, 1, 1]})
+    model = Classifier(compat="rpart").fit(frame, labels)
+    twin = model.to_sklearn()
+    assert twin.predict(frame).tolist() == model.predict(frame).tolist() == list("bbaa")
+    assert "age <= 0.50" in export_text(twin, feature_names=twin.feature_names_in_)
+
+
+@pytest.mark.parametrize("method", ["to_shap", "to_sklearn"])
+@pytest.mark.parametrize(
+    ("params", "message"),
+    [
+        ({"categorical_features": [1]}, "'x1' is categorical"),
+        ({"missing": "surrogate"}, "surrogate splits"),
+        ({"missing": "surrogate", "compat": {"usesurrogate": 0}}, "stays at node 0"),
+    ],
+)
+def test_what_has_no_place_is_refused(method, params, message):
+    x = np.arange(20)
+    with pytest.raises(ValueError, match=message):
+        getattr(Regressor(**params).fit(np.c_[x, x], x), method)()
+
+
+def test_other_refusals():
+    with pytest.raises(ValueError, match=r"merges 16777216\.0 and 16777217\.0"):
+        Regressor().fit([[2**24], [2**24 + 1]], [0, 1]).to_sklearn()
+    with pytest.raises(ValueError, match="loss_matrix"):
+        Classifier(loss_matrix=[[0, 1], [9, 0]]).fit([[0]] * 3, [0, 0, 1]).to_sklearn()
+    with pytest.raises(ValueError, match="2 outputs"):
+        fitted("class_outputs").to_shap()
+
+
+@pytest.mark.parametrize("method", ["to_shap", "to_sklearn"])
+def test_an_edited_tree_does_not_reach_unchecked_code(method):
+    model = Regressor().fit([[0], [1]], [0, 1])
+    model.tree_.splits.feature.setflags(write=True)
+    model.tree_.splits.feature[0] = 99
+    with pytest.raises(ValueError, match="corrupt"):
+        getattr(model, method)()
+
+
+def drawn(dot):
+    if not shutil.which("dot"):
+        pytest.skip("Graphviz is not installed")
+    run = subprocess.run(["dot", "-Tjson"], input=dot.encode(), capture_output=True, check=True)
+    return json.loads(run.stdout)
+
+
+def texts(item):
+    return [op["text"] for op in item["_ldraw_"] if op["op"] == "T"]
+
+
+@pytest.mark.parametrize("kind", ["root", "class_outputs", "frame", "rpart_class", "rpart_stays"])
+def test_graphviz_reads_the_links_of_the_tree(kind):
+    model = fitted(kind)
+    graph, parent = drawn(model.to_dot()), model.tree_.parent
+    ids = [int(node["name"]) for node in graph["objects"]]
+    edges = {ids[edge["head"]]: ids[edge["tail"]] for edge in graph.get("edges", [])}
+    assert sorted(ids) == list(range(len(parent)))
+    assert edges == dict(enumerate(parent[1:].tolist(), 1))
+
+
+def test_graphviz_shows_text_as_it_was_given():
+    name, labels = '"];x\\N&lt;', ["<b>a</b>\\", "b " * 9000 + "b"]
+    graph = drawn(Classifier().fit(pd.DataFrame({name: [0, 1]}), labels).to_dot())
+    assert texts(graph["edges"][0]) == [f"{name} <= 0.5"]
+    assert texts(graph["objects"][1])[1] == labels[0]
+    assert labels[1] in " ".join(texts(graph["objects"][2]))
+
+
+def test_dot_of_a_deep_tree_and_of_its_top():
+    x = np.arange(3000)
+    model = Classifier().fit(x[:, None], x % 2)
+    assert model.to_dot().count("->") == model.tree_.node_count - 1
+    top = model.to_dot(max_depth=2)
+    assert (top.count("->"), top.count("dashed")) == (4, 1)
+
+
+def test_dot_shows_the_route_of_missing_values():
+    X = np.c_[np.arange(9), np.arange(9)]
+    assert "if missing: by x1, left" in Regressor(missing="surrogate").fit(X, X[:, 0] > 5).to_dot()
+    assert "if missing: stays" in model_kinds.fitted("rpart_stays").to_dot()
