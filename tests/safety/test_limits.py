@@ -71,3 +71,18 @@ def test_every_row_may_have_a_level_of_its_own():
     model = Classifier(categorical_features=[0]).fit(x, y)
     assert model.get_n_leaves() == 2
     assert (model.predict(x) == y).all()
+
+
+@pytest.mark.parametrize("row", [(1e-300, 1e10), (1e307, 1), (1, 1e307)], ids=str)
+def test_rates_whose_sums_or_ratios_would_overflow(row):
+    with pytest.raises(ValueError, match="between 1e-100 and 1e100"):
+        Regressor(criterion="rate").fit(np.eye(40), [row] * 40)
+
+
+@pytest.mark.parametrize(("exposure", "count"), [(1e-100, 5e99), (1e100, 5e99), (1e100, 1)])
+def test_rates_at_the_limits(exposure, count):
+    x = np.arange(40)[:, None]
+    y = np.column_stack([np.full(40, exposure), count * (1 + (x >= 13))])
+    model = Regressor(criterion="rate", shrink=0).fit(x, y)
+    assert model.get_n_leaves() == 2
+    np.testing.assert_allclose(model.predict(x), y[:, 1] / y[:, 0])
