@@ -35,7 +35,7 @@ def two_workers(memory_limit):
             memory_limit=memory_limit,
             host="127.0.0.1",
             dashboard_address=None,
-            silence_logs=logging.ERROR,
+            silence_logs=logging.CRITICAL,
         ) as cluster,
         Client(cluster) as client,
     ):

@@ -30,7 +30,7 @@ def before_step(monkeypatch, step, nth, act):
 
 
 @pytest.mark.usefixtures("small_subtrees")
-@pytest.mark.parametrize(("step", "nth"), [(tasks.search, 5), (tasks.grow_subtree, 3)])
+@pytest.mark.parametrize(("step", "nth"), [(tasks.search, 5), (tasks.deal, 3)])
 def test_a_worker_killed_in_mid_fit(client, monkeypatch, step, nth):
     killed = []
 

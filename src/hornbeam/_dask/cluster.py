@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import cycle
 from typing import Any, Self
 from uuid import uuid4
 from weakref import WeakSet
@@ -31,12 +32,15 @@ class Cluster:
                 "X is a Dask collection, but there is no dask.distributed client. Create a "
                 "Client first, or pass X.compute() to fit in memory."
             ) from None
-        workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
+        workers = self.client.scheduler_info(n_workers=-1)["workers"]
         if not workers:
             raise ValueError("The Dask cluster has no workers; call client.wait_for_workers first.")
-        self.n_threads = sum(worker["nthreads"] for worker in workers)
+        # One entry per thread, with the workers taking turns.
+        turns = sorted((k, name) for name, w in workers.items() for k in range(w["nthreads"]))
+        self._turns = [name for _, name in turns]
+        self.n_threads = len(turns)
         self.memory_per_thread = min(
-            (worker["memory_limit"] or math.inf) / worker["nthreads"] for worker in workers
+            (w["memory_limit"] or math.inf) / w["nthreads"] for w in workers.values()
         )
         self._futures: WeakSet[Future] = WeakSet()
 
@@ -53,6 +57,19 @@ class Cluster:
         future = self.client.submit(task, *arguments, key=_key(task))
         self._futures.add(future)
         return future
+
+    def spread(self, task: Callable[..., Any], calls: Iterable[tuple[Any, ...]]) -> list[Future]:
+        """Start a task for each tuple of arguments, suggesting each worker in turn.
+
+        Dask would favour the worker that holds most of the inputs, for every one of them. It is
+        still free to move a task.
+        """
+        futures = [
+            self.client.submit(task, *call, key=_key(task), workers=[w], allow_other_workers=True)
+            for call, w in zip(calls, cycle(self._turns))
+        ]
+        self._futures.update(futures)
+        return futures
 
     def cut(self, task: Callable[..., Any], whole: Future, parts: Sequence[Any]) -> list[Future]:
         """Start ``task(whole, part)`` for each part, ahead of other work so that `whole` can go."""

@@ -28,6 +28,7 @@ class Node(NamedTuple):
     place: Place
     depth: int
     mask: Future
+    n_rows: int = 0  # Not known at the root.
 
 
 def grow_tree(data: Data, fold: int | None = None, alpha_per_weight: float | None = None) -> Grown:
@@ -49,17 +50,19 @@ def grow_tree(data: Data, fold: int | None = None, alpha_per_weight: float | Non
                 continue
             sides = cluster.submit(tasks.divide, data.blocks[block], stump, node.mask)
             for child, mask in enumerate(cluster.cut(getitem, sides, range(2)), start=1):
-                is_small = stump.n_node_samples[child] <= data.plan.most_rows
-                (small if is_small else level).append(Node((number, child), node.depth + 1, mask))
+                opened = Node((number, child), node.depth + 1, mask, stump.n_node_samples[child])
+                (small if opened.n_rows <= data.plan.most_rows else level).append(opened)
     assert limits is not None
-    subtrees = [
-        cluster.submit(tasks.grow_subtree, outcomes, blocks, node.depth, limits)
-        for node, (outcomes, *blocks) in zip(
-            small, gather_rows(data, [node.mask for node in small]), strict=True
-        )
-    ]
-    pieces.update(zip([node.place for node in small], cluster.client.gather(subtrees), strict=True))
+    pieces.update(_grow_subtrees(data, small, limits))
     return Grown(keep_best_first(graft(pieces), settings.max_leaves), limits.alpha)
+
+
+def _grow_subtrees(data: Data, nodes: list[Node], limits: Limits) -> dict[Place, Tree]:
+    nodes = sorted(nodes, key=lambda node: -node.n_rows)
+    gathered = zip(nodes, gather_rows(data, [node.mask for node in nodes]), strict=True)
+    calls = ((outcomes, blocks, node.depth, limits) for node, (outcomes, *blocks) in gathered)
+    subtrees = data.cluster.client.gather(data.cluster.spread(tasks.grow_subtree, calls))
+    return {node.place: tree for node, tree in zip(nodes, subtrees, strict=True)}
 
 
 def gather_rows(data: Data, masks: list[Future]) -> Iterator[tuple[Future, ...]]:

@@ -71,12 +71,10 @@ def load(
     prepared = cluster.submit(_prepare, estimator, (n_rows, X.shape[1]), *whole)
     outcomes, folds, summary = cluster.cut(getitem, prepared, range(3))
     pieces = [cluster.cut(_columns, partition, plan.blocks) for partition in partitions]
-    blocks = [
-        cluster.submit(_encode, list(own), columns, chosen)
-        for columns, own in zip(plan.blocks, zip(*pieces, strict=True), strict=True)
-    ]
+    by_block = zip(plan.blocks, zip(*pieces, strict=True), strict=True)
+    blocks = cluster.spread(_encode, ((list(own), columns, chosen) for columns, own in by_block))
     # Dask frees each of these as soon as its last reader has run.
-    del partitions, vectors, whole, prepared, pieces
+    del partitions, vectors, whole, prepared, pieces, by_block
     summary, *features = cluster.client.gather(
         [summary, *(cluster.submit(_features, block) for block in blocks)]
     )
