@@ -16,7 +16,7 @@ from hornbeam._data.levels import as_categorical, label_values, learn_levels, ma
 from hornbeam._data.limits import check_shape
 from hornbeam._data.schema import Feature, Kind, Schema, numbered_schema
 from hornbeam._data.sparse import encode_sparse
-from hornbeam._data.tables import Table, is_sparse, read_columns, to_table
+from hornbeam._data.tables import Table, is_sparse, read_columns, refuse_dask, to_table
 from hornbeam._tree.matrix import Columns, Matrix
 
 # Kinds that hold the same sort of value stand in for each other at predict time.
@@ -73,6 +73,7 @@ def read_header(table: Table, categorical_features: Any) -> tuple[tuple[str, ...
 
 def encode_vector(x: Any, name: str, categorical: bool = False) -> tuple[Columns, Schema]:
     """Encode one training feature. It takes the name of its series, or else ``name``."""
+    refuse_dask(x, name)
     if len(shape := getattr(x, "shape", (0,))) == 1:
         check_shape((shape[0], 1), fitting=False)
     columns, flat = read_columns(x, name)
