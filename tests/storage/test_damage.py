@@ -117,11 +117,22 @@ def with_item(index, value):
         ("schema", "kinds", with_item(0, 7)),
         ("path", "n_splits", with_item(0, 1)),
         ("path", "cv_std", lambda array: None),
+        ("path", "cv_std", with_item(0, -1)),
+        ("path", "rel_error", with_item(0, 1e308)),
     ],
 )
 def test_edited_pickles(part, name, edit):
     with pytest.raises(ValueError, match="damaged"):
         unpickled("rpart_class", part, name, edit)
+
+
+def test_an_infinite_mean():
+    with pytest.raises(ValueError, match="damaged"):
+        unpickled("array", "tree", "value", with_item(0, np.inf))
+
+
+def test_an_infinite_gain_can_be_real_and_so_is_reported():
+    assert "Node number 0" in unpickled("array", "splits", "gain", with_item(0, np.inf)).summary()
 
 
 def test_a_newer_pickle():

@@ -22,7 +22,7 @@ from hornbeam._views.values import TIME_KINDS
 
 _OF_CLASSES, _OF_RATES = ("gini", "entropy"), ("rate", "survival")
 _OF_NUMBERS = ("squared_error", "absolute_error", "poisson")
-_ROUNDING = 1e-6
+_ROUNDING, _MOST_SHARE = 1e-6, 1e100
 _LARGEST = float(np.finfo(np.float64).max)
 # The exponents of a squared target and of a weight, with their scaling, add up to less.
 _MOST_EXPONENT = 8192
@@ -116,7 +116,7 @@ def _check_outcomes(tree: Tree, response: Response) -> None:
         tree.n_classes.tolist() == (counts or [1] * n_outputs),
         "tree.n_classes does not count the classes",
     )
-    slack = _ROUNDING if counts else np.inf
+    slack = _ROUNDING if counts else np.inf if is_rate else _LARGEST
     _within("tree.value", tree.value, -slack, 1 + slack)
     _within("tree.totals", tree.totals, 0, np.inf)
     for output, count in enumerate(counts):
@@ -183,5 +183,7 @@ def _check_path(path: PruningPath, tree: Tree) -> None:
             if not name.startswith("cv_"):
                 _within(f"path.{name}", array, -np.inf, np.inf)
     _within("path.n_splits", path.n_splits, 0, MAX_ROWS)
+    _within("path.rel_error", path.rel_error, -_MOST_SHARE, _MOST_SHARE)
+    require(path.cv_std is None or not (path.cv_std < 0).any(), "path.cv_std is negative")
     ascends = path.n_splits[0] == 0 and (np.diff(path.n_splits) > 0).all()
     require(ascends, "path.n_splits does not ascend from 0")
