@@ -115,7 +115,8 @@ def _read_labelled(codes: NDArray[Any], labels: Sequence[Any], what: str) -> Col
         zones = {getattr(label, "tzinfo", None) for label in labels}
         if None in zones and len(zones) > 1:
             raise TypeError(f"{what} mixes times with and without a time zone; give all one.")
-        times = np.array([*map(_numpy_time, labels), "NaT"], "m8" if "duration" in sorts else "M8")
+        times = np.array([*map(_numpy_time, labels)], "m8" if "duration" in sorts else "M8")
+        times = np.append(times, np.array("NaT", times.dtype))  # A NaT of no unit is deprecated.
         zone = None if None in zones else str(zones.pop()) if len(zones) == 1 else "UTC"
         return read_array(times[codes], what)._replace(timezone=zone)
     shown = " and ".join(repr(example) for example in examples.values())
