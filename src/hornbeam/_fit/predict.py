@@ -13,6 +13,7 @@ from hornbeam._tree.matrix import Matrix
 from hornbeam._tree.tree import Tree
 
 ROWS_PER_THREAD = 25_000
+_STEPS_PER_PIECE = 10_000_000  # Ctrl-C is heard between pieces, however deep the tree.
 
 
 def apply(tree: Tree, matrix: Matrix, n_threads: int | None = None) -> NDArray[np.int64]:
@@ -27,6 +28,7 @@ def look_up(
     if matrix.shape[0] < 2 * ROWS_PER_THREAD:
         return tree.router.apply(matrix, table)
     walk = Walk(tree.router, matrix, table)
+    piece = min(4 * ROWS_PER_THREAD, 1 + _STEPS_PER_PIECE // (1 + tree.max_depth))
     with team_for(n_threads, matrix.shape[0], ROWS_PER_THREAD) as team:
-        team.cover(lambda _, a, b: walk.cover(a, b), matrix.shape[0], 4 * ROWS_PER_THREAD)
+        team.cover(lambda _, a, b: walk.cover(a, b), matrix.shape[0], piece)
     return walk.out
