@@ -23,7 +23,7 @@ from bench.libraries import Growth, xgboost
 DEPTH = 10
 MOST_SLOWDOWN = 3
 WORKER_BYTES = 600_000_000
-FILE_ROWS, N_FILES, N_COLUMNS = 25_000, 30, 201
+FILE_ROWS, N_FILES, N_COLUMNS = 5_000, 80, 376
 
 
 @contextmanager

@@ -3,7 +3,7 @@ import logging
 import pytest
 from distributed import Client, LocalCluster
 
-from hornbeam._dask import plan
+from hornbeam._dask import grow, plan
 
 
 @pytest.fixture(scope="package")
@@ -28,3 +28,4 @@ def client():
 def small_subtrees(monkeypatch):
     """Gather at most a fifth of the rows, so that several levels are searched by blocks."""
     monkeypatch.setattr(plan, "_UNEVENNESS", 0.4)
+    monkeypatch.setattr(grow, "_MASKS_PER_TASK", 3)

@@ -53,7 +53,7 @@ def test_an_option_is_refused_by_name_before_any_work(name, value):
 
 
 def test_a_column_too_long_for_a_worker_is_refused_before_any_work():
-    with pytest.raises(MemoryError, match=r"100,000,000 rows need 29\.80 GiB .* has 1\.00 GiB"):
+    with pytest.raises(MemoryError, match=r"100,000,000 rows need 29\.80 GiB .* has 737\.90 MiB"):
         Regressor().fit(unreadable((10**8, 2)), unreadable((10**8,)))
 
 

@@ -12,6 +12,9 @@ from weakref import WeakSet
 import numpy as np
 from distributed import Future, get_client
 
+# What a worker takes before it holds any data: Python, Dask, pandas and Arrow.
+_IDLE_BYTES = 300_000_000
+
 
 class Cluster:
     """Submits the tasks of one fit, and cancels those that are left if the fit fails.
@@ -21,7 +24,7 @@ class Cluster:
     n_threads : int
         Tasks that can run at once.
     memory_per_thread : float
-        The least of any worker, in bytes.
+        The least that any worker has for data, in bytes.
     """
 
     def __init__(self) -> None:
@@ -40,7 +43,8 @@ class Cluster:
         self._turns = [name for _, name in turns]
         self.n_threads = len(turns)
         self.memory_per_thread = min(
-            (w["memory_limit"] or math.inf) / w["nthreads"] for w in workers.values()
+            max((w["memory_limit"] or math.inf) - _IDLE_BYTES, 0) / w["nthreads"]
+            for w in workers.values()
         )
         self._futures: WeakSet[Future] = WeakSet()
 

@@ -42,8 +42,8 @@ def make_plan(
         needed = format_bytes(math.ceil(n_rows * (per_row + per_cell) / _TASK_SHARE))
         raise MemoryError(
             f"A whole column of X must fit one worker: {n_rows:,} rows need {needed} per thread, "
-            f"but a worker has {format_bytes(int(memory_per_thread))}. Raise memory_limit, or "
-            "give each worker fewer threads."
+            f"but a worker has {format_bytes(int(memory_per_thread))} to spare. Raise "
+            "memory_limit, or give each worker fewer threads."
         )
     n_features, n_shares = len(sizes), max(n_threads, 2)
     widest = int(min((budget / n_rows - per_row) / per_cell, n_features))
