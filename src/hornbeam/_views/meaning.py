@@ -6,7 +6,6 @@ A side is the tree's ``LEFT`` or ``RIGHT``, whichever of the two a report shows 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from hornbeam._data.schema import Feature
@@ -53,11 +52,12 @@ class Condition(NamedTuple):
         codes = other.codes if self.codes is None else self.codes
         if self.codes is not None and other.codes is not None:
             codes = tuple(sorted(set(self.codes).intersection(other.codes)))
+        lower, upper = other.lower, other.upper
         return Condition(
             self.feature,
             self.strict,
-            max(filter(None, (self.lower, other.lower)), default=None),
-            min(filter(None, (self.upper, other.upper)), default=None),
+            max(self.lower, lower) if self.lower and lower else self.lower or lower,
+            min(self.upper, upper) if self.upper and upper else self.upper or upper,
             codes,
             self.missing and other.missing,
             self.learned or other.learned,
@@ -178,33 +178,25 @@ class Split:
     def conditions(self, digits: int = DIGITS) -> tuple[Condition, Condition]:
         """Return the values that go left, and those that go right."""
         missing_side = self.learned_missing_side
-        codes = [self.codes(LEFT), self.codes(RIGHT)]
+        codes = [left := self.codes(LEFT), None if left is None else self.codes(RIGHT)]
         bound = None
         if self.tests_missing and not self.by_subset:
             codes = [None, ()]
         elif codes[LEFT] is None:
             bound = Bound(self.threshold, self.cut_text(digits))
-        left, right = (
-            Condition(
-                self.feature,
-                self.model.compat,
-                None if side == self.low_side else bound,
-                bound if side == self.low_side else None,
-                codes[side],
-                side == missing_side,
-                missing_side is not None,
-            )
-            for side in (LEFT, RIGHT)
+        feature, strict, learned = self.feature, self.model.compat, missing_side is not None
+        lower, upper = (None, bound) if self.low_side == LEFT else (bound, None)
+        return (
+            Condition(feature, strict, lower, upper, codes[LEFT], missing_side == LEFT, learned),
+            Condition(feature, strict, upper, lower, codes[RIGHT], missing_side == RIGHT, learned),
         )
-        return left, right
 
     def label(self, side: int, compact: bool = False, digits: int = DIGITS) -> str:
         """Write the condition on which a row goes to a side."""
         return self.conditions(digits)[side].text(compact)
 
 
-@dataclass(frozen=True)
-class Decision:
+class Decision(NamedTuple):
     """How an internal node directs a row: ``primary``, then ``surrogates``, then ``missing_route``.
 
     Attributes
@@ -236,7 +228,7 @@ def decision_at(model: Model, node: int) -> Decision:
     primary, *others = splits_at(model, node)
     return Decision(
         primary,
-        tuple(split for split in others if split.role == SURROGATE and tree.use_surrogates),
+        tuple([s for s in others if s.role == SURROGATE]) if others and tree.use_surrogates else (),
         tree.missing_route.item(node),
         (tree.children_left.item(node), tree.children_right.item(node)),
     )

@@ -39,6 +39,8 @@ def depth_note(model: Model, max_depth: int | None) -> str:
 def shown_nodes(model: Model, max_depth: int | None = None) -> list[int]:
     """Return the ids of the nodes down to a depth, each before its branches, as they are shown."""
     tree = model.tree
+    if not model.compat:  # Left children come first, which is the order of the ids.
+        return np.flatnonzero(tree.depth <= (np.inf if max_depth is None else max_depth)).tolist()
     children = tree.children_left, tree.children_right
     shown, pending = [], [0]
     while pending:

@@ -58,7 +58,7 @@ def prediction_text(model: Model, node: int, digits: int = 4) -> str:
     tree, classes = model.tree, model.response.classes
     if classes:
         return ", ".join(level_text(c[k]) for c, k in zip(classes, tree.label[node], strict=True))
-    return ", ".join(short_number(value, digits) for value in tree.value[node, :, 0].tolist())
+    return ", ".join([short_number(value, digits) for (value,) in tree.value[node].tolist()])
 
 
 def short_number(value: float, digits: int) -> str:

@@ -17,9 +17,16 @@ class _Term(NamedTuple):
     """All that a path asks of one feature, and what becomes of a row that lacks it."""
 
     condition: Condition
-    text: str
     stand_ins: tuple[str, ...]
     routed_here: bool
+
+
+class _Path(NamedTuple):
+    """The terms by column, with their texts apart so that a leaf has only to join them."""
+
+    terms: dict[int, _Term]
+    texts: dict[int, str]
+    routes: dict[int, str]
 
 
 def rules_table(model: Model) -> Table:
@@ -27,19 +34,24 @@ def rules_table(model: Model) -> Table:
     tree = model.tree
     rules, routes = [], []
     # Ids are in preorder, so this holds the terms of one waiting node per depth.
-    waiting: dict[int, dict[int, _Term]] = {0: {}}
+    waiting = {0: _Path({}, {}, {})}
     for node, is_leaf in enumerate(tree.is_leaf.tolist()):
-        terms = waiting.pop(node)
+        path = waiting.pop(node)
         if is_leaf:
-            rules.append(" and ".join([term.text for term in terms.values()]) or "all rows")
-            routes.append(_missing_text(terms))
+            rules.append(" and ".join(path.texts.values()) or "all rows")
+            routes.append("; ".join(filter(None, path.routes.values())))
             continue
-        decision = decision_at(model, node)
-        column = decision.primary.column
-        stand_ins = tuple(split.feature.name for split in decision.surrogates)
-        for side, condition in zip((LEFT, RIGHT), decision.primary.conditions(), strict=True):
-            term = _merged(terms.get(column), condition, stand_ins, decision.missing_route == side)
-            waiting[decision.children[side]] = {**terms, column: term}
+        split, surrogates, route, children = decision_at(model, node)
+        column, conditions = split.column, split.conditions()
+        stand_ins = tuple([surrogate.feature.name for surrogate in surrogates])
+        earlier = path.terms.get(column)
+        copy = _Path(path.terms.copy(), path.texts.copy(), path.routes.copy())
+        for side, own in ((LEFT, copy), (RIGHT, path)):
+            own.terms[column] = term = _merged(earlier, conditions[side], stand_ins, route == side)
+            text = term.condition.text()
+            own.texts[column] = f"({text})" if term.condition.or_missing else text
+            own.routes[column] = _missing_text(term)
+            waiting[children[side]] = own
     leaves = np.flatnonzero(tree.is_leaf)
     return Table(
         {
@@ -61,16 +73,11 @@ def _merged(
         reachable = (earlier.stand_ins or earlier.routed_here) and (stand_ins or routed_here)
         stand_ins = tuple(dict.fromkeys(earlier.stand_ins + stand_ins)) if reachable else ()
         routed_here &= earlier.routed_here
-    text = condition.text()
-    return _Term(condition, f"({text})" if condition.or_missing else text, stand_ins, routed_here)
+    return _Term(condition, stand_ins, routed_here)
 
 
-def _missing_text(terms: dict[int, _Term]) -> str:
-    routes = []
-    for condition, _, stand_ins, routed_here in terms.values():
-        if stand_ins:
-            last = ", else passes" * routed_here
-            routes.append(f"{condition.feature.name}: by {', '.join(stand_ins)}{last}")
-        elif routed_here:
-            routes.append(f"{condition.feature.name}: passes")
-    return "; ".join(routes)
+def _missing_text(term: _Term) -> str:
+    name = term.condition.feature.name
+    if term.stand_ins:
+        return f"{name}: by {', '.join(term.stand_ins)}{', else passes' * term.routed_here}"
+    return f"{name}: passes" if term.routed_here else ""

@@ -10,7 +10,10 @@ from decimal import Context, Decimal
 import numpy as np
 
 _UNWRITABLE = re.compile("[\0\ud800-\udfff]")
+_FLOATS, _BOOLEANS, _INTEGERS = (float, np.floating), (bool, np.bool_), (int, np.integer)
 _CONTEXT = Context()
+# A longer number is no easier to read for being the shortest.
+_LONGEST_PLAIN = 15
 
 
 @dataclass(frozen=True)
@@ -62,12 +65,12 @@ class Dialect:
 
     def literal(self, value: object) -> str:
         """Write a label. One that is no number or boolean is written as text."""
-        if isinstance(value, bool | np.bool_):
-            return self.true if value else self.false
-        if isinstance(value, int | np.integer) and not isinstance(value, np.timedelta64):
-            return str(int(value))
-        if isinstance(value, float | np.floating):
+        if isinstance(value, _FLOATS):
             return self.real(float(value))
+        if isinstance(value, _BOOLEANS):
+            return self.true if value else self.false
+        if isinstance(value, _INTEGERS) and not isinstance(value, np.timedelta64):
+            return str(int(value))
         if isinstance(value, bytes):
             value = value.decode(errors="backslashreplace")
         return self.string(str(value))
@@ -83,8 +86,11 @@ class SQLite(Dialect):
         if 0 < abs(value) < 1e-280:  # These go worst. Scaling by a power of two is exact.
             return f"({self.real(value * 2.0**200)} * {self.real(2.0**-200)})"
         text = repr(value)
-        error = float(_CONTEXT.subtract(Decimal(text), Decimal.from_float(value)))
-        return text if abs(error) <= 0.2 * math.ulp(value) else f"{value:.17e}"
+        if len(text) <= _LONGEST_PLAIN:
+            error = float(_CONTEXT.subtract(Decimal(text), Decimal.from_float(value)))
+            if abs(error) <= 0.4 * math.ulp(value):
+                return text
+        return f"{value:.18g}"
 
 
 class DuckDB(Dialect):

@@ -15,13 +15,11 @@ from hornbeam._views.table import one_line
 _WIDTH = 40
 # Graphviz reads no quoted string above 16 kB, and a character takes up to 5 bytes.
 _LONGEST_STRING = 3000
-# Graphviz expands entities such as &lt; even in plain labels.
-_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": "\\n"})
 
 
 def to_dot(model: Model, max_depth: int | None) -> str:
     """Write the nodes down to a depth. A node's name in the graph is its id."""
-    tree, numbers = model.tree, shown_numbers(model)
+    tree, numbers = model.tree, shown_numbers(model).tolist()
     names = class_names(model) if len(model.response.classes) == 1 else []
     order = class_order(model).tolist() if names else []
     lines = [
@@ -32,14 +30,16 @@ def to_dot(model: Model, max_depth: int | None) -> str:
     ]
     if note := depth_note(model, max_depth):
         lines.append(f"  label={_quoted([note])};")
+    sizes, is_leaf, depths = (a.tolist() for a in (tree.n_node_samples, tree.is_leaf, tree.depth))
     for node in shown_nodes(model, max_depth):
         label = [f"node {numbers[node]}", prediction_text(model, node)]
-        shares = tree.value[node, 0].tolist()
-        label += [f"{names[k]}: {short_number(shares[k], 3)}" for k in order]
-        label.append(f"n = {tree.n_node_samples[node]}")
-        if tree.is_leaf[node]:
+        if names:
+            shares = tree.value[node, 0].tolist()
+            label += [f"{names[k]}: {short_number(shares[k], 3)}" for k in order]
+        label.append(f"n = {sizes[node]}")
+        if is_leaf[node]:
             lines.append(f"  {node} [label={_quoted(label)}];")
-        elif tree.depth[node] == max_depth:
+        elif depths[node] == max_depth:
             lines.append(f'  {node} [label={_quoted(label)}, style="rounded,dashed"];')
         else:
             lines += _fork(model, node, label)
@@ -62,9 +62,20 @@ def _fork(model: Model, node: int, label: list[str]) -> Iterator[str]:
 
 
 def _quoted(lines: list[str]) -> str:
-    text = "\n".join(_wrapped(one_line(line)) for line in lines)
-    parts = (text[i : i + _LONGEST_STRING] for i in range(0, len(text), _LONGEST_STRING))
-    return " + ".join(f'"{part.translate(_ESCAPES)}"' for part in parts)
+    whole = "".join(lines)
+    if not whole.isprintable() or (len(whole) > _WIDTH and max(map(len, lines)) > _WIDTH):
+        lines = [_wrapped(one_line(line)) for line in lines]
+    text = "\n".join(lines)
+    if len(text) <= _LONGEST_STRING:
+        return _escaped(text)
+    starts = range(0, len(text), _LONGEST_STRING)
+    return " + ".join(_escaped(text[start : start + _LONGEST_STRING]) for start in starts)
+
+
+def _escaped(text: str) -> str:
+    # Graphviz expands entities such as &lt; even in plain labels.
+    text = text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
+    return '"' + text.replace("\n", "\\n") + '"'
 
 
 def _wrapped(line: str) -> str:

@@ -65,7 +65,9 @@ class _Writer:
 
         This recurses once per level of nesting, not of the tree.
         """
-        lines, inner = [], indent + "  "
+        if self.nestings[node] <= floor:
+            return end(node, ranges)
+        lines, inner = ["CASE"], indent + "  "
         while self.nestings[node] > floor:
             decision = decision_at(self.model, node)
             left, right = decision.children
@@ -80,8 +82,7 @@ class _Writer:
             )
             node = decision.children[1 - side]
             ranges = _narrowed(ranges, decision.primary, 1 - side)
-        last = end(node, ranges)
-        return "\n".join(["CASE", *lines, f"{inner}ELSE {last}", f"{indent}END"]) if lines else last
+        return "\n".join([*lines, f"{inner}ELSE {end(node, ranges)}", f"{indent}END"])
 
     def _result(self, node: int, ranges: Ranges | None = None) -> str:
         return self.conditions.dialect.literal(self.results[node])

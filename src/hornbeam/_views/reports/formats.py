@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
 
 from hornbeam._fit.model import Model
 
@@ -16,23 +18,28 @@ def common(values: Iterable[float], digits: int, min_decimals: int = 0) -> list[
     Each shows as well as it would with ``digits`` significant digits. Fixed notation is used
     unless scientific notation is narrower.
     """
-    numbers = [float(value) + 0.0 for value in values]
-    n_significant, n_decimals = 1, 0
-    for number in filter(math.isfinite, numbers):
-        mantissa, exponent = f"{abs(number):.{digits - 1}e}".split("e")
-        needed = max(len(mantissa.replace(".", "").rstrip("0")), 1)
-        n_significant = max(n_significant, needed)
-        n_decimals = max(n_decimals, needed - 1 - int(exponent))
-    fixed = _aligned(numbers, f".{n_decimals}f")
-    scientific = _aligned(numbers, f".{n_significant - 1}e")
-    if numbers and len(scientific[0]) < len(fixed[0]):
-        return scientific
-    return fixed if n_decimals >= min_decimals else _aligned(numbers, f".{min_decimals}f")
+    numbers = np.fromiter(values, np.float64) + 0.0
+    finite = np.isfinite(numbers)
+    n_significant, n_decimals = _digits_needed(numbers[finite], digits)
+    # The widest text is that of a number at either end of the positive or the negative ones.
+    parts = numbers[finite & (numbers > 0)], numbers[finite & (numbers < 0)]
+    ends = [end for part in parts if len(part) for end in (part.min(), part.max())]
+    ends += np.unique(numbers[~finite | (numbers == 0)]).tolist()
+
+    def width(form: str) -> int:
+        return max((len(format(end, form)) for end in ends), default=0)
+
+    form = f".{n_significant - 1}e"
+    if width(form) >= width(f".{n_decimals}f"):
+        form = f".{max(n_decimals, min_decimals)}f"
+    text = _joined(f"%{width(form)}{form}\n", numbers)
+    return text.replace("nan", "NaN").replace("inf", "Inf").splitlines()
 
 
 def rounded(values: Iterable[float], digits: int) -> list[str]:
     """Round numbers to ``digits`` significant digits, then format them alike."""
-    return common((float(f"{value:.{digits}g}") for value in values), digits)
+    texts = _joined(f"%.{digits}g ", np.fromiter(values, np.float64)).split()
+    return common(map(float, texts), digits)
 
 
 def padded(texts: Sequence[str], right: bool = False) -> list[str]:
@@ -73,6 +80,18 @@ def count_line(model: Model) -> str:
     return f"n={n_rows} ({n_dropped} observation{plural} deleted due to missingness)"
 
 
-def _aligned(numbers: list[float], form: str) -> list[str]:
-    texts = [format(x, form).replace("nan", "NaN").replace("inf", "Inf") for x in numbers]
-    return padded(texts, right=True)
+def _joined(form: str, numbers: NDArray[np.float64]) -> str:
+    # One call for all numbers is several times faster than one for each.
+    return form * len(numbers) % tuple(numbers.tolist())
+
+
+def _digits_needed(numbers: NDArray[np.float64], digits: int) -> tuple[int, int]:
+    """Return the most significant digits and decimals that any number has once it is rounded."""
+    sizes = np.unique(np.abs(numbers))
+    # Each row reads "d.ddde+dd ", padded for an exponent of three digits.
+    text = _joined(f"%-#{digits + 6}.{digits - 1}e", sizes)
+    rows = np.frombuffer(text.encode(), np.uint8).reshape(len(sizes), digits + 6)
+    places = np.where(rows[:, 2 : digits + 1] != ord("0"), np.arange(1, digits), 0)
+    last = places.max(axis=1, initial=0)
+    exponents = rows[:, digits + 2 :].copy().view("S4")[:, 0].astype(np.int64)
+    return int(last.max(initial=0)) + 1, int((last - exponents).max(initial=0))
