@@ -98,7 +98,8 @@ class Grower:
         if counts is not None:
             left_out = counts == 0
             if counts.dtype != bool:
-                targets = targets._replace(weight=counts * (1.0 if weight is None else weight))
+                repeated = np.multiply(counts, 1.0 if weight is None else weight)
+                targets = targets._replace(weight=repeated)
             targets = with_prior(targets, settings, left_out)
         if weight is not None and not settings.compat and not weight.all():
             left_out = weight == 0 if left_out is None else left_out | (weight == 0)
@@ -145,7 +146,7 @@ class Sapling(NamedTuple):
         grow_out(self.frontier, self.crew, progress)
         nodes, splits = flatten(growth)
         starts = targets.class_start
-        tree = Tree(
+        tree = Tree(  # type: ignore[call-arg]  # mypy cannot count the nodes' fields.
             *nodes,
             Splits(*splits),
             self.grower.presort.n_features,

@@ -31,7 +31,7 @@ PER_NODE = (
 
 
 def _frozen(array: NDArray[Any]) -> NDArray[Any]:
-    array.setflags(False)
+    array.setflags(False)  # type: ignore[call-arg]  # A keyword takes three times as long.
     return array
 
 
