@@ -72,13 +72,16 @@ def postgres():
         pytest.skip("PostgreSQL is not installed")
     tools = Path(found[-1]).resolve().parent
     user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
+    environment = os.environ | {"LD_PRELOAD": ""}  # It hangs under a preloaded sanitizer.
     with tempfile.TemporaryDirectory() as home:
         if user:
             shutil.chown(home, user)
 
         def run(tool, *arguments):
             command = [tools / tool, "-D", f"{home}/data", *arguments]
-            subprocess.run(command, check=True, user=user, cwd=home, stdout=subprocess.DEVNULL)
+            subprocess.run(
+                command, check=True, user=user, cwd=home, env=environment, stdout=subprocess.DEVNULL
+            )
 
         run("initdb", "-U", "test", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
         options = f"-k {home} -p 5432 -c listen_addresses= -c fsync=off -c jit=off"
