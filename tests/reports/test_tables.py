@@ -9,7 +9,7 @@ import pytest
 from support.mixed_frame import mixed_frame, thirds
 
 import hornbeam as hb
-from hornbeam._views.table import Table
+from hornbeam._views.tables.table import Table
 
 
 def test_a_table_prints_converts_and_pickles():

@@ -7,13 +7,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._api.exports import Exports
 from hornbeam._api.folds import make_folds
-from hornbeam._api.plots import Plots
-from hornbeam._api.protocol import SklearnProtocol
-from hornbeam._api.pruning import Pruning
-from hornbeam._api.reports import Reports
-from hornbeam._api.saving import Saving
+from hornbeam._api.methods.exports import Exports
+from hornbeam._api.methods.plots import Plots
+from hornbeam._api.methods.protocol import SklearnProtocol
+from hornbeam._api.methods.pruning import Pruning
+from hornbeam._api.methods.reports import Reports
+from hornbeam._api.methods.saving import Saving
 from hornbeam._data.features import encode_for_fit, encode_for_predict
 from hornbeam._data.schema import Schema
 from hornbeam._data.tables import is_dask, refuse_dask

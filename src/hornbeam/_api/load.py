@@ -6,8 +6,8 @@ import os
 from typing import BinaryIO
 
 from hornbeam._api.classifier import DecisionTreeClassifier
+from hornbeam._api.methods.saving import path_text
 from hornbeam._api.regressor import DecisionTreeRegressor
-from hornbeam._api.saving import path_text
 
 Estimator = DecisionTreeClassifier | DecisionTreeRegressor
 

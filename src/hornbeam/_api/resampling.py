@@ -23,7 +23,7 @@ from hornbeam._fit.resample import bootstrap_trees
 from hornbeam._tree.tree import Tree
 
 if TYPE_CHECKING:
-    from hornbeam._views.table import Table
+    from hornbeam._views.tables.table import Table
 
 _PERCENTILES = (5, 50, 95)
 
@@ -115,7 +115,7 @@ def stability(
         ``threshold_95`` are percentiles, over trees, of the threshold of its split of largest gain.
         They are NaN for a feature that is unused or splits by subsets of levels.
     """
-    from hornbeam._views.table import Table
+    from hornbeam._views.tables.table import Table
 
     _check_estimator(model)
     n_trees, seed = whole("n_trees", n_trees, 1), draw_seed(random_state)

@@ -20,7 +20,7 @@ from hornbeam._fit.profile import gain_of_sides, gain_profile
 from hornbeam._tree.matrix import Columns
 
 if TYPE_CHECKING:
-    from hornbeam._views.profile import SplitProfile
+    from hornbeam._views.tables.profile import SplitProfile
 
 
 class BestSplit(NamedTuple):
@@ -162,7 +162,7 @@ def split_profile(
     >>> split_profile([1, 2, 3], [0, 0, 6])["gain"]
     array([ 6., 24.])
     """
-    from hornbeam._views.profile import SplitProfile
+    from hornbeam._views.tables.profile import SplitProfile
 
     problem, settings = _prepare(x, y, criterion, sample_weight, min_samples_leaf, False)
     feature = problem.schema.features[0]

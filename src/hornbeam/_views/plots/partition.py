@@ -24,7 +24,7 @@ from hornbeam._views.plots.style import (
     chart_axes,
     tint,
 )
-from hornbeam._views.surface import Floats, cell_edges, surface
+from hornbeam._views.plots.surface import Floats, cell_edges, surface
 from hornbeam._views.values import column_values
 
 _MOST_POINTS = 5000

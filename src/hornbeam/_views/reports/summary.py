@@ -13,7 +13,7 @@ from hornbeam._views.outcome import class_losses, class_names, class_order, clas
 from hornbeam._views.reports.complexity import cp_table
 from hornbeam._views.reports.formats import common, count_line, named_vector, padded, rounded
 from hornbeam._views.reports.importance import gain_unit, importance_percentages
-from hornbeam._views.table import one_line
+from hornbeam._views.tables.table import one_line
 
 _LONGEST_PADDED_SPLIT = 24
 _VALUE_NAMES = {

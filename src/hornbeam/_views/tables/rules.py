@@ -9,8 +9,8 @@ import numpy as np
 from hornbeam._fit.model import Model
 from hornbeam._tree.tree import LEFT, RIGHT
 from hornbeam._views.meaning import Condition, decision_at
-from hornbeam._views.table import Table
-from hornbeam._views.tables import node_columns, outcome_columns
+from hornbeam._views.tables.nodes import node_columns, outcome_columns
+from hornbeam._views.tables.table import Table
 
 
 class _Term(NamedTuple):

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._api.checks import invalid, is_whole, one_of, real, whole
-from hornbeam._api.fitted import Fitted
+from hornbeam._api.methods.fitted import Fitted
 from hornbeam._api.parameters import RULES, Parameters
 from hornbeam._fit import prune
 from hornbeam._fit.fit import fit_model

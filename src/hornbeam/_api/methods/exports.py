@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._api.checks import in_order, invalid, one_of
-from hornbeam._api.fitted import Fitted
-from hornbeam._api.view_arguments import Depth, shown_depth, whole_between
+from hornbeam._api.methods.fitted import Fitted
+from hornbeam._api.methods.view_arguments import Depth, shown_depth, whole_between
 from hornbeam._fit.model import Model
 
 _MOST_NODES, _DEEPEST = 10_000, 100

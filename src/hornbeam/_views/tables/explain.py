@@ -12,8 +12,8 @@ from hornbeam._fit.predict import apply
 from hornbeam._tree.matrix import Matrix
 from hornbeam._tree.tree import STAY
 from hornbeam._views.meaning import Split, decision_at
-from hornbeam._views.table import Table
-from hornbeam._views.tables import node_columns, outcome_columns
+from hornbeam._views.tables.nodes import node_columns, outcome_columns
+from hornbeam._views.tables.table import Table
 from hornbeam._views.values import column_values, value_text
 
 

@@ -6,11 +6,11 @@ from math import inf
 from typing import TYPE_CHECKING, Any
 
 from hornbeam._api.checks import real
-from hornbeam._api.fitted import Fitted
-from hornbeam._api.view_arguments import Depth, encode_row, shown_depth, whole_between
+from hornbeam._api.methods.fitted import Fitted
+from hornbeam._api.methods.view_arguments import Depth, encode_row, shown_depth, whole_between
 
 if TYPE_CHECKING:
-    from hornbeam._views.table import Table
+    from hornbeam._views.tables.table import Table
 
 _MOST_NODES, _DEEPEST, _MOST_DIGITS = 10_000, 100, 17
 
@@ -99,7 +99,7 @@ class Reports(Fitted):
             ``prediction``; and a column ``p(label)`` for each class. With several outputs these
             are ``prediction_0``, ``p_0(label)`` and so on.
         """
-        from hornbeam._views.tables import nodes_table
+        from hornbeam._views.tables.nodes import nodes_table
 
         return nodes_table(self._fitted())
 
@@ -114,7 +114,7 @@ class Reports(Fitted):
             surrogate's ``agreement`` and ``adjusted`` agreement; and ``n``, the rows that have
             the feature or, for a surrogate, that it directed.
         """
-        from hornbeam._views.tables import splits_table
+        from hornbeam._views.tables.nodes import splits_table
 
         return splits_table(self._fitted())
 
@@ -128,7 +128,7 @@ class Reports(Fitted):
             ``3 < age <= 9 and sex = male``; and ``if_missing``, which names each feature that a
             row may lack and still reach the leaf: it "passes", or is judged "by" surrogates.
         """
-        from hornbeam._views.rules import rules_table
+        from hornbeam._views.tables.rules import rules_table
 
         return rules_table(self._fitted())
 
@@ -146,7 +146,7 @@ class Reports(Fitted):
             one of "split", "surrogate" and "missing route", and in the last row "leaf" or
             "no route: stays"; and ``n`` and the predictions, as in `nodes`.
         """
-        from hornbeam._views.explain import explain
+        from hornbeam._views.tables.explain import explain
 
         model = self._fitted()
         return explain(model, encode_row("row", row, model.schema))

@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from hornbeam._views.table import Table
+from hornbeam._views.tables.table import Table
 
 
 class SplitProfile(Table):

@@ -11,8 +11,8 @@ from typing import Any, Self
 import numpy as np
 
 from hornbeam._api.checks import invalid, is_whole
-from hornbeam._api.fitted import Fitted
-from hornbeam._api.protocol import SklearnProtocol
+from hornbeam._api.methods.fitted import Fitted
+from hornbeam._api.methods.protocol import SklearnProtocol
 
 
 class Saving(Fitted, SklearnProtocol):

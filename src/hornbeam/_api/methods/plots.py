@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._api.checks import invalid, is_whole, one_of, whole
-from hornbeam._api.fitted import Fitted
-from hornbeam._api.view_arguments import Depth, encode_row, shown_depth, whole_between
+from hornbeam._api.methods.fitted import Fitted
+from hornbeam._api.methods.view_arguments import Depth, encode_row, shown_depth, whole_between
 from hornbeam._fit.model import Model
 from hornbeam._fit.predict import apply
 
@@ -66,9 +66,9 @@ class Plots(Fitted):
         ax : matplotlib.axes.Axes, optional
             Axes into which to fit the picture. By default, a new figure of the size it needs.
         """
-        from hornbeam._views.explain import path_of
         from hornbeam._views.plots.cards import Sample
         from hornbeam._views.plots.tree import Options, plot_tree
+        from hornbeam._views.tables.explain import path_of
 
         model = self._fitted()
         output = whole_between("output", output, 0, model.tree.n_outputs - 1)

@@ -13,7 +13,7 @@ from hornbeam._tree.tree import LEFT, RIGHT
 from hornbeam._views.meaning import Split
 from hornbeam._views.order import r_numbers
 from hornbeam._views.outcome import class_names, predictions
-from hornbeam._views.table import Table
+from hornbeam._views.tables.table import Table
 
 _ROLES = np.array(["primary", "competitor", "surrogate"], object)
 _ROUTES = np.array(["left", "right", "stay", None], object)
