@@ -15,6 +15,7 @@ from hornbeam._fit.targets import Targets
 from hornbeam._fit.threads import Team
 from hornbeam._kernels.presort import Presort
 from hornbeam._tree.matrix import Columns, Matrix, take_rows
+from hornbeam._tree.unpickle import rebuild
 
 # One bit for each row of the table.
 Mask: TypeAlias = NDArray[np.uint8]
@@ -31,6 +32,9 @@ class Outcomes(NamedTuple):
     targets: Targets
     response: Response
     settings: Settings
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return rebuild, (Outcomes, *self)
 
     @property
     def n_rows(self) -> int:
@@ -54,8 +58,8 @@ class Block:
         self.n_rows = matrix.shape[0]
         self._presort: Presort | None = None
 
-    def __reduce__(self) -> tuple[type[Block], tuple[Matrix, Schema]]:
-        return Block, (self.matrix, self.schema)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return rebuild, (Block, self.matrix, self.schema)
 
     def __sizeof__(self) -> int:
         return sum(column.nbytes + 4 * self.n_rows for column in self.columns())

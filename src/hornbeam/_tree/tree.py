@@ -13,6 +13,7 @@ from hornbeam._kernels.predict import Router
 from hornbeam._kernels.shape import node_depths, subtree_stops
 from hornbeam._tree.methods import TreeMethods
 from hornbeam._tree.splits import PRIMARY, Splits
+from hornbeam._tree.unpickle import rebuild
 
 LEAF = -1
 UNDEFINED = -2
@@ -90,8 +91,8 @@ class Tree(TreeMethods):
         for name in ("children_left", "children_right", "n_classes", *PER_NODE):
             getattr(self, name).setflags(False)
 
-    def __reduce__(self) -> tuple[type[Tree], tuple[Any, ...]]:
-        return Tree, tuple(getattr(self, field.name) for field in fields(self))
+    def __reduce__(self) -> tuple[Any, ...]:
+        return rebuild, (Tree, *(getattr(self, field.name) for field in fields(self)))
 
     def __repr__(self) -> str:
         return f"<Tree of {self.node_count} nodes, {self.n_leaves} of them leaves>"
