@@ -42,6 +42,13 @@ def whole(name: str, value: Any, least: int) -> int:
     raise invalid(name, value, f"an int in the range [{least}, inf)")
 
 
+def whole_between(name: str, value: Any, least: int, most: int) -> int:
+    """Check an integer in a closed range."""
+    if is_whole(value) and least <= value <= most:
+        return int(value)
+    raise invalid(name, value, f"an int in the range [{least}, {most}]")
+
+
 def real(name: str, value: Any, least: float = 0.0, most: float = inf) -> float:
     """Check a number in a closed range. NaN is in none."""
     if type(value) is float and least <= value <= most:

@@ -12,6 +12,7 @@ from hornbeam._api.checks import one_of
 from hornbeam._api.class_costs import class_factors, prior_scale, sorted_loss
 from hornbeam._api.estimator import BaseDecisionTree, Weights
 from hornbeam._api.parameters import SHARED_DOC
+from hornbeam._data.decoding import decode_outputs
 from hornbeam._data.tables import is_dask, refuse_dask
 from hornbeam._data.targets import encode_classes, encode_weights
 from hornbeam._fit.model import Response
@@ -250,6 +251,9 @@ class DecisionTreeClassifier(BaseDecisionTree):
         ]
         return np.stack(columns, axis=1)
 
+    def _targets_to_draw(self, X: Any, y: Any, output: int) -> NDArray[Any]:
+        return self._codes_of(y, self._encode(X).shape[0])[:, output]
+
     @property
     def classes_(self) -> Any:
         """The sorted labels, or a list of them per output."""
@@ -268,11 +272,3 @@ class DecisionTreeClassifier(BaseDecisionTree):
         tags = super().__sklearn_tags__()
         tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags(multi_label=True)
         return tags
-
-
-def decode_outputs(classes: tuple[NDArray[Any], ...], codes: NDArray[Any]) -> NDArray[Any]:
-    """Turn class indices, with the outputs on the last axis, into labels."""
-    # NumPy would turn the numbers of one output into strings to match another's.
-    dtype = None if len({labels.dtype.kind for labels in classes}) == 1 else object
-    columns = [labels.take(codes[..., k]) for k, labels in enumerate(classes)]
-    return np.stack(columns, axis=-1, dtype=dtype)

@@ -15,6 +15,7 @@ from hornbeam._api.methods.pruning import Pruning
 from hornbeam._api.methods.reports import Reports
 from hornbeam._api.methods.saving import Saving
 from hornbeam._data.features import encode_for_fit, encode_for_predict
+from hornbeam._data.rates import RATE_CRITERIA
 from hornbeam._data.schema import Schema
 from hornbeam._data.tables import is_dask, refuse_dask
 from hornbeam._data.targets import encode_weights
@@ -70,7 +71,7 @@ class BaseDecisionTree(Pruning, Reports, Plots, Exports, Saving, SklearnProtocol
         n_rows = matrix.shape[0]
         response, y, weight = self._targets(y, n_rows, encode_weights(sample_weight, n_rows))
         n_counted = n_rows if weight is None else int(np.count_nonzero(weight))
-        n_outputs = 1 if response.criterion in ("rate", "survival") else y.shape[1]
+        n_outputs = 1 if response.criterion in RATE_CRITERIA else y.shape[1]
         settings = self._settings(schema, n_counted, n_outputs)
         return Problem(matrix, schema, response, y, weight), settings
 

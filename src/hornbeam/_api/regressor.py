@@ -13,14 +13,14 @@ from hornbeam._api import scores
 from hornbeam._api.checks import one_of, real
 from hornbeam._api.estimator import BaseDecisionTree, Weights
 from hornbeam._api.parameters import SHARED_DOC
-from hornbeam._data.rates import encode_rates, encode_survival
+from hornbeam._data.rates import RATE_CRITERIA, encode_rates, encode_survival
 from hornbeam._data.schema import Schema
 from hornbeam._data.tables import is_dask, refuse_dask
 from hornbeam._data.targets import encode_numbers, encode_weights
 from hornbeam._fit.model import Response
 from hornbeam._fit.problem import Settings
 
-_CRITERIA = ("squared_error", "absolute_error", "poisson", "rate", "survival")
+_CRITERIA = ("squared_error", "absolute_error", "poisson", *RATE_CRITERIA)
 RESPONSES = {name: Response(name) for name in _CRITERIA}
 RESPONSES["friedman_mse"] = RESPONSES["squared_error"]
 
@@ -189,13 +189,17 @@ class DecisionTreeRegressor(BaseDecisionTree):
             return observed, predicted, None
         return pairs[:, 1:], predicted * pairs[:, :1], pairs[:, :1]
 
+    def _targets_to_draw(self, X: Any, y: Any, output: int) -> NDArray[Any]:
+        observed, _, exposure = self._observed_and_expected(X, y)
+        return (observed if exposure is None else observed / exposure)[:, output]
+
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import RegressorTags
 
         tags = super().__sklearn_tags__()
         tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
-        tags.target_tags.positive_only = self.criterion in ("poisson", "rate", "survival")
-        tags.target_tags.multi_output = self.criterion not in ("rate", "survival")
+        tags.target_tags.positive_only = self.criterion in ("poisson", *RATE_CRITERIA)
+        tags.target_tags.multi_output = self.criterion not in RATE_CRITERIA
         return tags
 
 

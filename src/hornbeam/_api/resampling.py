@@ -9,11 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._api.checks import invalid, numbers, one_of, whole
-from hornbeam._api.classifier import decode_outputs
 from hornbeam._api.estimator import BaseDecisionTree
 from hornbeam._api.folds import make_folds
 from hornbeam._api.seeds import draw_seed
-from hornbeam._api.single_split import decode_thresholds
+from hornbeam._data.decoding import decode_outputs, decode_thresholds
 from hornbeam._data.schema import Feature
 from hornbeam._fit.fit import fit_model
 from hornbeam._fit.folds import held_out

@@ -21,8 +21,9 @@ from hornbeam._api.rpart_control import (
     merge_controls,
     translate,
 )
-from hornbeam._data.column import CATEGORICAL, Column, to_numbers
+from hornbeam._data.column import Column, to_numbers
 from hornbeam._data.limits import check_shape
+from hornbeam._data.schema import CATEGORICAL, NUMERIC
 from hornbeam._data.tables import Frame, read_columns, to_table
 from hornbeam._data.targets import encode_numbers, encode_weights
 
@@ -195,7 +196,7 @@ def _subset(subset: Any, frame: Frame) -> Rows:
 
 
 def _weights(weights: Any, frame: Frame, rows: Rows) -> NDArray[np.float64] | None:
-    column = _per_row("weights", weights, frame, ("number", "boolean"), "a number")
+    column = _per_row("weights", weights, frame, NUMERIC, "a number")
     # Rows that are left out may hold anything, and errors should count rows as the user does.
     given = np.where(rows, to_numbers(column, "weights", exact=False), 0)
     checked = encode_weights(given, len(rows), "weights")

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from hornbeam._api import classifier, regressor
 from hornbeam._api.checks import invalid, is_real, one_of
-from hornbeam._data.column import CATEGORICAL
+from hornbeam._data.decoding import decode_thresholds
 from hornbeam._data.features import encode_for_predict, encode_vector
-from hornbeam._data.schema import Feature, Schema
+from hornbeam._data.schema import CATEGORICAL, NUMERIC, Feature, Schema
 from hornbeam._data.tables import read_columns
 from hornbeam._fit.fit import fit_model
 from hornbeam._fit.problem import Problem, Settings
@@ -93,7 +93,7 @@ def best_split(
     threshold = left = right = None
     if feature.kind == "category":
         left, right = (tuple(feature.levels[c] for c in side) for side in tree.splits.levels(0))
-    elif tree.threshold[0] == np.inf or feature.kind in ("number", "boolean"):
+    elif tree.threshold[0] == np.inf or feature.kind in NUMERIC:
         threshold = float(tree.threshold[0])
     else:
         threshold = decode_thresholds(feature, tree.threshold[:1])[0]
@@ -174,22 +174,6 @@ def split_profile(
     thresholds, gains, n_left = gain_profile(problem, settings)
     columns = {"threshold": decode_thresholds(feature, thresholds), "gain": gains, "n_left": n_left}
     return SplitProfile(columns, feature.name)
-
-
-def decode_thresholds(feature: Feature, thresholds: NDArray[np.float64]) -> NDArray[Any]:
-    """Return thresholds as values of the feature: the last level on the left, or a time in UTC."""
-    if feature.kind == "ordered":
-        levels = np.array(feature.levels, object)
-        return levels[np.minimum(thresholds, len(levels) - 1).astype(np.intp)]
-    if feature.kind not in ("date", "datetime", "duration"):
-        return thresholds
-    finite, kind = np.isfinite(thresholds), "m8" if feature.kind == "duration" else "M8"
-    whole, fraction = np.divmod(np.where(finite, thresholds, 0), 1)
-    times = whole.astype(np.int64).astype(f"{kind}[us]")
-    if fraction.any() and abs(whole).max() < 2**53:  # Nanoseconds overflow a little beyond.
-        times = times + (fraction * 1000).astype(np.int64).astype("m8[ns]")
-    times[~finite] = "NaT"
-    return times
 
 
 def _prepare(

@@ -8,12 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._data.schema import Kind
+from hornbeam._data.schema import CATEGORICAL, TEMPORAL, Kind
 
 # The dtypes that the kernels read in place.
 READABLE = frozenset(np.dtype(code) for code in "?bBhHiIlLqQfd")
-CATEGORICAL = ("category", "ordered")
-TEMPORAL = ("date", "datetime", "duration")
 # Every whole number up to this size is a float64.
 EXACT = 2**53
 

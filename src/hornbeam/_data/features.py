@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._data.column import CATEGORICAL, READABLE, Column, has_huge_integers, to_numbers
+from hornbeam._data.column import READABLE, Column, has_huge_integers, to_numbers
 from hornbeam._data.levels import as_categorical, label_values, learn_levels, match_levels
 from hornbeam._data.limits import check_shape
-from hornbeam._data.schema import Feature, Kind, Schema, numbered_schema
+from hornbeam._data.schema import CATEGORICAL, Feature, Kind, Schema, numbered_schema
 from hornbeam._data.sparse import encode_sparse
 from hornbeam._data.tables import Table, is_sparse, read_columns, refuse_dask, to_table
 from hornbeam._tree.matrix import Columns, Matrix

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._data.column import CATEGORICAL, TEMPORAL, Column, to_numbers
+from hornbeam._data.column import Column, to_numbers
 from hornbeam._data.factorize import factorize
-from hornbeam._data.schema import Feature
+from hornbeam._data.schema import CATEGORICAL, TEMPORAL, Feature
 
 _PLAIN = frozenset((str, int, bool))
 

@@ -11,6 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 Kind = Literal["number", "boolean", "date", "datetime", "duration", "ordered", "category"]
+NUMERIC = ("number", "boolean")
+DATES = ("date", "datetime")
+TEMPORAL = (*DATES, "duration")
+CATEGORICAL = ("ordered", "category")
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,7 @@ class Schema:
         """Whether every feature takes numbers as they are."""
         if isinstance(self.features, Numbered):
             return True
-        return all(feature.kind in ("number", "boolean") for feature in self.features)
+        return all(feature.kind in NUMERIC for feature in self.features)
 
     @cached_property
     def n_levels(self) -> NDArray[np.int32]:

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._data.column import CATEGORICAL, TEMPORAL, Column, to_numbers
+from hornbeam._data.column import Column, to_numbers
 from hornbeam._data.factorize import factorize
 from hornbeam._data.levels import label_values
 from hornbeam._data.limits import MAX_CLASSES
+from hornbeam._data.schema import CATEGORICAL, TEMPORAL
 from hornbeam._data.tables import is_sparse, read_columns
 
 

@@ -15,6 +15,11 @@ from hornbeam._tree.tree import LEFT, RIGHT
 from hornbeam._views.values import DIGITS, cut_text, level_names, level_text
 
 
+def signs(strict: bool) -> tuple[str, str]:
+    """Return the comparisons with a written cut that select its low side and its high side."""
+    return ("<", ">=") if strict else ("<=", ">")
+
+
 class Bound(NamedTuple):
     """One end of an interval: the model's threshold, and how it is written."""
 
@@ -85,7 +90,7 @@ class Condition(NamedTuple):
             first, second = ("<=", "<") if self.strict else ("<", "<=")
             text = f"{self.lower.text} {first} {name} {second} {self.upper.text}"
         elif bound := self.lower or self.upper:
-            below, above = ("<", ">=") if self.strict else ("<=", ">")
+            below, above = signs(self.strict)
             sign = above if self.lower else below
             text = f"{name}{sign:2}{bound.text}" if compact else f"{name} {sign} {bound.text}"
         else:
@@ -150,6 +155,13 @@ class Split:
             return None
         return LEFT if self.model.tree.splits.missing_left.item(self.index) else RIGHT
 
+    @property
+    def cut(self) -> float:
+        """The number that is written: the threshold or, under ``compat``, R's cut just above it."""
+        cut = math.nextafter(self.threshold, math.inf) if self.model.compat else self.threshold
+        # Adding zero turns the -0.0 that follows the largest negative float into 0.0.
+        return cut + 0.0
+
     def codes(self, side: int) -> tuple[int, ...] | None:
         """Return the codes of a side's levels (booleans are 0 and 1); None if there are none."""
         if self.by_subset:
@@ -168,12 +180,10 @@ class Split:
         return self.low_side if value <= self.threshold else 1 - self.low_side
 
     def cut_text(self, digits: int = DIGITS) -> str:
-        """Write the threshold, or under ``compat`` R's cut, so that it divides the rows alike."""
-        splits, strict = self.model.tree.splits, self.model.compat
-        cut = math.nextafter(self.threshold, math.inf) if strict else self.threshold
+        """Write `cut` with enough digits to divide the training rows alike."""
+        splits = self.model.tree.splits
         below, above = splits.below.item(self.index), splits.above.item(self.index)
-        # Adding zero turns the -0.0 that follows the largest negative float into 0.0.
-        return cut_text(self.feature, cut + 0.0, below, above, strict, digits)
+        return cut_text(self.feature, self.cut, below, above, self.model.compat, digits)
 
     def conditions(self, digits: int = DIGITS) -> tuple[Condition, Condition]:
         """Return the values that go left, and those that go right."""

@@ -1,4 +1,4 @@
-"""Encoded values and thresholds, written as the user knows them."""
+"""Encoded values, thresholds and names, written as the user knows them."""
 
 from __future__ import annotations
 
@@ -10,11 +10,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._data.schema import Feature
+from hornbeam._data.schema import TEMPORAL, Feature
 from hornbeam._tree.matrix import Columns, Matrix, Sparse
 
 DIGITS = 7
-TIME_KINDS = ("date", "datetime", "duration")
 
 _NANOSECONDS: dict[Literal["D", "h", "m", "s", "ms", "us", "ns"], int] = {
     "D": 86_400 * 10**9,
@@ -38,6 +37,13 @@ def column_values(matrix: Matrix, column: int) -> NDArray[np.float64]:
     return np.asarray(stored, np.float64)
 
 
+def one_line(text: str) -> str:
+    """Spell out line breaks and control characters, which would break a layout."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
 def level_text(level: Any) -> str:
     """Write a level or a class label. Whole floats lose their ``.0``, as in R."""
     return str(level).removesuffix(".0") if isinstance(level, float | np.floating) else str(level)
@@ -54,7 +60,7 @@ def value_text(feature: Feature, value: float) -> str:
         return "missing"
     if levels := level_names(feature):
         return level_text(levels[int(value)]) if 0 <= value < len(levels) else "missing"
-    if feature.kind in TIME_KINDS and math.isfinite(value):
+    if feature.kind in TEMPORAL and math.isfinite(value):
         return _time_text(feature, round(Fraction(value) * 1000))
     return level_text(value)
 
@@ -73,7 +79,7 @@ def cut_text(
     def separates(value: float) -> bool:
         return value == cut or (below < value <= above if strict else below <= value < above)
 
-    if feature.kind in TIME_KINDS:
+    if feature.kind in TEMPORAL:
         exact, to_whole = Fraction(cut) * 1000, math.ceil if strict else math.floor
         for step in _NANOSECONDS.values():
             rounded = to_whole(exact / step) * step

@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._api.checks import in_order, invalid, one_of
+from hornbeam._api.checks import in_order, invalid, one_of, whole_between
 from hornbeam._api.methods.fitted import Fitted
-from hornbeam._api.methods.view_arguments import Depth, shown_depth, whole_between
+from hornbeam._api.methods.view_arguments import Depth, shown_depth
 from hornbeam._fit.model import Model
 
-_MOST_NODES, _DEEPEST = 10_000, 100
 _SKLEARN_PARAMETERS = (
     "splitter",
     "max_depth",
@@ -84,7 +83,7 @@ class Exports(Fitted):
         from hornbeam._views.exports.dot import to_dot
 
         model = self._fitted()
-        return to_dot(model, shown_depth(model, max_depth, _MOST_NODES, _DEEPEST))
+        return to_dot(model, shown_depth(model, max_depth))
 
     def to_shap(self) -> dict[str, Any]:
         """Return the tree as a dict that ``shap.TreeExplainer`` takes, at full precision.

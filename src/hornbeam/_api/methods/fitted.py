@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
-from hornbeam._api.errors import not_fitted
+import sys
+from typing import Self
+
 from hornbeam._data.features import encode_for_predict
 from hornbeam._fit.model import Model
 from hornbeam._tree.matrix import Matrix
+
+
+class NotFittedError(ValueError, AttributeError):
+    """Raised before `fit`. Where scikit-learn is loaded, its class of this name is raised."""
 
 
 class Fitted:
@@ -18,7 +24,16 @@ class Fitted:
         try:
             return self._model
         except AttributeError:
-            raise not_fitted(self) from None
+            # Only a caller who has imported scikit-learn can be waiting for its class.
+            error = getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", NotFittedError)
+            name = type(self).__name__
+            raise error(f"This {name} is not fitted yet; call fit(X, y) first.") from None
+
+    def _with(self, model: Model) -> Self:
+        """Return an estimator like this one that holds another model."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _model=model)
+        return twin
 
     def _encode(self, X: object) -> Matrix:
         """Validate and encode rows for the fitted tree."""

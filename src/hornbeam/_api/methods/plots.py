@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from importlib.util import find_spec
 from reprlib import repr as brief
 from typing import TYPE_CHECKING, Any
@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._api.checks import invalid, is_whole, one_of, whole
+from hornbeam._api.checks import invalid, is_whole, one_of, whole, whole_between
 from hornbeam._api.methods.fitted import Fitted
-from hornbeam._api.methods.view_arguments import Depth, encode_row, shown_depth, whole_between
+from hornbeam._api.methods.view_arguments import Depth, encode_row, shown_depth
 from hornbeam._fit.model import Model
 from hornbeam._fit.predict import apply
 
@@ -24,10 +24,6 @@ _AUTO_NODES, _AUTO_DEPTH, _MOST_NODES = 159, 20, 2047
 
 class Plots(Fitted):
     """Drawing a fitted tree with Matplotlib. Each method returns the axes that it drew on."""
-
-    # The classifier's and the regressor's own readings of y.
-    _codes_of: Callable[..., Any]
-    _observed_and_expected: Callable[..., Any]
 
     def plot(
         self,
@@ -68,7 +64,7 @@ class Plots(Fitted):
         """
         from hornbeam._views.plots.cards import Sample
         from hornbeam._views.plots.tree import Options, plot_tree
-        from hornbeam._views.tables.explain import path_of
+        from hornbeam._views.tables.explain import visited_nodes
 
         model = self._fitted()
         output = whole_between("output", output, 0, model.tree.n_outputs - 1)
@@ -87,7 +83,7 @@ class Plots(Fitted):
             )
         path = []
         if highlight is not None:
-            path = path_of(model, encode_row("highlight", highlight, model.schema)).tolist()
+            path = visited_nodes(model, encode_row("highlight", highlight, model.schema)).tolist()
         orientation = one_of("orientation", orientation, ("auto", "vertical", "horizontal"))
         depth = _drawn_depth(model, max_depth)
         options = Options(depth, orientation, output, charts, path, bool(node_numbers))
@@ -160,10 +156,7 @@ class Plots(Fitted):
 
     def _targets_to_draw(self, X: Any, y: Any, output: int) -> NDArray[Any]:
         """Return one output of ``y``: class indices (-1 for a new label), numbers or rates."""
-        if self._fitted().response.classes:
-            return self._codes_of(y, self._encode(X).shape[0])[:, output]
-        observed, _, exposure = self._observed_and_expected(X, y)
-        return (observed if exposure is None else observed / exposure)[:, output]
+        raise NotImplementedError
 
 
 def _drawn_depth(model: Model, max_depth: Depth) -> int:

@@ -13,7 +13,6 @@ from hornbeam._api.methods.fitted import Fitted
 from hornbeam._api.parameters import RULES, Parameters
 from hornbeam._fit import prune
 from hornbeam._fit.fit import fit_model
-from hornbeam._fit.model import Model
 from hornbeam._fit.problem import Problem, Settings
 from hornbeam._tree.tree import Tree
 
@@ -130,12 +129,6 @@ class Pruning(Fitted, Parameters):
         return CostComplexityPath(
             ccp_alphas=model.path.cp[::-1] * unit, impurities=model.path.rel_error[::-1] * unit
         )
-
-    def _with(self, model: Model) -> Self:
-        """Return an estimator like this one that holds another model."""
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self), _model=model)
-        return twin
 
 
 def _mean_root_risk(tree: Tree) -> float:

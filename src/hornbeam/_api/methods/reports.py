@@ -5,14 +5,14 @@ from __future__ import annotations
 from math import inf
 from typing import TYPE_CHECKING, Any
 
-from hornbeam._api.checks import real
+from hornbeam._api.checks import real, whole_between
 from hornbeam._api.methods.fitted import Fitted
-from hornbeam._api.methods.view_arguments import Depth, encode_row, shown_depth, whole_between
+from hornbeam._api.methods.view_arguments import Depth, encode_row, shown_depth
 
 if TYPE_CHECKING:
     from hornbeam._views.tables.table import Table
 
-_MOST_NODES, _DEEPEST, _MOST_DIGITS = 10_000, 100, 17
+_MOST_DIGITS = 17
 
 
 class Reports(Fitted):
@@ -39,7 +39,7 @@ class Reports(Fitted):
         from hornbeam._views.reports.listing import to_text
 
         model = self._fitted()
-        depth = shown_depth(model, max_depth, _MOST_NODES, _DEEPEST)
+        depth = shown_depth(model, max_depth)
         return to_text(model, depth, whole_between("digits", digits, 1, _MOST_DIGITS))
 
     def summary(self, cp: float | None = None, max_depth: Depth = "auto", digits: int = 7) -> str:
@@ -58,7 +58,7 @@ class Reports(Fitted):
         return summary(
             model,
             None if cp is None else real("cp", cp, -inf),
-            shown_depth(model, max_depth, _MOST_NODES, _DEEPEST),
+            shown_depth(model, max_depth),
             whole_between("digits", digits, 1, _MOST_DIGITS),
         )
 

@@ -1,4 +1,4 @@
-"""Arguments that the reports and the plots share."""
+"""Arguments that the reports, plots and exports share."""
 
 from __future__ import annotations
 
@@ -18,8 +18,8 @@ from hornbeam._tree.matrix import Matrix
 Depth = int | Literal["auto"] | None
 
 
-def shown_depth(model: Model, max_depth: Any, max_nodes: int, deepest: int) -> int:
-    """Resolve ``max_depth``. "auto" is the most that keeps within both limits."""
+def shown_depth(model: Model, max_depth: Any, max_nodes: int = 10_000, deepest: int = 100) -> int:
+    """Resolve ``max_depth``. "auto" keeps within both limits, by default those for text."""
     from hornbeam._views.order import depth_within
 
     if isinstance(max_depth, str) and max_depth == "auto":
@@ -29,13 +29,6 @@ def shown_depth(model: Model, max_depth: Any, max_nodes: int, deepest: int) -> i
     if is_whole(max_depth) and max_depth >= 0:
         return min(int(max_depth), model.tree.max_depth)
     raise invalid("max_depth", max_depth, "'auto', None or an int in the range [0, inf)")
-
-
-def whole_between(name: str, value: Any, least: int, most: int) -> int:
-    """Check an integer in a closed range."""
-    if is_whole(value) and least <= value <= most:
-        return int(value)
-    raise invalid(name, value, f"an int in the range [{least}, {most}]")
 
 
 def encode_row(name: str, row: Any, schema: Schema) -> Matrix:

@@ -9,9 +9,10 @@ from fractions import Fraction
 
 import numpy as np
 
+from hornbeam._data.schema import DATES
 from hornbeam._fit.model import Model
 from hornbeam._views.exports.dialects import Dialect
-from hornbeam._views.meaning import Decision, Split
+from hornbeam._views.meaning import Decision, Split, signs
 
 # The codes of ordered features that can still reach a node, by column.
 Ranges = dict[int, range]
@@ -55,13 +56,11 @@ class Conditions:
         operand = self._operand(split)
         if split.tests_missing:
             return f"{operand} {'=' if is_low else '<>'} {operand}"
-        # R's cut is a round number, where the threshold just below it is not.
         strict = self.model.compat
-        cut = math.nextafter(split.threshold, math.inf) if strict else split.threshold
-        sign = (("<", ">=") if strict else ("<=", ">"))[not is_low]
-        if split.feature.kind in ("date", "datetime") and dialect.time is None:
+        sign = signs(strict)[not is_low]
+        if split.feature.kind in DATES and dialect.time is None:
             return f"{operand} {sign} {self._timestamp(split, strict)}"
-        return f"{operand} {sign} {dialect.real(cut + 0.0)}"
+        return f"{operand} {sign} {dialect.real(split.cut)}"
 
     def _is_in(self, split: Split, side: int, ranges: Ranges) -> str:
         levels, operand = split.feature.levels, self._operand(split)
@@ -100,7 +99,7 @@ class Conditions:
                     "convert it to a number, such as seconds, and refit."
                 )
             return dialect.duration
-        if feature.kind in ("date", "datetime"):
+        if feature.kind in DATES:
             return dialect.time or "{0}"
         if feature.kind == "boolean" or types == {bool}:
             return dialect.flag

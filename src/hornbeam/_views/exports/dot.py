@@ -10,7 +10,7 @@ from hornbeam._tree.tree import LEFT, RIGHT, STAY
 from hornbeam._views.meaning import decision_at
 from hornbeam._views.order import depth_note, shown_nodes, shown_numbers
 from hornbeam._views.outcome import class_names, class_order, prediction_text, short_number
-from hornbeam._views.tables.table import one_line
+from hornbeam._views.values import one_line
 
 _WIDTH = 40
 # Graphviz reads no quoted string above 16 kB, and a character takes up to 5 bytes.

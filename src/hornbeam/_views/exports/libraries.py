@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam._data.rates import RATE_CRITERIA
+from hornbeam._data.schema import CATEGORICAL, NUMERIC
 from hornbeam._fit.model import Model
 from hornbeam._fit.path import TOLERANCE
 from hornbeam._kernels.predict import Router
@@ -52,7 +54,7 @@ def to_sklearn(model: Model, params: dict[str, Any]) -> Any:
     tree = _plain_tree(model, "to_sklearn")
     _require_float32(model)
     estimator = (DecisionTreeClassifier if classes else DecisionTreeRegressor)(
-        criterion="poisson" if criterion in ("rate", "survival") else criterion, **params
+        criterion="poisson" if criterion in RATE_CRITERIA else criterion, **params
     )
     estimator.tree_ = _sklearn_tree(tree, _leading_labels(model) if classes else tree.value)
     estimator.n_features_in_ = estimator.max_features_ = tree.n_features
@@ -72,8 +74,8 @@ def _plain_tree(model: Model, method: str) -> Tree:
     tree = replace(model.tree)
     Router(tree)
     if not model.schema.numeric:
-        odd = next(f for f in model.schema.features if f.kind not in ("number", "boolean"))
-        sort = "categorical" if odd.kind in ("category", "ordered") else f"a {odd.kind}"
+        odd = next(f for f in model.schema.features if f.kind not in NUMERIC)
+        sort = "categorical" if odd.kind in CATEGORICAL else f"a {odd.kind}"
         raise ValueError(
             f"{method} takes numeric features only, but {odd.name!r} is {sort}. Encode it as "
             "numbers and refit, or use to_sql."

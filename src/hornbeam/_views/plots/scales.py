@@ -9,7 +9,7 @@ from matplotlib import dates
 from matplotlib.axis import Axis, XAxis
 from numpy.typing import NDArray
 
-from hornbeam._data.schema import Feature
+from hornbeam._data.schema import DATES, Feature
 from hornbeam._views.plots.style import LITERAL, clipped
 from hornbeam._views.values import level_names, level_text
 
@@ -24,7 +24,7 @@ class Scale:
     def __init__(self, feature: Feature, values: NDArray[Any]) -> None:
         self.feature, self.levels = feature, level_names(feature)
         self.unit, self.origin, self.suffix = 1.0, 0.0, ""
-        if feature.kind in ("date", "datetime"):
+        if feature.kind in DATES:
             self.unit, self.origin = _DAY, float(dates.date2num(np.datetime64(0, "s")))
             self.suffix = " (UTC)" * bool(feature.timezone)
         elif feature.kind == "duration":
@@ -46,7 +46,7 @@ class Scale:
             crowded = isinstance(axis, XAxis) and length > _MOST_UPRIGHT_CHARACTERS
             slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
             axis.set_ticks(codes, names, **LITERAL, **(slant if crowded else {}))
-        elif self.feature.kind in ("date", "datetime"):
+        elif self.feature.kind in DATES:
             locator = dates.AutoDateLocator(tz="UTC")
             axis.set_major_locator(locator)
             axis.set_major_formatter(dates.ConciseDateFormatter(locator, tz="UTC"))

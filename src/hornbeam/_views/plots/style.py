@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from hornbeam._fit.model import Model
 from hornbeam._views.outcome import class_names, class_order
-from hornbeam._views.tables.table import one_line
+from hornbeam._views.values import one_line
 
 Colour = tuple[float, float, float]
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from hornbeam._fit.model import Model
 from hornbeam._views.reports.formats import common, count_line, name_vector, padded
-from hornbeam._views.tables.table import Table, one_line
+from hornbeam._views.tables.table import Table
+from hornbeam._views.values import one_line
 
 _DIGITS = 5
 _HEADINGS = {

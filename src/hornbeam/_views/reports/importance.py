@@ -25,6 +25,8 @@ def variable_importance(model: Model) -> dict[str, float]:
 def importance_percentages(model: Model) -> dict[str, float]:
     """Return the importances as percentages of their total, which cannot overflow."""
     names, credits = _ranked_credits(model)
+    # A gain over a tiny cost may be infinite. Such features share the whole.
+    credits = np.isinf(credits) * 1.0 if np.isinf(credits).any() else credits / credits[:1]
     return dict(zip(names, (credits / credits.sum() * 100).tolist(), strict=True))
 
 
@@ -32,6 +34,7 @@ def _ranked_credits(model: Model) -> tuple[list[str], NDArray[np.float64]]:
     tree, splits, names = model.tree, model.tree.splits, model.schema.names
     primary_gain = splits.gain[tree.split_start[splits.node]]
     share = np.where(splits.role == PRIMARY, 1.0, splits.adjusted)
-    credits = np.bincount(splits.feature, primary_gain * share, tree.n_features).astype(np.float64)
+    earned = np.where(share > 0, primary_gain, 0.0) * share
+    credits = np.bincount(splits.feature, earned, tree.n_features).astype(np.float64)
     ranked = sorted(np.flatnonzero(credits > 0).tolist(), key=lambda j: (-credits[j], names[j]))
     return [names[j] for j in ranked], credits[ranked]

@@ -10,7 +10,7 @@ from hornbeam._views.meaning import decision_at
 from hornbeam._views.order import depth_note, shown_nodes, shown_numbers
 from hornbeam._views.outcome import class_losses, class_names, class_order
 from hornbeam._views.reports.formats import common, count_line, padded, rounded
-from hornbeam._views.tables.table import one_line
+from hornbeam._views.values import one_line
 
 _MOST_CLASSES_IN_FULL = 4
 

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from hornbeam._fit.model import Model
 from hornbeam._tree.splits import SURROGATE
 from hornbeam._tree.tree import LEFT, RIGHT
-from hornbeam._views.meaning import Split, splits_at
+from hornbeam._views.meaning import Split, signs, splits_at
 from hornbeam._views.order import depth_note, first_side, shown_nodes, shown_numbers
 from hornbeam._views.outcome import class_losses, class_names, class_order, class_weights
 from hornbeam._views.reports.complexity import cp_table
 from hornbeam._views.reports.formats import common, count_line, named_vector, padded, rounded
 from hornbeam._views.reports.importance import gain_unit, importance_percentages
-from hornbeam._views.tables.table import one_line
+from hornbeam._views.values import one_line
 
 _LONGEST_PADDED_SPLIT = 24
 _VALUE_NAMES = {
@@ -163,7 +163,7 @@ class _NodeWriter:
             return "not missing"
         if split.feature.kind == "boolean":
             return "= False"
-        return f"{'<' if self.model.compat else '<='} {split.cut_text(self.digits)}"
+        return f"{signs(self.model.compat)[0]} {split.cut_text(self.digits)}"
 
     def _direction(self, split: Split) -> str:
         left = first_side(self.model, split.node) if split.role == SURROGATE else split.first_side

@@ -11,7 +11,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._data.schema import Feature, Kind, Numbered, Schema, numbered_schema
+from hornbeam._data.schema import (
+    CATEGORICAL,
+    DATES,
+    Feature,
+    Kind,
+    Numbered,
+    Schema,
+    numbered_schema,
+)
 from hornbeam._fit.model import Model, Response
 from hornbeam._fit.path import PruningPath
 from hornbeam._tree.splits import Splits
@@ -19,6 +27,7 @@ from hornbeam._tree.tree import Tree
 from hornbeam._views.storage.errors import VERSION, check_version, record, require
 from hornbeam._views.storage.validate import validate
 
+# A file holds each kind as its index here.
 KINDS: tuple[Kind, ...] = (
     "number", "boolean", "date", "datetime", "duration", "ordered", "category",
 )  # fmt: skip
@@ -153,9 +162,9 @@ def _feature(name: Any, kind: int, levels: Any, timezone: Any) -> Feature:
         type(levels) is list
         and set(map(type, levels)) <= {str, int, float, bool}
         and len(set(levels)) == len(levels)
-        and (not levels or KINDS[kind] in ("ordered", "category")),
+        and (not levels or KINDS[kind] in CATEGORICAL),
         f"feature {name!r} has invalid levels",
     )
-    is_zone = isinstance(timezone, str) and KINDS[kind] in ("date", "datetime")
+    is_zone = isinstance(timezone, str) and KINDS[kind] in DATES
     require(timezone is None or is_zone, f"feature {name!r} has an invalid time zone")
     return Feature(name, KINDS[kind], tuple(levels), timezone)

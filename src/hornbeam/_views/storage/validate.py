@@ -12,15 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._data.limits import MAX_CLASSES, MAX_ROWS
+from hornbeam._data.rates import RATE_CRITERIA
+from hornbeam._data.schema import TEMPORAL
 from hornbeam._fit.model import Model, Response
 from hornbeam._fit.path import PruningPath
 from hornbeam._kernels.shape import check_links
 from hornbeam._tree.splits import PRIMARY, SURROGATE
 from hornbeam._tree.tree import PER_NODE, STAY, Tree
 from hornbeam._views.storage.errors import Damaged, require
-from hornbeam._views.values import TIME_KINDS
 
-_OF_CLASSES, _OF_RATES = ("gini", "entropy"), ("rate", "survival")
+_OF_CLASSES = ("gini", "entropy")
 _OF_NUMBERS = ("squared_error", "absolute_error", "poisson")
 _ROUNDING, _MOST_SHARE = 1e-6, 1e100
 _LARGEST = float(np.finfo(np.float64).max)
@@ -56,7 +57,7 @@ def _shaped(name: str, array: NDArray[Any], *shape: int) -> None:
 
 def _check_response(response: Response) -> None:
     classes = response.classes
-    criteria = _OF_CLASSES if classes else _OF_NUMBERS + _OF_RATES
+    criteria = _OF_CLASSES if classes else _OF_NUMBERS + RATE_CRITERIA
     require(response.criterion in criteria, f"the criterion is not one of {criteria}")
     rules = ("impurity", "error") if classes else ("impurity",)
     require(response.prune_by in rules, f"prune_by is not one of {rules}")
@@ -106,7 +107,7 @@ def _check_nodes(tree: Tree) -> None:
 
 
 def _check_outcomes(tree: Tree, response: Response) -> None:
-    is_rate, n_nodes = response.criterion in _OF_RATES, tree.node_count
+    is_rate, n_nodes = response.criterion in RATE_CRITERIA, tree.node_count
     counts = [len(labels) for labels in response.classes]
     n_outputs = len(counts) or (1 if is_rate else max(tree.n_outputs, 1))
     _shaped("tree.value", tree.value, n_nodes, n_outputs, max(counts, default=1))
@@ -169,7 +170,7 @@ def _check_levels(model: Model) -> None:
 
 def _check_times(model: Model) -> None:
     splits = model.tree.splits
-    is_time = np.array([feature.kind in TIME_KINDS for feature in model.schema.features])
+    is_time = np.array([feature.kind in TEMPORAL for feature in model.schema.features])
     cuts = splits.threshold[is_time[splits.feature]]
     _within("the threshold of a time", cuts[cuts != np.inf], -_MOST_TIME, _MOST_TIME)
 

@@ -17,7 +17,7 @@ from hornbeam._views.tables.table import Table
 from hornbeam._views.values import column_values, value_text
 
 
-def path_of(model: Model, row: Matrix) -> NDArray[np.int64]:
+def visited_nodes(model: Model, row: Matrix) -> NDArray[np.int64]:
     """Return the ids of the nodes that one encoded row visits, from the root."""
     end = apply(model.tree, row)[0]
     return np.flatnonzero(model.tree.subtree_stop[: end + 1] > end)
@@ -25,7 +25,7 @@ def path_of(model: Model, row: Matrix) -> NDArray[np.int64]:
 
 def explain(model: Model, row: Matrix) -> Table:
     """Tabulate the nodes that one encoded row visits."""
-    nodes = path_of(model, row)
+    nodes = visited_nodes(model, row)
     steps = [_step(model, node, row) for node in nodes.tolist()]
     values, conditions, reasons = map(list, zip(*steps, strict=True))
     return Table(

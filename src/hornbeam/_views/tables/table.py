@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hornbeam._views.values import one_line
+
 MAX_ROWS_SHOWN = 60
 _ROWS_AT_EACH_END = 10
 
@@ -79,13 +81,6 @@ class Table(dict[str, NDArray[Any]]):
             return [_texts(column) for column in self.values()]
         n = min(_ROWS_AT_EACH_END, max_rows // 2)
         return [[*_texts(c[:n]), "...", *_texts(c[len(c) - n :])] for c in self.values()]
-
-
-def one_line(text: str) -> str:
-    """Spell out line breaks and control characters, which would break a layout."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def _as_column(values: ArrayLike) -> NDArray[Any]:
