@@ -11,7 +11,7 @@ from hornbeam._kernels.lists cimport (
     column_of,
     deal_segment,
     length,
-    row_map_of,
+    map_rows,
     run_stop,
 )
 from hornbeam._kernels.memory cimport reserve
@@ -97,7 +97,6 @@ cdef uint8_t consult_surrogates(
 ) except 255 nogil:
     """Find the surrogates if they are wanted. Return where most of the directed weight goes."""
     cdef const uint8_t* sides = fit.sides + node.start
-    cdef uint32_t* skip = fit.row_map + node.start
     cdef Tally tally = node.tally
     cdef double[3] signs = [1, -1, 0]
     cdef double[3] total
@@ -112,7 +111,6 @@ cdef uint8_t consult_surrogates(
             value *= fit.weight[node.start + i]
             tally.values[2 * i] = fabs(value)
         tally.values[i * tally.stride + tally.weighted] = value
-        skip[i] = <uint32_t>i | <uint32_t>(value == 0) << 31
         n_rows += value != 0
         mass += fabs(value)
         balance += value
@@ -215,19 +213,14 @@ cdef int renumber_part(
     return 0
 
 
-cdef Py_ssize_t renumber(const Fit* fit, const Node* node, Worker* worker) except -1 nogil:
+cdef Py_ssize_t renumber(
+    const Fit* fit, const Node* node, Worker* worker, RowMap* rows
+) except -1 nogil:
     """Put the left rows first and map each row to its place in its child. Return the left size."""
-    cdef const uint8_t* sides = fit.sides + node.start
-    cdef uint32_t* row_map = fit.row_map + node.start
     cdef const void* job[2]
-    cdef uint32_t i, right, n_right = 0
-    for i in range(<uint32_t>node.n_rows):
-        right = -<uint32_t>sides[i]
-        row_map[i] = (n_right | <uint32_t>1 << 31) & right | (i - n_right) & ~right
-        n_right -= right
     job[0], job[1] = fit, node
     share(worker, renumber_part, job, 2 * node.n_rows)
-    return node.n_rows - n_right
+    return node.n_rows - map_rows(fit, node, fit.sides + node.start, True, rows)
 
 
 cdef struct Dealing:
@@ -270,11 +263,10 @@ cdef int keep_rows(
 ) except -1 nogil:
     """Shrink a node to its rows marked left, making its lists from the given ones."""
     cdef Dealing dealing
-    dealing.rows = row_map_of(fit, node)
     dealing.segments, dealing.n_segments = segments, node.n_segments
     dealing.out[0], dealing.out[1] = node.segments, NULL
     dealing.staying, dealing.storage = LEFT, storage
-    node.n_rows = renumber(fit, node, worker)
+    node.n_rows = renumber(fit, node, worker, &dealing.rows)
     return share(worker, deal_part, &dealing, node.n_cells)
 
 
@@ -326,7 +318,7 @@ cdef int divide(const Fit* fit, Node* node, Worker* worker) except -1 nogil:
     cdef int side
     if mark_sides(fit, node, worker):
         drop_staying_rows(fit, node, worker)
-    cdef Py_ssize_t n_left = renumber(fit, node, worker)
+    cdef Py_ssize_t n_left = renumber(fit, node, worker, &dealing.rows)
     if not 0 < n_left < node.n_rows:
         return 0  # Only if the caller's matrix changes during the fit.
     open_child(fit, node, worker, LEFT, node.start, n_left)
@@ -338,8 +330,7 @@ cdef int divide(const Fit* fit, Node* node, Worker* worker) except -1 nogil:
         dealing.out[side] = node.children[side].segments if node.children[side].splittable else NULL
     if dealing.out[0] == dealing.out[1]:
         return 0
-    dealing.rows, dealing.storage = row_map_of(fit, node), NULL
-    dealing.segments, dealing.n_segments = node.segments, node.n_segments
+    dealing.segments, dealing.n_segments, dealing.storage = node.segments, node.n_segments, NULL
     dealing.staying = dealing.out[0] == NULL or dealing.out[1] != NULL and 2 * n_left < node.n_rows
     share(worker, deal_part, &dealing, node.n_cells)
     for side in range(2):

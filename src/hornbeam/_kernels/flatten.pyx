@@ -72,6 +72,7 @@ cdef void write_classes(const Fit* fit, const double* totals, Flat* flat) noexce
 cdef void write_constrained_shares(const Fit* fit, double second, Flat* flat) noexcept nogil:
     """Turn the second class's clipped share of the mass back into probabilities and a label."""
     cdef double* shares = flat.value + 2 * flat.n_nodes
+    second = min(max(second, 0), 1)
     cdef double[2] totals = [1 - second, second]
     cdef double risk = 0
     cdef int c

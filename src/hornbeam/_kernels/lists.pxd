@@ -1,6 +1,6 @@
 # Reading and rearranging the sorted lists of a node.
 
-from libc.stdint cimport int32_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from hornbeam._kernels.memory cimport reserve
@@ -9,11 +9,16 @@ from hornbeam._kernels.structs cimport EXPANDED, MARKS, Feature, Fit, Node, Segm
 
 
 cdef extern from "simd.h" nogil:
+    ctypedef struct RowMap:
+        uint32_t* words
+        Py_ssize_t n_rows, n_words
+        uint32_t mask
+        int shift
+        bint renumbers, avx512
+
     void prefetch(const void*)
     bint has_avx512()
-    Py_ssize_t deal_avx512(
-        const uint32_t*, Py_ssize_t, const uint32_t*, Py_ssize_t, uint32_t, uint32_t*, uint32_t*
-    )
+    Py_ssize_t deal_avx512(const RowMap*, const uint32_t*, Py_ssize_t, uint32_t*, uint32_t*)
     void add_block(const double*, const uint32_t*, uint32_t, double*)
 
 
@@ -97,15 +102,35 @@ cdef inline bint can_split(
     )
 
 
-cdef struct RowMap:
-    const uint32_t* places  # Each row's new place, with the top bit set for the right side.
-    Py_ssize_t n_rows
-    uint32_t mask
-    bint avx512
+cdef inline Py_ssize_t map_rows(
+    const Fit* fit, const Node* node, const uint8_t* sides, bint renumbers, RowMap* rows
+) noexcept nogil:
+    """Pack the sides of a node's rows, each 0 or 1. Return how many go right."""
+    cdef Py_ssize_t i, n = node.n_rows
+    cdef int shift = 0 if not fit.avx512 or n >> 28 else 2 if n >> 24 else 3
+    cdef uint32_t n_right = 0
+    cdef uint32_t* words = fit.row_map + node.start
+    cdef uint64_t group
+    rows[0] = RowMap(words, n, ((n - 1) >> shift) + 1, fit.row_mask, shift, renumbers, fit.avx512)
+    if shift == 0:
+        for i in range(n):
+            words[i] = n_right << 1 | sides[i]
+            n_right += sides[i]
+        return n_right
+    for i in range(rows.n_words):
+        group = 0
+        if shift == 3 and 8 * i + 8 <= n:
+            memcpy(&group, sides + 8 * i, 8)
+        else:
+            memcpy(&group, sides + (i << shift), min(n - (i << shift), 1 << shift))
+        # One product collects the low bit of each byte, and the other adds the bytes up.
+        words[i] = n_right << (1 << shift) | <uint32_t>(group * 0x0102040810204080ULL >> 56)
+        n_right += group * 0x0101010101010101ULL >> 56
+    return n_right
 
 
-cdef inline RowMap row_map_of(const Fit* fit, const Node* node) noexcept nogil:
-    return RowMap(fit.row_map + node.start, node.n_rows, fit.row_mask, fit.avx512)
+cdef inline bint goes_right(const RowMap* rows, Py_ssize_t row) noexcept nogil:
+    return rows.words[row >> rows.shift] >> (row & ((1 << rows.shift) - 1)) & 1
 
 
 cdef inline Py_ssize_t deal(
@@ -115,21 +140,21 @@ cdef inline Py_ssize_t deal(
 
     Both lists need room for `n` entries, and either may start at or before `entries`.
     """
-    cdef uint32_t[256] places
+    cdef uint32_t[256] words
     cdef Py_ssize_t i, size, done = 0, n_right = 0
-    cdef uint32_t entry, mask = rows.mask
+    cdef uint32_t entry, rank, mask = rows.mask, changed = mask if rows.renumbers else 0
     if rows.avx512:
-        return deal_avx512(entries, n, rows.places, rows.n_rows, mask, left, right)
+        return deal_avx512(rows, entries, n, left, right)
     while done < n:
         # Looking up comes first, so that no scattered load waits for a store's address.
         size = min(n - done, 256)
         for i in range(size):
-            places[i] = rows.places[entries[done + i] & mask]
+            words[i] = rows.words[entries[done + i] & mask]
         for i in range(size):
-            entry = entries[done + i] & ~mask | places[i] & mask
-            left[done + i - n_right] = entry
-            right[n_right] = entry
-            n_right += places[i] >> 31
+            entry, rank = entries[done + i], words[i] >> 1 & changed
+            left[done + i - n_right] = entry - rank
+            right[n_right] = entry & ~changed | rank
+            n_right += words[i] & 1
         done += size
     return n - n_right
 
@@ -156,11 +181,11 @@ cdef inline void deal_segment(
 
 
 cdef inline int expand(
-    const Fit* fit, const Node* node, Worker* worker, Segment* segment, const uint32_t* skip
+    const Fit* fit, const Node* node, Worker* worker, Segment* segment, const RowMap* skip
 ) except -1 nogil:
     """Turn a copy of a segment into one ascending run that lists the common rows too.
 
-    Rows with the top bit set in `skip`, if it is given, stay out.
+    Rows that `skip` sends right, if it is given, stay out.
     """
     cdef Py_ssize_t i, n = segment.n_low, n_listed = segment.n_low + segment.n_high
     cdef uint32_t mask = fit.row_mask, step = mask + 1, code = 0
@@ -171,7 +196,7 @@ cdef inline int expand(
     memset(unlisted, 1, node.n_rows)
     if skip != NULL:
         for i in range(node.n_rows):
-            unlisted[i] = not skip[i] >> 31
+            unlisted[i] = not goes_right(skip, i)
     for i in range(length(segment)):
         unlisted[segment.entries[i] & mask] = 0
     memcpy(out, segment.entries, 4 * n)

@@ -18,7 +18,7 @@ from hornbeam._kernels.criteria cimport (
     clear,
     offer,
 )
-from hornbeam._kernels.lists cimport add_block, same_value
+from hornbeam._kernels.lists cimport add_block, prefetch, same_value
 from hornbeam._kernels.memory cimport reserve
 from hornbeam._kernels.structs cimport AGREEMENT, REORDERED, SQUARES, TABLE, Tally, Worker
 
@@ -310,6 +310,8 @@ cdef Py_ssize_t sum_one_channel(const Scan* scan, const Run* run) noexcept nogil
     cdef bint weighted = scan.tally.weighted
     cdef Py_ssize_t b = 0
     while b < run.n // BLOCK and sums[0] <= run.max_mass:
+        prefetch(run.entries + b * BLOCK + 768)
+        prefetch(run.entries + b * BLOCK + 784)
         if weighted:
             add_weighted(values, run.entries + b * BLOCK, BLOCK, mask, sums)
         else:

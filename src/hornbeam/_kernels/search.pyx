@@ -2,7 +2,7 @@
 
 from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, NAN, fabs, log, nextafter
-from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 
 from hornbeam._kernels.criteria cimport Scan, add_rows, clear, tie_limit
@@ -14,12 +14,12 @@ from hornbeam._kernels.lists cimport (
     deal_segment,
     expand,
     length,
+    map_rows,
     nth_value,
-    row_map_of,
 )
 from hornbeam._kernels.median cimport scan_medians
 from hornbeam._kernels.memory cimport allocate, carve, reserve
-from hornbeam._kernels.preview cimport MAX_PREVIEWED_ROWS, preview
+from hornbeam._kernels.preview cimport has_preview, preview
 from hornbeam._kernels.scan cimport scan_from_both_ends, scan_thresholds, try_threshold
 from hornbeam._kernels.structs cimport (
     AGREEMENT,
@@ -29,9 +29,9 @@ from hornbeam._kernels.structs cimport (
     DRAWN,
     FILTERED,
     LEADERS,
+    MARKS,
     MEDIANS,
     PRIMARY,
-    SQUARES,
     SUMS,
     SURROGATE,
     Cut,
@@ -50,7 +50,7 @@ cdef struct Search:
     const Fit* fit
     const Node* node
     const Tally* tally
-    const uint32_t* skip  # If set, the rows with the top bit take no part.
+    const RowMap* skip    # If set, the rows that it sends right take no part.
     int32_t* drawn        # The segments to try, ascending, and the best cut of each.
     Cut* cuts
     Py_ssize_t n_drawn, n_wanted, hinted
@@ -125,12 +125,11 @@ cdef int rewrite_list(Probe* probe, const Search* search) except -1 nogil:
     cdef Scan* scan = &probe.scan
     cdef Segment* segment = &probe.segment
     cdef Segment dropped, whole = segment[0]
-    cdef RowMap rows = row_map_of(scan.fit, scan.node)
     cdef Py_ssize_t n = length(segment)
     if search.skip != NULL:
         segment.entries = <uint32_t*>reserve(&scan.worker.scratch[<int>FILTERED], 8 * n)
         dropped.entries = segment.entries + n
-        deal_segment(&rows, &whole, segment, &dropped)
+        deal_segment(search.skip, &whole, segment, &dropped)
     if scan.tally.family != MEDIANS:
         if not scan.tally.wide or segment.n_low + segment.n_missing == scan.tally.n_rows:
             return 0
@@ -214,20 +213,11 @@ cdef inline double least_gain(const Probe* probe) noexcept nogil:
     return -probe.scan.tally.impurity
 
 
-cdef inline bint has_preview(const Search* search) noexcept nogil:
-    cdef const Tally* tally = search.tally
-    return (
-        2 < tally.n_rows <= MAX_PREVIEWED_ROWS and tally.n_channels == 1 and not tally.n_labels
-        and (tally.family == SQUARES or tally.family == DEVIANCE)
-        and search.skip == NULL and not tally.wide
-        and search.fit.costs == NULL and not search.fit.random_cuts
-    )
-
-
-cdef int start_with_preview(Search* search, Worker* worker) except -1 nogil:
+cdef Py_ssize_t start_with_preview(Search* search, Worker* worker) except -1 nogil:
+    """Set the ceilings and a floor. Return how many features are still in the running."""
     cdef const Fit* fit = search.fit
     cdef Probe probe
-    cdef Py_ssize_t k
+    cdef Py_ssize_t k, n_left = 0
     cdef double highest = 0
     start_probe(&probe, search, worker)
     set_total(&probe.scan, search.tally.total)
@@ -235,11 +225,19 @@ cdef int start_with_preview(Search* search, Worker* worker) except -1 nogil:
     cdef double reached = preview(&probe.scan, search.drawn, search.n_drawn, search.ceilings)
     if search.n_wanted == 1 and not (fit.monotonic or fit.min_weight or fit.profile):
         search.floor = tie_limit(reached, search.noise)
-    if search.floor == -INFINITY:
-        for k in range(search.n_drawn):
-            if highest < search.ceilings[k] < INFINITY:
-                highest, search.hinted = search.ceilings[k], k
-    return 0
+    if search.floor > -INFINITY:
+        return search.n_drawn
+    for k in range(search.n_drawn):
+        if highest < search.ceilings[k] < INFINITY:
+            highest, search.hinted = search.ceilings[k], k
+    if search.n_wanted > 1 or highest == 0:
+        return search.n_drawn
+    search_part(search, worker, 0, search.n_drawn)
+    search.floor = tie_limit(search.cuts[search.hinted].gain, search.noise)
+    search.ceilings[search.hinted] = -INFINITY
+    for k in range(search.n_drawn):
+        n_left += search.ceilings[k] > search.floor
+    return n_left
 
 
 cdef int search_part(
@@ -261,7 +259,7 @@ cdef int search_part(
     while i < search.n_drawn and leaders[0] < perfect:
         k = i + search.hinted - (search.n_drawn if i + search.hinted >= search.n_drawn else 0)
         i += n_parts
-        if search.ceilings != NULL and search.ceilings[k] < floor:
+        if search.ceilings != NULL and search.ceilings[k] <= floor:
             continue
         aim_probe(&probe, search, k)
         probe.scan.floor = max(floor * probe.cost, least_gain(&probe))
@@ -390,25 +388,29 @@ cdef int run_search(Search* search, Node* node, Worker* worker, Py_ssize_t n_tri
         search.cuts[n].gain = search.cuts[n].runner_up = -INFINITY
         n += 1
     search.n_drawn, search.n_wanted = n, min(search.n_wanted, n)
+    if not n:
+        return 0
+    if search.skip == NULL and fit.costs == NULL and not fit.random_cuts:
+        if has_preview(search.tally, n):
+            n = start_with_preview(search, worker)
     if n:
-        if has_preview(search):
-            start_with_preview(search, worker)
-        share(worker, search_part, search, node.n_cells * n // n_segments if worker.team else 0)
-        record_leaders(search, node, worker)
-    return 0
+        share(worker, search_part, search, node.n_cells // n_segments * n if n > 1 else 0)
+    return record_leaders(search, node, worker)
 
 
 cdef int choose_split(const Fit* fit, Node* node, Worker* worker) except -1 nogil:
     """Record the node's best split and its competitors. Return whether it is worth making."""
     cdef Search search
     cdef Py_ssize_t i
-    cdef uint32_t* skip = fit.row_map + node.start
+    cdef uint8_t* idle = fit.sides + node.start
+    cdef RowMap skip
     search.fit, search.node, search.tally, search.skip = fit, node, &node.tally, NULL
     search.noise = 1e-13 * node.tally.impurity / fit.max_cost
     if node.tally.n_rows < node.n_rows:
-        search.skip = skip
         for i in range(node.n_rows):
-            skip[i] = <uint32_t>i | <uint32_t>(fit.weight[node.start + i] == 0) << 31
+            idle[i] = fit.weight[node.start + i] == 0
+        map_rows(fit, node, idle, False, &skip)
+        search.skip = &skip
     search.n_wanted = 1 + fit.max_competitors
     run_search(&search, node, worker, fit.max_features)
     if not node.record.n_splits and fit.max_features < node.n_segments:
@@ -421,9 +423,16 @@ cdef int choose_split(const Fit* fit, Node* node, Worker* worker) except -1 nogi
 
 
 cdef int find_surrogates(const Fit* fit, Node* node, Worker* worker, Tally* sides) except -1 nogil:
-    """Record the splits that best mimic `sides`. The node's `row_map` marks the rows left out."""
+    """Record the splits that best mimic `sides`, whose value is 0 for a row that is left out."""
     cdef Search search
-    search.fit, search.node, search.tally = fit, node, sides
-    search.skip = fit.row_map + node.start if sides.n_rows < node.n_rows else NULL
+    cdef RowMap skip
+    cdef Py_ssize_t i
+    cdef uint8_t* idle = <uint8_t*>reserve(&worker.scratch[<int>MARKS], node.n_rows)
+    search.fit, search.node, search.tally, search.skip = fit, node, sides, NULL
+    if sides.n_rows < node.n_rows:
+        for i in range(node.n_rows):
+            idle[i] = sides.values[i * sides.stride] == 0
+        map_rows(fit, node, idle, False, &skip)
+        search.skip = &skip
     search.noise, search.n_wanted = 1e-13, fit.max_surrogates
     return run_search(&search, node, worker, node.n_segments)

@@ -5,6 +5,16 @@
 #include <stdint.h>
 #include <string.h>
 
+/* The sides of a node's rows. Each word serves 2^shift rows: it has one bit for each that goes
+ * right, below the number of earlier rows that do. Only AVX-512 code reads a shift above 0, which
+ * keeps the map of a large node in the cache. */
+typedef struct {
+    uint32_t *words;
+    ptrdiff_t n_rows, n_words;
+    uint32_t mask; /* Of the row in an entry. */
+    int shift, renumbers, avx512;
+} RowMap;
+
 #ifdef __GNUC__
 #define prefetch __builtin_prefetch
 #else
@@ -17,48 +27,70 @@
 
 static inline int has_avx512(void) { return __builtin_cpu_supports("avx512f") != 0; }
 
-/* Sixteen plain loads take half the time of one gather instruction. */
-AVX512 __m512i look_up(const uint32_t *table, const uint32_t *entries, uint32_t mask) {
-    __m512i found = _mm512_setzero_si512();
-#pragma GCC unroll 16
-    for (int k = 0; k < 16; k++)
-        found = _mm512_mask_set1_epi32(found, (__mmask16)(1 << k), (int)table[entries[k] & mask]);
-    return found;
-}
-
 AVX512 __mmask16 first_lanes(ptrdiff_t n) { return n >= 16 ? 0xFFFF : n > 0 ? (1u << n) - 1 : 0; }
 
-AVX512 ptrdiff_t deal_lanes(__m512i entry, __m512i mapped, uint32_t row_mask, __mmask16 live,
-                            uint32_t *left, uint32_t *right) {
-    __mmask16 to_right = _mm512_mask_cmplt_epi32_mask(live, mapped, _mm512_setzero_si512());
-    /* Bit by bit, row_mask ? mapped : entry. */
-    entry = _mm512_ternarylogic_epi32(_mm512_set1_epi32((int)row_mask), mapped, entry, 0xCA);
+AVX512 __m512i look_up_four(const uint32_t *table, const uint32_t *indices) {
+    __m512i found = _mm512_set1_epi32((int)table[indices[0]]);
+    found = _mm512_mask_set1_epi32(found, 0x2222, (int)table[indices[1]]);
+    found = _mm512_mask_set1_epi32(found, 0x4444, (int)table[indices[2]]);
+    return _mm512_mask_set1_epi32(found, 0x8888, (int)table[indices[3]]);
+}
+
+/* Sixteen plain loads take half the time of one gather instruction. */
+AVX512 __m512i look_up(const uint32_t *table, const uint32_t *indices) {
+    __m512i a = look_up_four(table, indices), b = look_up_four(table, indices + 4);
+    __m512i c = look_up_four(table, indices + 8), d = look_up_four(table, indices + 12);
+    return _mm512_shuffle_i32x4(_mm512_shuffle_i32x4(a, b, 0), _mm512_shuffle_i32x4(c, d, 0), 0x88);
+}
+
+AVX512 ptrdiff_t deal_lanes(RowMap map, __m512i entry, __m512i word, __mmask16 live, uint32_t *left,
+                            uint32_t *right) {
+    const __m512i one = _mm512_set1_epi32(1), group = _mm512_set1_epi32(1 << map.shift);
+    const __m512i n_bits = _mm512_setr_epi32(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4);
+    __m512i row = _mm512_and_si512(entry, _mm512_set1_epi32((int)map.mask));
+    __m512i bit = _mm512_sllv_epi32(one, _mm512_and_si512(row, _mm512_sub_epi32(group, one)));
+    __m512i earlier = _mm512_and_si512(word, _mm512_sub_epi32(bit, one));
+    __m512i rank = _mm512_add_epi32(
+        _mm512_add_epi32(_mm512_srlv_epi32(word, group), _mm512_permutexvar_epi32(earlier, n_bits)),
+        _mm512_permutexvar_epi32(_mm512_srli_epi32(earlier, 4), n_bits));
+    __mmask16 to_right = _mm512_mask_test_epi32_mask(live, word, bit);
+    if (map.renumbers)
+        entry = _mm512_sub_epi32(entry, _mm512_mask_sub_epi32(rank, to_right, row, rank));
     _mm512_mask_storeu_epi32(left, live, _mm512_maskz_compress_epi32(live ^ to_right, entry));
     _mm512_mask_storeu_epi32(right, live, _mm512_maskz_compress_epi32(to_right, entry));
     return __builtin_popcount(to_right);
 }
 
-AVX512 ptrdiff_t deal_avx512(const uint32_t *entries, ptrdiff_t n, const uint32_t *row_map,
-                             ptrdiff_t n_rows, uint32_t row_mask, uint32_t *left, uint32_t *right) {
-    ptrdiff_t i = 0, n_right = 0;
-    uint32_t last[16];
-    for (; n_rows > 32 && i + 16 <= n; i += 16)
-        n_right += deal_lanes(_mm512_loadu_si512(entries + i),
-                              look_up(row_map, entries + i, row_mask), row_mask, 0xFFFF,
-                              left + i - n_right, right + n_right);
-    for (; i < n; i += 16) {
-        __m512i mapped, entry = _mm512_maskz_loadu_epi32(first_lanes(n - i), entries + i);
-        __m512i rows = _mm512_and_si512(entry, _mm512_set1_epi32((int)row_mask));
-        if (n_rows > 32) {
-            _mm512_storeu_si512(last, rows);
-            mapped = look_up(row_map, last, ~0u);
-        } else {
-            mapped = _mm512_permutex2var_epi32(
-                _mm512_maskz_loadu_epi32(first_lanes(n_rows), row_map), rows,
-                _mm512_maskz_loadu_epi32(first_lanes(n_rows - 16), row_map + 16));
+AVX512 ptrdiff_t deal_avx512(const RowMap *rows, const uint32_t *entries, ptrdiff_t n,
+                             uint32_t *left, uint32_t *right) {
+    const RowMap map = *rows;
+    const __m512i mask = _mm512_set1_epi32((int)map.mask), shift = _mm512_set1_epi32(map.shift);
+    ptrdiff_t i, n_right = 0;
+    if (map.n_words <= 32) { /* The whole map fits two registers. */
+        __m512i low = _mm512_maskz_loadu_epi32(first_lanes(map.n_words), map.words);
+        __m512i high = _mm512_maskz_loadu_epi32(first_lanes(map.n_words - 16), map.words + 16);
+        for (i = 0; i < n; i += 16) {
+            __m512i entry = _mm512_maskz_loadu_epi32(first_lanes(n - i), entries + i);
+            __m512i index = _mm512_srlv_epi32(_mm512_and_si512(entry, mask), shift);
+            n_right += deal_lanes(map, entry, _mm512_permutex2var_epi32(low, index, high),
+                                  first_lanes(n - i), left + i - n_right, right + n_right);
         }
-        n_right += deal_lanes(entry, mapped, row_mask, first_lanes(n - i), left + i - n_right,
-                              right + n_right);
+        return n - n_right;
+    }
+    uint32_t indices[256];
+    for (ptrdiff_t start = 0; start < n; start += 256) {
+        ptrdiff_t stop = n < start + 256 ? n : start + 256;
+        for (i = start; i < stop; i += 16) {
+            __m512i entry = _mm512_maskz_loadu_epi32(first_lanes(n - i), entries + i);
+            _mm512_storeu_si512(indices + i - start,
+                                _mm512_srlv_epi32(_mm512_and_si512(entry, mask), shift));
+        }
+        for (i = start; i < stop; i += 16) {
+            prefetch(entries + i + 768);
+            n_right += deal_lanes(map, _mm512_maskz_loadu_epi32(first_lanes(n - i), entries + i),
+                                  look_up(map.words, indices + i - start), first_lanes(n - i),
+                                  left + i - n_right, right + n_right);
+        }
     }
     return n - n_right;
 }
@@ -87,7 +119,7 @@ static inline void add_block(const double *values, const uint32_t *entries, uint
 
 #else
 #define has_avx512() 0
-#define deal_avx512(entries, n, row_map, n_rows, row_mask, left, right) 0
+#define deal_avx512(rows, entries, n, left, right) 0
 
 static inline void add_block(const double *values, const uint32_t *entries, uint32_t row_mask,
                              double *sums) {

@@ -86,6 +86,7 @@ cdef struct Tally:
     double* centre       # Per channel; for `paired` the first class's share follows.
     double* least        # Poisson: a side's sum must exceed this.
     int32_t* classes     # The class behind each channel.
+    double largest       # No value is larger in size.
     double impurity      # Times the mass, in the kernels' unit.
 
 

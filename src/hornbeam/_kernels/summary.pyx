@@ -94,13 +94,14 @@ cdef inline bint centre_numbers(
     # Sums are taken about one of the values, so that the origin of y costs no digits.
     cdef double value, origin = y[first_counted(node) * n_outputs]
     cdef double mass = 1, total = 0, magnitude = 0, squares = 0
-    cdef bint varies = False
+    cdef double lowest = origin, highest = origin
     for i in range(node.n_rows):
         value = y[i * n_outputs]
         if weighted:
             mass = rows[i * stride]
         total += mass * (value - origin)
-        varies |= (value != origin) & (mass > 0)
+        if mass > 0:
+            lowest, highest = min(lowest, value), max(highest, value)
     cdef double centre = origin + total / tally.total[0]
     total = 0
     for i in range(node.n_rows):
@@ -115,7 +116,8 @@ cdef inline bint centre_numbers(
     tally.total[1 + n_outputs + output] = magnitude
     tally.impurity += max(squares - total * total / tally.total[0], 0)
     numbers_of(node.record)[output] = centre + total / tally.total[0]
-    return varies
+    tally.largest = max(highest - centre, centre - lowest)
+    return lowest != highest
 
 
 cdef bint centre_counts(const Fit* fit, Node* node, Py_ssize_t output) noexcept nogil:
@@ -145,6 +147,7 @@ cdef bint centre_counts(const Fit* fit, Node* node, Py_ssize_t output) noexcept 
         out[i * tally.stride] = value
         total += value
         magnitude += fabs(value)
+        tally.largest = max(tally.largest, fabs(value))
         tally.impurity += divergence(value, expected)
     tally.centre[output], tally.total[1 + output] = rate, total
     tally.total[1 + tally.n_channels + output] = magnitude
@@ -309,7 +312,7 @@ cdef void centre_pair(Node* node) noexcept nogil:
     else:
         for i in range(node.n_rows):
             tally.values[i] = steps[tally.channels[i] == label]
-    tally.centre[0], tally.centre[1] = second, first
+    tally.centre[0], tally.centre[1], tally.largest = second, first, max(first, second)
     tally.total[1], tally.total[2] = 0, 2 * first * tally.total[2]
     tally.paired, tally.n_labels, tally.n_channels, tally.n_scored = True, 0, 1, 1
     tally.stride, tally.width = 1 + tally.weighted, 3
@@ -371,7 +374,7 @@ cdef int summarise(const Fit* fit, Node* node, Worker* worker) except -1 nogil:
     tally.family, tally.paired, tally.wide, tally.n_labels = SQUARES, False, False, 0
     tally.n_rows = node.n_rows
     tally.total[0] = node.record.weight = node.n_rows
-    tally.impurity = 0
+    tally.impurity = tally.largest = 0
     node.splittable = node.depth < fit.max_depth and node.n_rows >= fit.min_split
     if not (
         summarise_classes(fit, node, worker) if fit.n_classes
