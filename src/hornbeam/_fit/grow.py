@@ -76,6 +76,8 @@ class Grower:
         self.problem, self.settings = problem, settings
         self.targets = targets or prepare_targets(problem, settings)
         self.presort = presort or sort_columns(problem, team)
+        # Trees pass their lists on, since the first touch of fresh memory is slow.
+        self.spare_lists: list[NDArray[np.uint32]] = []
         declared = self.targets.declared
         if settings.monotonic is not None and declared is not None and declared[0] == 1:
             self.settings = replace(settings, monotonic=-settings.monotonic)
@@ -108,8 +110,15 @@ class Grower:
             may_lack = self.presort.has_missing() | (self.problem.schema.n_levels > 0)
         growth = Growth(self.presort, targets, settings, may_lack, team.size, _SIMD)
         crew = Crew(team, growth.workspaces, self.presort.n_cells)
-        frontier = growth.open_root(left_out, last_use, settings.seed % 2**64, crew)
-        return Sapling(self, growth, frontier, crew)
+        lists = None if last_use else self._take_lists()
+        frontier = growth.open_root(left_out, lists, settings.seed % 2**64, crew)
+        return Sapling(self, growth, frontier, crew, lists)
+
+    def _take_lists(self) -> NDArray[np.uint32]:
+        try:
+            return self.spare_lists.pop()
+        except IndexError:
+            return np.empty(self.presort.n_cells, np.uint32)
 
 
 class Sapling(NamedTuple):
@@ -119,6 +128,7 @@ class Sapling(NamedTuple):
     growth: Growth
     frontier: Frontier
     crew: Crew
+    lists: NDArray[np.uint32] | None
 
     def grow(self, progress: Progress = None, alpha_per_weight: float | None = None) -> Grown:
         """Grow it out, for the settings' price of a leaf unless one is given."""
@@ -144,6 +154,8 @@ class Sapling(NamedTuple):
         # Stopping early for the price would hand a limited number of leaves to other branches.
         growth.set_limits(0.0 if self.frontier.best_first else alpha, min_weight, min_gain)
         grow_out(self.frontier, self.crew, progress)
+        if self.lists is not None:
+            self.grower.spare_lists.append(self.lists)
         nodes, splits = flatten(growth)
         starts = targets.class_start
         tree = Tree(  # type: ignore[call-arg]  # mypy cannot count the nodes' fields.

@@ -118,21 +118,18 @@ cdef class Growth:
                 raise ValueError("A class index is out of range.")
         return 0
 
-    def open_root(self, left_out, bint in_place, uint64_t seed, team):
+    def open_root(self, left_out, lists, uint64_t seed, team):
         """Return the frontier of the root, whose rows are those not marked in `left_out`.
 
-        If `in_place`, the presort is used up. Otherwise its lists are copied.
+        The presort's lists are copied into `lists`. If that is None, the presort is used up.
         """
         cdef Presort presort = self.presort
         cdef const uint8_t* marks = <const uint8_t*>address(left_out, presort.n_rows)
         cdef Worker* worker = &(<Workspace>self.workspaces[0]).worker
         cdef Frontier frontier = Frontier(self)
         cdef Fit* fit = &self.fit
-        cdef uint32_t* storage = NULL
+        cdef uint32_t* storage = <uint32_t*>self.hold(lists, 4 * presort.n_cells)
         cdef Py_ssize_t i
-        if not in_place:
-            lists = np.empty(presort.n_cells, np.uint32)
-            storage = <uint32_t*>self.hold(lists, 4 * presort.n_cells)
         frontier.make_room()
         cdef Node* node = new_node(fit, worker, 0, presort.n_rows, presort.n_features)
         frontier.nodes[0], frontier.n_nodes, self.root = node, 1, node.record
@@ -143,7 +140,7 @@ cdef class Growth:
         with nogil:
             for i in range(node.n_rows):
                 fit.ids[i], fit.sides[i] = i, marks != NULL and marks[i] != 0
-            if marks == NULL and in_place:
+            if marks == NULL and lists is None:
                 memcpy(node.segments, presort.segments, sizeof(Segment) * node.n_segments)
             else:
                 keep_rows(fit, node, worker, presort.segments, storage)
