@@ -27,8 +27,8 @@ add_project_arguments(
 )
 
 kernels = [
-  'divide', 'flatten', 'grow', 'levels', 'median', 'predict', 'presort', 'preview', 'prune', 'route',
-  'scan', 'score', 'search', 'shape', 'sort', 'source', 'summary', 'team',
+  'column', 'divide', 'flatten', 'grow', 'levels', 'median', 'predict', 'presort', 'preview',
+  'prune', 'route', 'scan', 'score', 'search', 'shape', 'sort', 'source', 'summary', 'team',
 ]
 foreach name : kernels
   py.extension_module(

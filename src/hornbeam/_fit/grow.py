@@ -107,7 +107,7 @@ class Grower:
             left_out = weight == 0 if left_out is None else left_out | (weight == 0)
         if for_scoring:
             settings = replace(settings, max_competitors=0)
-            may_lack = self.presort.has_missing() | (self.problem.schema.n_levels > 0)
+            may_lack = self.presort.has_missing()
         growth = Growth(self.presort, targets, settings, may_lack, team.size, _SIMD)
         crew = Crew(team, growth.workspaces, self.presort.n_cells)
         lists = None if last_use else self._take_lists()

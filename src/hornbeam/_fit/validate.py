@@ -190,10 +190,17 @@ def first_price_below(complexity: Floats, prices: Floats) -> NDArray[np.intp]:
 
 def _errors_by_price(fold: FoldTree, sums: Floats, prices: Floats) -> Floats:
     """Charge each node's errors to the range of prices at which rows stop there."""
-    nodes = np.flatnonzero(sums.any(axis=(1, 2)))
-    parents, sums, size = fold.tree.parent[nodes], sums[nodes], len(prices) + 1
-    reached = np.where(parents < 0, 0, first_price_below(fold.complexity[parents], prices))
-    passed = first_price_below(fold.complexity[nodes], prices)
+    tree, size = fold.tree, len(prices) + 1
+    nodes = np.flatnonzero(sums[:, 0, 0] + sums[:, 1, 0])
+    parents, sums = tree.parent[nodes], sums[nodes]
+    # One search per distinct complexity; the extra last entry stands above the root.
+    is_asked = np.zeros(tree.node_count + 1, bool)
+    is_asked[nodes] = is_asked[parents] = True
+    asked = np.flatnonzero(is_asked[:-1] & ~tree.is_leaf)
+    distinct, which = np.unique(fold.complexity[asked], return_inverse=True)
+    first = np.full(tree.node_count + 1, len(prices))
+    first[asked], first[-1] = first_price_below(distinct, prices)[which], 0
+    reached, passed = first[parents], first[nodes]
 
     def spread(passing: Floats, ending: Floats) -> Floats:
         passing = np.where(reached < passed, passing, 0)

@@ -155,7 +155,10 @@ cdef Py_ssize_t mark_sides(const Fit* fit, Node* node, Worker* worker) except -1
     cdef const Segment* segment = node.segments + node.chosen
     cdef Py_ssize_t n_open = mark_by_primary(fit, node)
     cdef uint8_t route = STAY
-    cdef bint wanted = fit.max_surrogates and (fit.may_lack == NULL or fit.may_lack[split.feature])
+    cdef bint wanted = fit.max_surrogates and (
+        fit.may_lack == NULL or fit.may_lack[split.feature]
+        or split.n_levels < fit.features[split.feature].n_levels
+    )
     node.record.route = 255
     if not fit.surrogate_mode:
         if not n_open:

@@ -46,7 +46,7 @@ cdef struct Fit:
     const int8_t* monotonic
     const double* costs
     double max_cost
-    const uint8_t* may_lack     # If set, only splits on these features get surrogates.
+    const uint8_t* may_lack     # If set, only these features, or absent levels, need surrogates.
     double* profile             # If set, receives every candidate's gain, and none is chosen.
     # The rules.
     Criterion criterion
