@@ -103,3 +103,37 @@ def test_large_nodes_with_categories(task):
 def test_many_columns():
     case = make("squared_error", seed=11, n_rows=300, n_features=300, columns="runs", noise=5)
     audit(case.fit(max_depth=2, n_jobs=2), *case.data)
+
+
+@pytest.mark.parametrize("noise", [0.5, 10, 1000], ids=["signal", "faint", "noise"])
+@pytest.mark.parametrize("task", [*MAIN_TASKS, "poisson"])
+def test_features_ruled_out_by_rounded_targets_had_no_better_cut(task, noise):
+    case = make(task, seed=12, n_rows=LARGE, n_features=6, columns="float32", noise=noise)
+    audit(case.fit(max_depth=2), *case.data)
+
+
+@pytest.mark.parametrize("n_outliers", [1, 3, 700])
+def test_a_gain_that_rounding_to_bytes_hides_is_found(n_outliers):
+    """Beside the outliers every other target rounds to the same byte."""
+    case = make("squared_error", 13, 40_000, 6, columns="continuous", smooth=True)
+    y = case.y.copy()
+    y[np.argsort(case.X[:, 4])[20_000:][:n_outliers]] += 600
+    audit(case._replace(y=y).fit(max_depth=1), case.X, y, None)
+
+
+def test_twin_columns_tie_at_a_large_node():
+    case = make("squared_error", seed=14, n_rows=40_000, n_features=2, columns="float32")
+    model = case._replace(X=np.column_stack([-case.X, case.X, case.X])).fit(max_depth=3)
+    assert set(model.tree_.feature) == {-2, 0, 1}
+
+
+@pytest.mark.parametrize("n_values", [2, 4095, 4096, 4097])
+@pytest.mark.parametrize("step", [1.0, 0.1, 1e-9], ids=["whole", "rounded", "merged"])
+def test_few_valued_columns_around_the_limit_of_the_counting_sort(n_values, step):
+    rng = np.random.default_rng(n_values)
+    codes = rng.permutation(np.arange(40_000) % n_values)
+    y = rng.normal(size=n_values)[codes]
+    X = 5 + step * codes[:, None]
+    model = make("squared_error")._replace(X=X, y=y).fit()
+    assert model.get_n_leaves() == n_values
+    np.testing.assert_array_equal(model.predict(X), y)
