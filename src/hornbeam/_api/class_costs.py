@@ -1,7 +1,4 @@
-"""Class weights, priors and loss matrices, checked and put in the order of ``classes_``.
-
-These need totals per class and no rows, so a fit on a cluster uses them too.
-"""
+"""Class weights, priors and loss matrices, checked and put in the order of ``classes_``."""
 
 from __future__ import annotations
 
@@ -49,7 +46,9 @@ def _factors(weights: dict[Any, Any], labels: list[Any]) -> Floats:
     return factors
 
 
-def prior_scale(priors: Any, classes: NDArray[Any], order: NDArray[Any], totals: Floats) -> Floats:
+def prior_scale(
+    priors: Any, classes: NDArray[Any], order: NDArray[Any], totals: NDArray[Any]
+) -> Floats:
     """Return the factors that make the classes' shares of the weight equal to the priors.
 
     A sequence of priors lists the classes ``classes[order]``. `totals` is each class's weight.

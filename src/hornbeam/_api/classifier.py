@@ -95,13 +95,10 @@ class DecisionTreeClassifier(BaseDecisionTree):
     ) -> None:
         self._store(locals())
 
-    def _response(
-        self,
-        classes: tuple[NDArray[Any], ...],
-        declared: NDArray[np.int64] | None,
-        totals: NDArray[Any] | None,
-    ) -> Response:
-        """Return the response. Only priors need `totals`, each class's weight in any unit."""
+    def _targets(
+        self, y: Any, n_rows: int, weight: Weights
+    ) -> tuple[Response, NDArray[Any], Weights]:
+        codes, classes, declared, _ = encode_classes(y, n_rows, self.compat is not None)
         criterion = CRITERIA[one_of("criterion", self.criterion, CRITERIA)]
         prune_by = one_of("prune_by", self.prune_by, ("impurity", "error"))
         if self.monotonic_cst is not None and len(classes) == 1 and len(classes[0]) > 2:
@@ -114,11 +111,13 @@ class DecisionTreeClassifier(BaseDecisionTree):
             self._check_costs_apply(len(classes))
             order = np.arange(len(classes[0])) if declared is None else declared
             if self.priors is not None:
-                assert totals is not None
+                totals = np.bincount(codes[:, 0], scores.rescaled(weight), len(classes[0]))
                 scale = prior_scale(self.priors, classes[0], order, totals)
             if self.loss_matrix is not None:
                 loss = sorted_loss(self.loss_matrix, classes[0], order)
-        return Response(criterion, classes, declared, scale, loss, prune_by)
+        if self.class_weight is not None:
+            weight = self._weigh_classes(codes, classes, weight)
+        return Response(criterion, classes, declared, scale, loss, prune_by), codes, weight
 
     def _check_costs_apply(self, n_outputs: int) -> None:
         if n_outputs > 1:
@@ -132,18 +131,6 @@ class DecisionTreeClassifier(BaseDecisionTree):
                 "priors fix the classes' shares of the weight, which would cancel class_weight; "
                 "give only one of them."
             )
-
-    def _targets(
-        self, y: Any, n_rows: int, weight: Weights
-    ) -> tuple[Response, NDArray[Any], Weights]:
-        codes, classes, declared, _ = encode_classes(y, n_rows, self.compat is not None)
-        totals = None
-        if self.priors is not None:
-            totals = np.bincount(codes[:, 0], scores.rescaled(weight), len(classes[0]))
-        response = self._response(classes, declared, totals)
-        if self.class_weight is not None:
-            weight = self._weigh_classes(codes, classes, weight)
-        return response, codes, weight
 
     def _weigh_classes(
         self, codes: NDArray[Any], classes: tuple[NDArray[Any], ...], weight: Weights

@@ -26,7 +26,7 @@ def make_folds(cv: Any, random_state: Any, problem: Problem, X: object, y: objec
     """
     counted = np.ones(len(problem.y), bool) if problem.weight is None else problem.weight > 0
     if is_whole(cv) and cv >= 2:
-        labels = random_labels(int(cv), counted, random_state)
+        labels = _random_labels(int(cv), counted, random_state)
         return _from_labels(labels, counted) if labels.any() else []
     if isinstance(cv, str | bytes | dict | set):
         raise invalid("cv", cv, _FORMS)
@@ -40,7 +40,7 @@ def make_folds(cv: Any, random_state: Any, problem: Problem, X: object, y: objec
     return _from_labels(_label_codes(items, len(counted)), counted)
 
 
-def random_labels(n_folds: int, counted: NDArray[np.bool_], random_state: Any) -> NDArray[np.intp]:
+def _random_labels(n_folds: int, counted: NDArray[np.bool_], random_state: Any) -> NDArray[np.intp]:
     """Deal the rows into folds of equal size, alike on every call unless `random_state` varies.
 
     The `counted` rows are dealt on their own, so that rows of zero weight change nothing.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import warnings
-from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,13 @@ from hornbeam._api import scores
 from hornbeam._api.checks import one_of, real
 from hornbeam._api.estimator import BaseDecisionTree, Weights
 from hornbeam._api.parameters import SHARED_DOC
-from hornbeam._data.rates import RATE_CRITERIA, encode_rates, encode_survival
+from hornbeam._data.rates import (
+    RATE_CRITERIA,
+    encode_counts,
+    encode_rates,
+    encode_survival,
+    refuse_negative_counts,
+)
 from hornbeam._data.schema import Schema
 from hornbeam._data.tables import is_dask, refuse_dask
 from hornbeam._data.targets import encode_numbers, encode_weights
@@ -87,10 +92,6 @@ class DecisionTreeRegressor(BaseDecisionTree):
             message = "criterion='friedman_mse' is deprecated; 'squared_error' is the same."
             warnings.warn(message, FutureWarning, stacklevel=2)
 
-    def _response(self) -> Response:
-        """Return the response, short of a survival tree's time scale. This needs no data."""
-        return RESPONSES[one_of("criterion", self.criterion, RESPONSES)]
-
     def _settings(self, schema: Schema, n_rows: int, n_outputs: int) -> Settings:
         settings = super()._settings(schema, n_rows, n_outputs)
         settings.shrink = real("shrink", self.shrink, 0.0, 1e100)
@@ -99,7 +100,7 @@ class DecisionTreeRegressor(BaseDecisionTree):
     def _targets(
         self, y: Any, n_rows: int, weight: Weights
     ) -> tuple[Response, NDArray[Any], Weights]:
-        response = self._response()
+        response = RESPONSES[one_of("criterion", self.criterion, RESPONSES)]
         if response.criterion == "rate":
             return response, encode_rates(y, n_rows), weight
         if response.criterion == "survival":
@@ -107,7 +108,7 @@ class DecisionTreeRegressor(BaseDecisionTree):
             y, time_scale = encode_survival(y, n_rows, weight if self.compat is None else None)
             return Response("survival", time_scale=time_scale), y, weight
         if response.criterion == "poisson":
-            return response, _encode_counts(y, n_rows, weight), weight
+            return response, encode_counts(y, n_rows, weight), weight
         return response, encode_numbers(y, n_rows)[0], weight
 
     def predict(self, X: Any, check_input: bool = True) -> NDArray[np.float64]:
@@ -164,7 +165,7 @@ class DecisionTreeRegressor(BaseDecisionTree):
         if type != "usual" and (
             exposure is not None or self._model.response.criterion == "poisson"
         ):
-            check_counts(observed.min(), 1.0)
+            refuse_negative_counts(observed)
             residuals = scores.count_residuals(observed, expected, type)
         else:
             residuals = observed - expected
@@ -201,27 +202,3 @@ class DecisionTreeRegressor(BaseDecisionTree):
         tags.target_tags.positive_only = self.criterion in ("poisson", *RATE_CRITERIA)
         tags.target_tags.multi_output = self.criterion not in RATE_CRITERIA
         return tags
-
-
-def _encode_counts(y: Any, n_rows: int, weight: Weights) -> NDArray[np.float64]:
-    # Like scikit-learn, report unusable values ahead of a wrong length.
-    counts, _ = encode_numbers(y, length_hint(y) or n_rows)
-    check_counts(counts.min(), counts.max(axis=0).min())
-    counts, _ = encode_numbers(counts, n_rows)
-    if weight is not None:
-        check_counts(0.0, counts[weight > 0].max(axis=0).min())
-    return counts
-
-
-def check_counts(least: float, greatest: float) -> None:
-    """Check Poisson targets, given the least and the greatest (in the output where it is least)."""
-    if least < 0:
-        raise ValueError(
-            f"Some values of y are negative (the least is {least}), which the Poisson criterion "
-            "does not allow; use criterion='squared_error'."
-        )
-    if greatest <= 0:
-        raise ValueError(
-            "The weighted sum of y is not positive, which the Poisson criterion needs in every "
-            "output; include a row with a positive count."
-        )

@@ -1,7 +1,8 @@
-"""Targets of rate and survival trees, as exposures and events."""
+"""Targets that count events: Poisson counts, and rates and survival times with their exposures."""
 
 from __future__ import annotations
 
+from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,35 @@ from hornbeam._data.targets import encode_numbers
 # The criteria whose two columns of y make one output.
 RATE_CRITERIA = ("rate", "survival")
 _MAX_EVENT_TIMES = 1000
+
+
+def encode_counts(y: Any, n_rows: int, weight: NDArray[np.float64] | None) -> NDArray[np.float64]:
+    """Return the targets of the Poisson criterion, one column per output."""
+    # Like scikit-learn, report unusable values ahead of a wrong length.
+    counts, _ = encode_numbers(y, length_hint(y) or n_rows)
+    refuse_negative_counts(counts)
+    _require_an_event(counts)
+    counts, _ = encode_numbers(counts, n_rows)
+    if weight is not None:
+        _require_an_event(counts[weight > 0])
+    return counts
+
+
+def refuse_negative_counts(counts: NDArray[np.float64]) -> None:
+    """Raise if a target is one that a Poisson deviance is not defined for."""
+    if (least := counts.min()) < 0:
+        raise ValueError(
+            f"Some values of y are negative (the least is {least}), which the Poisson criterion "
+            "does not allow; use criterion='squared_error'."
+        )
+
+
+def _require_an_event(counts: NDArray[np.float64]) -> None:
+    if counts.max(axis=0).min() <= 0:
+        raise ValueError(
+            "The weighted sum of y is not positive, which the Poisson criterion needs in every "
+            "output; include a row with a positive count."
+        )
 
 
 def encode_rates(y: Any, n_rows: int) -> NDArray[np.float64]:

@@ -20,6 +20,7 @@ _AS_THEY_ARE = frozenset((str, int, bool, type(None)))
 _DTYPE = re.compile(r"\|[biu]1|<[iuf][248]|(<U|\|S)[1-9]\d{0,7}|<[Mm]8\[([YMWDhms]|[munpfa]s)\]")
 
 
+# Pickles name this class by its module, so it must keep its path.
 @dataclass(frozen=True)
 class Omitted:
     """Stands for a ``cv`` that was not saved. Fitting with it is an error, never other folds."""
