@@ -142,3 +142,12 @@ def test_a_line_break_in_a_name_does_not_break_the_layout():
 def test_a_bad_argument_is_named(name, value):
     with pytest.raises(ValueError, match=name):
         hb.DecisionTreeRegressor().fit([[0], [1]], [0, 1]).to_text(**{name: value})
+
+
+@pytest.mark.parametrize("max_competitors", [0, 2])
+def test_a_feature_of_infinite_gain_has_all_the_importance(max_competitors):
+    X = np.random.default_rng(0).normal(size=(50, 3))
+    model = hb.DecisionTreeRegressor(
+        feature_costs=[1e-100, 1, 1], max_depth=2, max_competitors=max_competitors
+    ).fit(X, X.sum(axis=1) * 1e120)
+    assert "Variable importance\n x0 \n100 \n" in model.summary()
