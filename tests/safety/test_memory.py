@@ -35,3 +35,7 @@ def test_a_fit_under_a_cap_fails_cleanly_or_is_right(task, params):
 def test_a_thousand_fits_leak_nothing():
     smallest_block = 32
     assert trial("bytes_kept_by(1000)", PYTHONMALLOC="malloc") < 1000 * smallest_block
+
+
+def test_an_edited_index_is_refused_before_it_sizes_an_array():
+    assert trial("count_edits_refused()") == 3

@@ -39,6 +39,22 @@ def count_refusals(task, params):
     return n_refusals
 
 
+def count_edits_refused():
+    """Edit the indices that decide how much pruning allocates; return how many are refused."""
+    n_refused = 0
+    for name, value in [("level_start", -(2**31)), ("level_start", 2**31), ("node", 2**31)]:
+        model = make("squared_error", 0, 200, 3, levels=9).fit(max_depth=4)
+        array = getattr(model.tree_.splits, name)
+        array.setflags(write=True)
+        array[1] = value
+        try:
+            with capped(2**28):
+                model.prune(cp=0.05) if name == "level_start" else model.summary()
+        except ValueError as error:
+            n_refused += f"splits.{name} must" in str(error)
+    return n_refused
+
+
 class MallocInfo(ctypes.Structure):
     _fields_ = (("counts", ctypes.c_size_t * 10),)
 

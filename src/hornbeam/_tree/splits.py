@@ -78,6 +78,10 @@ class Splits:
 
     def take(self, rows: NDArray[np.int64], node: NDArray[np.int64]) -> Splits:
         """Return the given rows, as the splits of the given nodes."""
+        # An edited array must not decide how much is allocated.
+        bounds = np.concatenate(([0], self.level_start, [len(self.level_code)]))
+        if (bounds[1:] < bounds[:-1]).any():
+            raise ValueError("splits.level_start must ascend within level_code; do not edit it.")
         sizes = self.level_start[rows + 1] - self.level_start[rows]
         start = np.concatenate(([0], np.cumsum(sizes)))
         entries = np.arange(start[-1]) + np.repeat(self.level_start[rows] - start[:-1], sizes)

@@ -150,6 +150,8 @@ class Tree(TreeMethods):
     @cached_property
     def split_start(self) -> NDArray[np.int64]:
         """Node ``t`` owns rows ``split_start[t]:split_start[t + 1]`` of `splits`, primary first."""
+        if self.splits.node.max(initial=0) >= self.node_count:  # bincount would allocate as much.
+            raise ValueError("splits.node must hold ids of this tree's nodes; do not edit it.")
         counts = np.bincount(self.splits.node, minlength=self.node_count)
         return _frozen(np.concatenate(([0], np.cumsum(counts))))
 
