@@ -93,3 +93,11 @@ def test_the_cp_table_converts_and_marks_the_selected_size():
     assert list(pd.DataFrame(table)) == ["cp", "n_splits", "rel_error", "cv_error", "cv_std"]
     assert f"This tree has nsplit = {model.get_n_leaves() - 1}." in str(table)
     assert str(pickle.loads(pickle.dumps(table))) == str(table)
+
+
+def test_a_row_of_a_binned_column_is_explained():
+    X = pd.DataFrame({"band": pd.cut(np.arange(40), 4), "z": 0.5})
+    model = hb.DecisionTreeRegressor().fit(X, np.arange(40))
+    for row in (0, 15, 39):
+        assert model.explain(X.iloc[row])["node"][-1] == model.apply(X)[row]
+    assert (model.predict(X.to_numpy()) == model.predict(X)).all()

@@ -20,6 +20,7 @@ from hornbeam._data.factorize import factorize
 # By name, so that pandas and decimal need no import.
 _MISSING_TYPES = ("NoneType", "NAType", "NaTType", "MaskedConstant")
 _NUMBER_TYPES = ("Decimal",)
+_LABEL_TYPES = ("Interval",)  # The levels that pandas.cut makes.
 
 
 def to_array(data: Any, what: str) -> NDArray[Any]:
@@ -144,7 +145,7 @@ def _read_numbers(items: list[Any], types: set[type]) -> Column:
 def _sort_of(type_: type) -> str:
     if type_.__name__ in _MISSING_TYPES:
         return "missing"
-    if issubclass(type_, str | bytes | enum.Enum):
+    if issubclass(type_, str | bytes | enum.Enum) or type_.__name__ in _LABEL_TYPES:
         return "text"
     if issubclass(type_, bool | np.bool_):
         return "boolean"
