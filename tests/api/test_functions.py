@@ -170,3 +170,15 @@ def test_stability_reports_thresholds_as_the_features_values():
     middle = table.set_index("feature")["threshold_50"]
     assert middle["size"] == "M" and np.isnan(middle["colour"])
     assert abs(pd.Timestamp(middle["day"]) - pd.Timestamp("2024-03-01")).days < 2
+
+
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_resampling_a_fitted_model_ignores_the_response_in_the_frame(library):
+    columns = dict(zip("yabc", np.random.default_rng(0).normal(size=(4, 80)), strict=True))
+    data, y = library(columns), columns["y"]
+    own = library({name: columns[name] for name in "ba"})
+    fit = hb.rpart("y ~ b + a", data)
+    assert_array_equal(hb.cv_predict(fit, data, y), hb.cv_predict(fit, own, y))
+    assert set(hb.stability(fit, data, y, n_trees=3)["feature"]) == {"a", "b"}
+    with pytest.raises(ValueError, match="lacks the column 'b'"):
+        hb.cv_predict(fit, library({name: columns[name] for name in "ya"}), y)

@@ -13,6 +13,7 @@ from hornbeam._api.estimator import BaseDecisionTree
 from hornbeam._api.folds import make_folds
 from hornbeam._api.seeds import draw_seed
 from hornbeam._data.decoding import decode_outputs, decode_thresholds
+from hornbeam._data.features import fitted_columns
 from hornbeam._data.schema import Feature
 from hornbeam._fit.fit import fit_model
 from hornbeam._fit.folds import held_out
@@ -44,9 +45,9 @@ def cv_predict(
     Parameters
     ----------
     model : DecisionTreeRegressor or DecisionTreeClassifier
-        Only its parameters are read. It need not be fitted, and is left unchanged.
+        Its parameters are used. It need not be fitted, and is left unchanged.
     X, y, sample_weight
-        As for `fit`.
+        As for `fit`. If the model was fitted on named columns, a frame's others are ignored.
     cp : float or list of float, optional
         Where to prune. By default, one value within each row of the ``cp_table`` that a fit gives.
     cv : optional
@@ -67,7 +68,7 @@ def cv_predict(
     """
     _check_estimator(model)
     one_of("method", method, [m for m in ("predict", "predict_proba") if hasattr(model, m)])
-    problem, settings = model._prepare(X, y, sample_weight)
+    problem, settings = model._prepare(_features_of(model, X), y, sample_weight)
     prices = None if cp is None else _prices(cp, -inf if settings.compat else 0.0)
     cv = next(choice for choice in (cv, model.cv, 10) if choice is not None)
     folds = make_folds(cv, model.random_state, problem, X, y)
@@ -101,7 +102,7 @@ def stability(
         Its parameters are used. If it was pruned or sized by `cv`, every tree is pruned at the
         `cp` of that size. It need not be fitted, and is left unchanged.
     X, y, sample_weight
-        As for `fit`.
+        As for `cv_predict`.
     n_trees : int, default=100
     random_state : int, RandomState, Generator or None, default=0
         Seeds the samples.
@@ -118,7 +119,7 @@ def stability(
 
     _check_estimator(model)
     n_trees, seed = whole("n_trees", n_trees, 1), draw_seed(random_state)
-    problem, settings = model._prepare(X, y, sample_weight)
+    problem, settings = model._prepare(_features_of(model, X), y, sample_weight)
     fitted = getattr(model, "_model", None)
     if fitted is None and model.cv is not None:
         folds = make_folds(model.cv, model.random_state, problem, X, y)
@@ -149,6 +150,11 @@ def stability(
 def _check_estimator(model: object) -> None:
     if not isinstance(model, BaseDecisionTree):
         raise invalid("model", model, "a hornbeam DecisionTreeRegressor or DecisionTreeClassifier")
+
+
+def _features_of(model: BaseDecisionTree, X: Any) -> Any:
+    # After hb.rpart it is natural to pass the whole frame, which holds the response too.
+    return fitted_columns(X, model._model.schema) if hasattr(model, "_model") else X
 
 
 def _prices(cp: Any, least: float) -> NDArray[np.float64]:

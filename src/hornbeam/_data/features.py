@@ -16,7 +16,7 @@ from hornbeam._data.levels import as_categorical, label_values, learn_levels, ma
 from hornbeam._data.limits import check_shape
 from hornbeam._data.schema import CATEGORICAL, Feature, Kind, Schema, numbered_schema
 from hornbeam._data.sparse import encode_sparse
-from hornbeam._data.tables import Table, is_sparse, read_columns, refuse_dask, to_table
+from hornbeam._data.tables import Frame, Table, is_sparse, read_columns, refuse_dask, to_table
 from hornbeam._tree.matrix import Columns, Matrix
 
 # Kinds that hold the same sort of value stand in for each other at predict time.
@@ -114,6 +114,14 @@ def encode_for_predict(X: Any, schema: Schema, used: NDArray[np.bool_] | None = 
     for j, column in zip(wanted, table.columns([positions[j] for j in wanted]), strict=True):
         arrays[j] = _conform(column, schema.features[j], table.describe(positions[j]))
     return Columns(arrays, (table.shape[0], n_features))
+
+
+def fitted_columns(X: Any, schema: Schema) -> Any:
+    """Return the columns of a frame that a fit read, in its order. Other input is unchanged."""
+    if not schema.named or is_sparse(X) or not isinstance(table := to_table(X, "X"), Frame):
+        return X
+    positions = _positions(table, schema)
+    return X if isinstance(positions, range) else table.part(None, list(positions))
 
 
 def _learn(column: Column, name: str, what: str, categorical: bool) -> tuple[NDArray[Any], Feature]:
