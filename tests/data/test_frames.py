@@ -212,3 +212,21 @@ def test_a_wide_frame_of_mixed_types_keeps_its_order():
     matrix, schema = encode_for_fit(frame)
     np.testing.assert_array_equal(dense(matrix), values)
     np.testing.assert_array_equal(dense(encode_for_predict(frame.iloc[:, ::-1], schema)), values)
+
+
+@pytest.mark.parametrize(
+    "items",
+    [
+        ["bb", None, "".join("bb"), "a", NAN, pd.NA],
+        [True, None, False],
+        [1.5, None, 2],
+        [NEW_YEAR, None, dt.datetime(2020, 1, 1)],
+        [None],
+    ],
+)
+def test_a_long_column_of_repeated_objects_reads_like_a_short_one(items):
+    short = pd.DataFrame({"x": pd.Series(items, dtype=object)})
+    rows = np.random.default_rng(0).integers(len(items), size=5000)
+    (few, expected), (many, schema) = encode_for_fit(short), encode_for_fit(short.iloc[rows])
+    assert schema.features == expected.features
+    np.testing.assert_array_equal(dense(many), dense(few)[rows])

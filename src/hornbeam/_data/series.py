@@ -17,6 +17,8 @@ from hornbeam._data.column import Column
 
 # Up to this many strings, a Python dict is quicker than a call into the library.
 _FEW_STRINGS = 64
+# Rows that are looked at to tell whether a column repeats its objects.
+_SAMPLE = 1024
 # Distinct decimals of up to this many digits are distinct in float64.
 _SAFE_DIGITS = 15
 
@@ -25,6 +27,8 @@ def read_pandas(series: Any, what: str) -> Column:
     """Read a pandas Series."""
     pd, dtype = sys.modules["pandas"], series.dtype
     if isinstance(dtype, np.dtype):
+        if dtype.kind == "O" and (column := _read_repeated_objects(series.values, what)):
+            return column
         if dtype.kind != "O" or pd.api.types.infer_dtype(series) != "string":
             return read_array(series.values, what)
     elif isinstance(dtype, pd.CategoricalDtype):
@@ -40,6 +44,23 @@ def read_pandas(series: Any, what: str) -> Column:
         return read_objects(series.tolist(), what)
     codes, distinct = pd.factorize(series.values)
     return Column(codes, "category", labels=distinct.tolist())
+
+
+def _read_repeated_objects(objects: Any, what: str) -> Column | None:
+    """Read each object once, if rows share few of them, as after ``read_csv``; or return None."""
+    if len(objects) < 2 * _SAMPLE:
+        return None
+    factorize = sys.modules["pandas"].factorize
+    # An array of objects holds their addresses, which hash several times faster than text.
+    sample = np.frombuffer(objects[:: len(objects) // _SAMPLE].tobytes(), np.intp)
+    if len(factorize(sample)[1]) > len(sample) // 2:
+        return None
+    codes, addresses = factorize(np.frombuffer(objects.tobytes(), np.intp))
+    rows = np.empty(len(addresses), np.intp)
+    rows[codes] = np.arange(len(codes))
+    column = read_objects(objects[rows].tolist(), what)
+    missing = None if column.missing is None else column.missing.take(codes)
+    return column._replace(values=column.values.take(codes), missing=missing)
 
 
 def read_polars(series: Any, what: str) -> Column:
