@@ -112,3 +112,26 @@ def test_regions_of_two_categories_are_the_predictions():
     pairs = pd.MultiIndex.from_product([np.unique(X.visits), np.unique(X.city)])
     cells = pairs.to_frame(name=["visits", "city"])
     assert np.array_equal(mesh.get_array().ravel(), model.predict(cells))
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        np.repeat([-1.79e308, 1, 2, 1.79e308], 5),
+        np.repeat(np.array(["0001-01-01", "2020-01-01", "2021-01-01", "9999-12-31"], "M8[s]"), 5),
+        np.repeat(np.array(["2019-01-01", "2020-01-01", "2021-01-01", "9999-12-31"], "M8[s]"), 5),
+    ],
+)
+def test_placeholders_at_the_ends_of_a_type_do_not_break_the_axis(x):
+    X, y = pd.DataFrame({"x": x, "z": np.arange(20) % 2}), np.arange(20) // 5
+    model = hb.DecisionTreeRegressor().fit(X, y)
+    charts = [model.plot_partition(X, y, features) for features in ("x", ["z", "x"])]
+    for ax in [*charts, hb.split_profile(X["x"], y).plot()]:
+        ax.figure.draw_without_rendering()
+        assert np.isfinite(ax.axis()).all()
+
+
+def test_targets_too_large_to_draw_are_refused():
+    X, y = [[0], [1]], [-1.7e308, 1.7e308]
+    with pytest.raises(ValueError, match="rescale y"):
+        hb.DecisionTreeRegressor().fit(X, y).plot_partition(X, y)

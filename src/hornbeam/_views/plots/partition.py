@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from hornbeam._fit.model import Model
 from hornbeam._tree.matrix import Matrix
-from hornbeam._views.plots.scales import Scale
+from hornbeam._views.plots.scales import LARGEST, Scale
 from hornbeam._views.plots.style import (
     GREY,
     INK,
@@ -40,12 +40,7 @@ def plot_partition(
 ) -> Axes:
     """Draw encoded rows and their targets (numbers, or class indices) with the predictions."""
     values = np.array([column_values(matrix, column) for column in columns])
-    rows = np.flatnonzero(
-        np.isfinite(values).all(axis=0) & (y >= 0 if model.response.classes else True)
-    )
-    if not len(rows):
-        names = " and ".join(repr(model.schema.names[column]) for column in columns)
-        raise ValueError(f"No row has a finite {names} and a known y; choose other features.")
+    rows = _drawable_rows(model, columns, values, y)
     n_cells = _COARSE if len(columns) == 2 and model.tree.n_leaves > _MANY_LEAVES else _FINE
     edges = [cell_edges(model, j, v[rows], n_cells) for j, v in zip(columns, values, strict=True)]
     random = np.random.default_rng(0)
@@ -74,6 +69,22 @@ def plot_partition(
         notes.append("predictions averaged over the other features")
     ax.set_title("; ".join(notes), loc="left", fontsize="small", color=INK)
     return ax
+
+
+def _drawable_rows(
+    model: Model, columns: list[int], values: Floats, y: NDArray[Any]
+) -> NDArray[np.intp]:
+    if max(np.abs(y).max(), np.abs(model.tree.value).max()) > LARGEST:
+        raise ValueError(f"Targets beyond {LARGEST:g} in size cannot be drawn; rescale y.")
+    drawable = (np.abs(values) <= LARGEST).all(axis=0)
+    rows = np.flatnonzero(drawable & (y >= 0 if model.response.classes else True))
+    if not len(rows):
+        names = " and ".join(repr(model.schema.names[column]) for column in columns)
+        raise ValueError(
+            f"No row has a known y and a finite {names} of at most {LARGEST:g} in size; rescale, "
+            "or choose other features."
+        )
+    return rows
 
 
 def _node_table(model: Model, output: int, palette: ClassColours | None, n_axes: int) -> Floats:

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from hornbeam._data.schema import Feature
-from hornbeam._views.plots.scales import Scale
+from hornbeam._views.plots.scales import LARGEST, Scale
 from hornbeam._views.plots.style import BLUE, ORANGE, add_legend, chart_axes, clipped
 from hornbeam._views.values import value_text
 
@@ -22,7 +22,7 @@ def plot_profile(
     """Draw gain against thresholds (numbers, times or levels), and mark the best."""
     feature, values = _encoded(thresholds, name)
     ax, scale = chart_axes(ax), Scale(feature, values)
-    x, finite = scale.place(values), np.isfinite(values)
+    x, finite = scale.place(values), np.abs(values) <= LARGEST
     ax.plot(x[finite], gains[finite], ".-" if len(x) <= _MOST_MARKERS else "-", color=BLUE)
     if len(x):
         best = int(np.argmax(gains))
@@ -34,7 +34,7 @@ def plot_profile(
             )
         else:
             mark = ax.axhline(gains[best], ls=":", color=ORANGE)
-            text = "-inf" if values[best] < 0 else "missing against the rest"
+            text = "missing against the rest" if not values[best] < np.inf else f"{values[best]:g}"
         add_legend(ax, [mark], [f"best: {text}"], loc="lower right", bbox_to_anchor=(1, 1))
     scale.label(ax.xaxis, "threshold of ")
     ax.set_ylabel("gain")

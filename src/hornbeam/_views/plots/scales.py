@@ -13,7 +13,11 @@ from hornbeam._data.schema import DATES, Feature
 from hornbeam._views.plots.style import LITERAL, clipped
 from hornbeam._views.values import level_names, level_text
 
+# Matplotlib's own arithmetic overflows on much larger numbers.
+LARGEST = 1e300
 _DAY = 86_400e6
+# The years 1 to 9999, which Matplotlib can show, in days from 1970.
+_FIRST_DAY, _LAST_DAY = -719_162, 2_932_896
 _DURATION_UNITS = {"days": _DAY, "hours": 3_600e6, "minutes": 60e6, "seconds": 1e6}
 _MOST_LEVEL_TICKS, _MOST_UPRIGHT_CHARACTERS = 30, 50
 
@@ -34,7 +38,10 @@ class Scale:
 
     def place(self, values: NDArray[Any]) -> NDArray[np.float64]:
         """Return the positions of encoded values."""
-        return values / self.unit + self.origin
+        places = values / self.unit
+        if self.feature.kind in ("date", "datetime"):
+            places = np.clip(places, _FIRST_DAY, _LAST_DAY)
+        return places + self.origin
 
     def label(self, axis: Axis, prefix: str = "") -> None:
         """Name the axis and its ticks."""
