@@ -143,3 +143,9 @@ def test_bad_survival_data(y, message):
 def test_sparse_targets_are_refused(encode):
     with pytest.raises(TypeError, match="toarray"):
         encode(sparse.csr_array(np.eye(2)), 2)
+
+
+def test_integer_targets_that_float64_merges_get_a_warning():
+    with pytest.warns(UserWarning, match="y holds distinct values.*Subtract an origin"):
+        encode_numbers(2**60 + np.arange(2), 2)
+    assert encode_numbers(np.array([0, 2**60]), 2)[0].tolist() == [[0], [2**60]]

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import warnings
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._data.column import Column, to_numbers
+from hornbeam._data.column import Column, has_huge_integers, refuse_merges, to_numbers
 from hornbeam._data.factorize import factorize
 from hornbeam._data.levels import label_values
 from hornbeam._data.limits import MAX_CLASSES
@@ -140,6 +141,8 @@ def _numbers(column: Column, name: str) -> NDArray[Any]:
             f"{name} must hold numbers, not {column.kind}s; convert it, for instance to days."
         )
     if column.kind not in CATEGORICAL:
+        if name == "y" and has_huge_integers(column.values):
+            _warn_of_merges(column.values)
         return to_numbers(column, name, exact=False)
     values = label_values(column)
     if values is None:
@@ -148,6 +151,14 @@ def _numbers(column: Column, name: str) -> NDArray[Any]:
             f"them{', or fit a classification tree' * (name == 'y')}."
         )
     return values
+
+
+def _warn_of_merges(targets: NDArray[Any]) -> None:
+    # Not an error as for a feature: predictions are float64, so none could be nearer anyway.
+    try:
+        refuse_merges(targets, targets.astype(np.float64), "y")
+    except ValueError as error:
+        warnings.warn(str(error), stacklevel=2)
 
 
 def _refuse_missing(missing: NDArray[np.bool_], name: str) -> None:
