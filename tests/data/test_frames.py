@@ -230,3 +230,8 @@ def test_a_long_column_of_repeated_objects_reads_like_a_short_one(items):
     (few, expected), (many, schema) = encode_for_fit(short), encode_for_fit(short.iloc[rows])
     assert schema.features == expected.features
     np.testing.assert_array_equal(dense(many), dense(few)[rows])
+
+
+def test_a_dict_is_told_to_become_a_frame():
+    with pytest.raises(TypeError, match=r"X is a dict.*DataFrame\(X\)"):
+        encode_for_fit({"a": [1, 2]})

@@ -124,6 +124,11 @@ class _Arrow(Frame):
 def to_table(data: Any, name: str) -> Table:
     """Wrap a data frame, or anything that NumPy can turn into an array."""
     refuse_dask(data, name)
+    if name == "X" and isinstance(data, dict):
+        raise TypeError(
+            "X is a dict, but must be an array or a data frame; pass pandas.DataFrame(X) for a "
+            "dict of columns, or pandas.DataFrame([X]) for one row."
+        )
     if not hasattr(type(data), "columns"):
         return Table(to_array(data, name), name)
     import narwhals.stable.v2 as nw
