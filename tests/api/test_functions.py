@@ -6,7 +6,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.model_selection import PredefinedSplit, ShuffleSplit, cross_val_predict
+from sklearn.model_selection import GroupKFold, PredefinedSplit, ShuffleSplit, cross_val_predict
 from support.samples import classification, frame, regression
 
 import hornbeam as hb
@@ -182,3 +182,12 @@ def test_resampling_a_fitted_model_ignores_the_response_in_the_frame(library):
     assert set(hb.stability(fit, data, y, n_trees=3)["feature"]) == {"a", "b"}
     with pytest.raises(ValueError, match="lacks the column 'b'"):
         hb.cv_predict(fit, library({name: columns[name] for name in "ya"}), y)
+
+
+def test_a_splitter_that_needs_groups_says_how_to_give_them():
+    X, y, groups = np.arange(30.0)[:, None], np.arange(30.0), np.arange(30) % 5
+    with pytest.raises(ValueError, match=r"splitter.split\(X, y, groups\)"):
+        hb.DecisionTreeRegressor(cv=GroupKFold(5)).fit(X, y)
+    by_pairs = hb.DecisionTreeRegressor(cv=list(GroupKFold(5).split(X, y, groups))).fit(X, y)
+    by_labels = hb.DecisionTreeRegressor(cv=groups).fit(X, y)
+    assert_allclose(by_pairs.cp_table()["cv_error"], by_labels.cp_table()["cv_error"])

@@ -17,6 +17,10 @@ _FORMS = (
     "a number of folds (2 or more), one fold label per row, a scikit-learn splitter, "
     "or a list of (train, test) pairs of row indices"
 )
+_SPLITTER_NOTE = (
+    "The folds came from cv.split(X, y). For a splitter that needs groups, pass "
+    "cv=list(splitter.split(X, y, groups))."
+)
 
 
 def make_folds(cv: Any, random_state: Any, problem: Problem, X: object, y: object) -> list[Fold]:
@@ -31,7 +35,11 @@ def make_folds(cv: Any, random_state: Any, problem: Problem, X: object, y: objec
     if isinstance(cv, str | bytes | dict | set):
         raise invalid("cv", cv, _FORMS)
     if hasattr(cv, "split"):
-        return _from_pairs(cv.split(X, y), counted)
+        try:
+            return _from_pairs(cv.split(X, y), counted)
+        except ValueError as error:
+            error.add_note(_SPLITTER_NOTE)
+            raise
     if getattr(cv, "ndim", 1) == 0 or not isinstance(cv, Iterable):
         raise invalid("cv", cv, _FORMS)
     items: Any = cv if hasattr(cv, "__len__") else list(cv)
