@@ -22,6 +22,8 @@ from bench.libraries import Growth, xgboost
 
 DEPTH = 10
 MOST_SLOWDOWN = 3
+# On a virtual machine the first few fits pay for memory that has never been touched.
+REPEATS = 5
 WORKER_BYTES = 600_000_000
 FILE_ROWS, N_FILES, N_COLUMNS = 5_000, 80, 376
 
@@ -66,10 +68,10 @@ def speed(arguments):
     """Each side starts from a table that is in its own memory."""
     X, y, _ = load(Table(rows=5_000_000), 0, arguments.scale)
     print(f"{X.shape[0]:,} x {X.shape[1]} {X.dtype}, depth {DEPTH}")
-    local, expected = timed("local, two threads", lambda: new_model().fit(X, y), 3)
+    local, expected = timed("local, two threads", lambda: new_model().fit(X, y), REPEATS)
     with two_workers("4GB") as client:
         lazy = [scattered(client, array) for array in (X, y)]
-        cluster, found = timed("two one-thread workers", lambda: new_model().fit(*lazy), 3)
+        cluster, found = timed("two one-thread workers", lambda: new_model().fit(*lazy), REPEATS)
     yield "the same tree", same_tree(found, expected)
     ratio = cluster / local
     yield f"{ratio:.2f} times the local fit, at most {MOST_SLOWDOWN}", ratio <= MOST_SLOWDOWN

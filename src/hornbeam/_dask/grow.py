@@ -61,7 +61,10 @@ def _grow_subtrees(data: Data, nodes: list[Node], limits: Limits) -> dict[Place,
     nodes = sorted(nodes, key=lambda node: -node.n_rows)
     gathered = zip(nodes, gather_rows(data, [node.mask for node in nodes]), strict=True)
     calls = ((outcomes, blocks, node.depth, limits) for node, (outcomes, *blocks) in gathered)
-    subtrees = data.cluster.client.gather(data.cluster.spread(tasks.grow_subtree, calls))
+    started = data.cluster.spread(tasks.grow_subtree, calls)
+    if not data.summary.fold_sizes:
+        data.blocks.clear()  # No other tree needs them, and the subtrees can use their memory.
+    subtrees = data.cluster.client.gather(started)
     return {node.place: tree for node, tree in zip(nodes, subtrees, strict=True)}
 
 
