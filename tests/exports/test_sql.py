@@ -243,3 +243,10 @@ def test_what_cannot_be_exact_is_refused(columns, dialect, message):
 def test_bad_arguments_are_named(kind, arguments, name):
     with pytest.raises(ValueError, match=name):
         model_kinds.fitted(kind).to_sql(**arguments)
+
+
+def test_days_used_as_categories_match_timestamps(engine):
+    days = pd.to_datetime(["2024-01-01", "2024-01-02", "2024-01-03", None])
+    frame = pd.DataFrame({"day": days})
+    model = Regressor(categorical_features=["day"]).fit(frame, [0, 9, 1, 4])
+    assert_agrees(engine, model, frame)

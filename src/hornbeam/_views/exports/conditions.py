@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from fractions import Fraction
 
 import numpy as np
 
-from hornbeam._data.schema import DATES
+from hornbeam._data.schema import DATES, Feature
 from hornbeam._fit.model import Model
 from hornbeam._views.exports.dialects import Dialect
 from hornbeam._views.meaning import Decision, Split, signs
@@ -18,6 +19,7 @@ from hornbeam._views.meaning import Decision, Split, signs
 Ranges = dict[int, range]
 
 _MOST_ARGUMENTS = 100  # SQLite's functions take 127.
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _YEARS_1_TO_9999 = (-62_135_596_800e6, 253_402_300_799e6)
 
 
@@ -67,7 +69,7 @@ class Conditions:
         codes = split.codes(side) if split.by_subset else codes_within(split, side, ranges)
         if not codes:
             return self.dialect.false
-        values = (levels[code] for code in codes)
+        values = [text for code in codes for text in _spellings(levels[code], split.feature)]
         literals = (self.dialect.literal(int(v) if type(v) is bool else v) for v in values)
         return f"{operand} IN ({', '.join(literals)})"
 
@@ -142,6 +144,14 @@ def codes_within(split: Split, side: int, ranges: Ranges) -> range:
     codes = ranges.get(split.column, range(len(split.feature.levels)))
     n_low = bisect_left(codes, True, key=lambda code: split.side_of(code) != split.low_side)
     return codes[:n_low] if side == split.low_side else codes[n_low:]
+
+
+def _spellings(level: object, feature: Feature) -> list[object]:
+    """Return a level and, for a day, its midnight: pandas stores dates as timestamps."""
+    is_day = isinstance(level, str) and _DAY.fullmatch(level)
+    if is_day and (midnight := f"{level} 00:00:00") not in feature.code_of:
+        return [level, midnight]
+    return [level]
 
 
 def _last_tick(threshold: float, per_microsecond: int) -> int:
