@@ -28,7 +28,8 @@ add_project_arguments(
 
 kernels = [
   'column', 'divide', 'flatten', 'grow', 'levels', 'median', 'predict', 'presort', 'preview',
-  'prune', 'route', 'scan', 'score', 'search', 'shape', 'sort', 'source', 'summary', 'team',
+  'probe', 'prune', 'route', 'rows', 'scan', 'score', 'search', 'shape', 'sort', 'source',
+  'summary', 'team',
 ]
 foreach name : kernels
   py.extension_module(

@@ -13,7 +13,7 @@ from hornbeam._fit.grow import Grower
 from hornbeam._fit.problem import Problem, Settings
 from hornbeam._fit.targets import Floats
 from hornbeam._fit.threads import Team
-from hornbeam._kernels.search import thresholds_between
+from hornbeam._kernels.probe import thresholds_between
 from hornbeam._tree.matrix import Columns
 
 

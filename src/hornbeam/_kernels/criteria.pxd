@@ -21,6 +21,11 @@ cdef enum:
     BLOCK = 32  # The entries that `add_block` sums.
 
 
+cdef extern from *:
+    # Covers the rounding of a bound or a screen, so that neither ever hides a real candidate.
+    const double MARGIN "(1 + 1e-7)"
+
+
 cdef struct Scan:
     # The search of one feature at one node.
     const Fit* fit

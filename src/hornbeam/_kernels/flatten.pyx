@@ -215,4 +215,4 @@ def flatten(Growth growth not None):
             traverse(fit, growth.root, &flat, &stack)
     finally:
         free(stack.data)
-    return tuple(nodes), tuple(splits)
+    return nodes, splits

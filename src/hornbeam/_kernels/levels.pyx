@@ -7,7 +7,7 @@ number of an ordering of the levels, above twice the rows in the prefix that goe
 from libc.math cimport fabs, nearbyint
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
-from hornbeam._kernels.criteria cimport add, add_rows, clear, keep, offer, side_gain
+from hornbeam._kernels.criteria cimport MARGIN, add, add_rows, clear, keep, offer, side_gain
 from hornbeam._kernels.lists cimport run_stop, value_of
 from hornbeam._kernels.median cimport scan_medians
 from hornbeam._kernels.memory cimport carve, reserve
@@ -266,7 +266,7 @@ cdef void assign_levels(
     if depth == levels.n:
         offer_groups(scan, levels, a, b)
         return
-    if (a.gain + b.gain + levels.keys[depth]) * (1 + 1e-7) < scan.floor:
+    if (a.gain + b.gain + levels.keys[depth]) * MARGIN < scan.floor:
         return
     cdef Py_ssize_t k = levels.order[depth], width = levels.width
     cdef Group[2] grown = [a, b]

@@ -9,7 +9,7 @@ from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int8_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from hornbeam._kernels.criteria cimport channel_gain
+from hornbeam._kernels.criteria cimport MARGIN, channel_gain
 from hornbeam._kernels.lists cimport prefetch
 from hornbeam._kernels.structs cimport DEVIANCE, SQUARES, Node, Segment, Worker
 from hornbeam._kernels.team cimport share
@@ -83,8 +83,8 @@ cdef double preview_small(
             gain = largest_gain(scan, segment.entries, factors, False, &has_ties)
         reached = max(reached, gain)
         if not has_ties or scan.fit.features[segment.feature].exact:
-            ceilings[k] = gain * (1 + 1e-7) + rounding
-    return reached * (1 - 1e-7) - rounding if scan.tally.family == SQUARES else -INFINITY
+            ceilings[k] = gain * MARGIN + rounding
+    return reached / MARGIN - rounding if scan.tally.family == SQUARES else -INFINITY
 
 
 cdef void round_values(Rounded* rounded) noexcept nogil:
@@ -132,7 +132,7 @@ cdef double rounded_ceiling(const Rounded* rounded, const uint32_t* entries) noe
         reach = (reach + done * (n - near) * per_row) * rounded.step
         if scan.screen[0] * reach * reach > ceiling * near * far:
             ceiling = max(ceiling, gain_within(scan, reach, near, far))
-    return ceiling * (1 + 1e-7)
+    return ceiling * MARGIN
 
 
 cdef inline int32_t add_steps(

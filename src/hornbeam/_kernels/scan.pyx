@@ -5,12 +5,13 @@ blocks, that no cut inside can reach the floor; only the remaining blocks are wa
 A cut's `order` is twice the rows below it, plus one if the missing rows go left.
 """
 
-from libc.math cimport INFINITY, fabs, log
-from libc.stdint cimport int32_t, uint32_t
+from libc.math cimport INFINITY, fabs
+from libc.stdint cimport uint32_t
 from libc.string cimport memcpy
 
 from hornbeam._kernels.criteria cimport (
     BLOCK,
+    MARGIN,
     add,
     add_rows,
     add_weighted,
@@ -20,189 +21,12 @@ from hornbeam._kernels.criteria cimport (
 )
 from hornbeam._kernels.lists cimport add_block, prefetch, same_value
 from hornbeam._kernels.memory cimport reserve
-from hornbeam._kernels.structs cimport AGREEMENT, REORDERED, SQUARES, TABLE, Tally, Worker
+from hornbeam._kernels.rows cimport Run, walk
+from hornbeam._kernels.structs cimport AGREEMENT, REORDERED, SQUARES, TABLE, Tally
 
 cdef enum:
     FAN_OUT = 8
     MIN_BLOCKS = 4
-
-# Covers the rounding of a bound or a screen, so that neither ever hides a real candidate.
-cdef double MARGIN = 1 + 1e-7
-
-
-cdef struct Run:
-    # Entries sorted from one end of the feature's range. The near side of a cut is a prefix of
-    # them, with the missing rows if `n_joined`.
-    const uint32_t* entries
-    Py_ssize_t n, n_cuts
-    bint ascending
-    double max_mass
-    Py_ssize_t n_joined
-    Py_ssize_t start, stop  # Cuts after these entries leave enough rows on both sides.
-    double* table           # Sums before each block, then scratch for two more.
-    Py_ssize_t block, n_blocks
-
-
-cdef void consider(Scan* scan, const Run* run, Py_ssize_t i) noexcept nogil:
-    """Offer the cut after entry `i`, whose sums are in `scan.near`."""
-    if i + 1 < run.n and same_value(&scan.column, run.entries[i], run.entries[i + 1]):
-        return
-    if scan.near[0] > run.max_mass:
-        return
-    cdef Py_ssize_t n_below = i + 1 if run.ascending else scan.n_present - i - 1
-    cdef bint missing_left = scan.n_rows > scan.n_present and run.ascending == (run.n_joined > 0)
-    offer(scan, scan.near, run.n_joined + i + 1, run.ascending, 2 * n_below + missing_left)
-
-
-cdef inline void walk_one_channel(
-    Scan* scan, const Run* run, Py_ssize_t start, Py_ssize_t stop, bint weighted, bint agreement
-) noexcept nogil:
-    cdef const uint32_t* entries = run.entries
-    cdef const double* values = scan.tally.values
-    cdef const double* row
-    cdef uint32_t mask = scan.column.mask
-    cdef double deviation, mass = scan.near[0], total = scan.near[1], all_mass = scan.total[0]
-    cdef double mean = scan.mean[0], screen = scan.screen[0] * MARGIN, floor = scan.floor
-    cdef Py_ssize_t i, first = run.start, last = run.n - 1
-    cdef bint promising, inexact = not scan.column.feature.exact
-    for i in range(start, stop):
-        row = values + <Py_ssize_t>(entries[i] & mask) * (1 + weighted)
-        mass += row[0] if weighted else 1.0
-        total += row[weighted]
-        if agreement:
-            promising = (all_mass / 2 + fabs(total - scan.total[1] / 2)) >= floor
-        else:
-            deviation = total - mean * mass
-            promising = screen * deviation * deviation >= floor * mass * (all_mass - mass)
-        if promising & (i >= first):
-            if inexact or i == last or (entries[i] ^ entries[i + 1]) > mask:
-                scan.near[0], scan.near[1] = mass, total
-                consider(scan, run, i)
-                floor = scan.floor
-
-
-cdef void walk_channels(
-    Scan* scan, const Run* run, Py_ssize_t start, Py_ssize_t stop
-) noexcept nogil:
-    cdef const Tally* tally = scan.tally
-    cdef const double* row
-    cdef double* near = scan.near
-    cdef double deviation, ceiling
-    cdef Py_ssize_t i, c
-    for i in range(start, stop):
-        row = tally.values + (run.entries[i] & scan.column.mask) * tally.stride
-        near[0] += row[0] if tally.weighted else 1.0
-        ceiling = 0
-        for c in range(tally.n_channels):
-            near[1 + c] += row[tally.weighted + c]
-            deviation = near[1 + c] - scan.mean[c] * near[0]
-            ceiling += scan.screen[c] * deviation * deviation
-        if ceiling * MARGIN >= scan.floor * near[0] * (scan.total[0] - near[0]):
-            consider(scan, run, i)
-
-
-cdef inline void walk_gini(
-    Scan* scan, const Run* run, Py_ssize_t start, Py_ssize_t stop, bint weighted,
-    Py_ssize_t n_labels,
-) noexcept nogil:
-    """Keep the squared deviations of all classes up to date in O(1) a row, by expanding them."""
-    cdef const Tally* tally = scan.tally
-    cdef const double* mean = scan.mean
-    cdef const int32_t* channels = tally.channels
-    cdef double* counts = scan.near + 1
-    cdef double squares = 0, cross = 0, mean_squares = 1e-9, step = 1, mass = scan.near[0]
-    cdef double all_mass = scan.total[0], floor = scan.floor / all_mass
-    cdef Py_ssize_t i, c, k, row
-    for c in range(tally.n_channels):
-        squares += counts[c] * counts[c]
-        cross += counts[c] * mean[c]
-        mean_squares += mean[c] * mean[c]
-    for i in range(start, stop):
-        row = run.entries[i] & scan.column.mask
-        if weighted:
-            step = tally.values[row]
-        mass += step
-        for k in range(n_labels):
-            c = channels[row * n_labels + k]
-            squares += step * (2 * counts[c] + step)
-            cross += step * mean[c]
-            counts[c] += step
-        if squares + mass * (mass * mean_squares - 2 * cross) >= floor * mass * (all_mass - mass):
-            scan.near[0] = mass
-            consider(scan, run, i)
-            floor = scan.floor / all_mass
-
-
-cdef inline double x_log_x(const Worker* worker, double x, bint weighted) noexcept nogil:
-    if not weighted:
-        return worker.x_log_x[<Py_ssize_t>x]
-    return x * log(x) if x > 0 else 0
-
-
-cdef inline double both_sides(
-    const Worker* worker, double near, double total, bint weighted
-) noexcept nogil:
-    return x_log_x(worker, near, weighted) + x_log_x(worker, total - near, weighted)
-
-
-cdef inline void walk_entropy(
-    Scan* scan, const Run* run, Py_ssize_t start, Py_ssize_t stop, bint weighted,
-    Py_ssize_t n_labels,
-) noexcept nogil:
-    """Keep the sum of x log x over classes and sides up to date in O(1) a row."""
-    cdef const Tally* tally = scan.tally
-    cdef const Worker* worker = scan.worker
-    cdef const double* totals = scan.total + 1
-    cdef double* counts = scan.near + 1
-    cdef double* terms = run.table + (run.n_blocks + 1) * tally.width
-    cdef double term, step = 1, mass = scan.near[0], all_mass = scan.total[0]
-    cdef double gain = n_labels * x_log_x(worker, all_mass, weighted)
-    cdef Py_ssize_t i, c, k, row
-    gain += 1e-10 * (fabs(gain) + all_mass)
-    for c in range(tally.n_channels):
-        terms[c] = both_sides(worker, counts[c], totals[c], weighted)
-        gain += terms[c] - x_log_x(worker, totals[c], weighted)
-    for i in range(start, stop):
-        row = run.entries[i] & scan.column.mask
-        if weighted:
-            step = tally.values[row]
-        mass += step
-        for k in range(n_labels):
-            c = tally.channels[row * n_labels + k]
-            counts[c] += step
-            term = both_sides(worker, counts[c], totals[c], weighted)
-            gain += term - terms[c]
-            terms[c] = term
-        if gain - n_labels * both_sides(worker, mass, all_mass, weighted) >= scan.floor:
-            scan.near[0] = mass
-            consider(scan, run, i)
-
-
-cdef inline void walk(
-    Scan* scan, const Run* run, Py_ssize_t start, Py_ssize_t stop
-) noexcept nogil:
-    """Try the cuts after entries `start:stop`. `scan.near` holds the sums before them."""
-    # The constant arguments give each common case a loop of its own.
-    cdef const Tally* tally = scan.tally
-    cdef bint plain = tally.n_labels == 1 and not tally.weighted
-    if tally.family == AGREEMENT:
-        walk_one_channel(scan, run, start, stop, tally.weighted, True)
-    elif tally.n_labels == 0:
-        if tally.n_channels > 1:
-            walk_channels(scan, run, start, stop)
-        elif tally.weighted:
-            walk_one_channel(scan, run, start, stop, True, False)
-        else:
-            walk_one_channel(scan, run, start, stop, False, False)
-    elif tally.family == SQUARES:
-        if plain:
-            walk_gini(scan, run, start, stop, False, 1)
-        else:
-            walk_gini(scan, run, start, stop, tally.weighted, tally.n_labels)
-    elif plain:
-        walk_entropy(scan, run, start, stop, False, 1)
-    else:
-        walk_entropy(scan, run, start, stop, tally.weighted, tally.n_labels)
 
 
 cdef inline double ceiling_of(

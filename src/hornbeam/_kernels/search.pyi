@@ -1,6 +1,1 @@
-import numpy as np
-from numpy.typing import NDArray
-
-def thresholds_between(
-    values: NDArray[np.float64], compat: bool, out: NDArray[np.float64]
-) -> None: ...
+# Reached only from other compiled modules.
