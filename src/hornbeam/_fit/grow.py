@@ -21,7 +21,7 @@ from hornbeam._tree.matrix import Sparse
 from hornbeam._tree.splits import Splits
 from hornbeam._tree.tree import Tree
 
-_SIMD = os.environ.get("HORNBEAM_SIMD", "avx512") == "avx512"
+_SIMD = {"none": 0, "avx2": 1}.get(os.environ.get("HORNBEAM_SIMD", ""), 2)
 _CELLS_PER_THREAD = 20_000
 _CELLS_PER_TASK = 4_000_000
 

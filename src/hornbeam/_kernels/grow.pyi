@@ -18,7 +18,7 @@ class Growth:
         settings: Any,
         may_lack: NDArray[np.bool_] | None,
         n_threads: int,
-        simd: bool,
+        simd: int,
     ) -> Self: ...
     @property
     def workspaces(self) -> list[Workspace]: ...

@@ -9,7 +9,7 @@ from libc.string cimport memcpy
 
 from hornbeam._kernels.arrays cimport address
 from hornbeam._kernels.divide cimport divide, drop_constant_features, keep_rows
-from hornbeam._kernels.lists cimport has_avx512
+from hornbeam._kernels.lists cimport simd_level
 from hornbeam._kernels.memory cimport allocate
 from hornbeam._kernels.search cimport choose_split
 from hornbeam._kernels.structs cimport ABSOLUTE_ERROR, RATE, Criterion, Node, Segment, Worker
@@ -23,13 +23,13 @@ cdef class Growth:
     """One tree in the making. `targets` is a `Targets` and `settings` a `Settings`."""
 
     def __cinit__(
-        self, Presort presort not None, targets, settings, may_lack, int n_threads, bint simd
+        self, Presort presort not None, targets, settings, may_lack, int n_threads, int simd
     ):
         self.presort, self.arrays = presort, []
         self.workspaces = [Workspace() for _ in range(n_threads)]
         self.fit.features = presort.features
         self.fit.row_mask = (<uint32_t>1 << presort.row_bits) - 1
-        self.fit.avx512 = simd and has_avx512()
+        self.fit.simd = max(min(simd, simd_level()), 0)
         self.bind_targets(targets)
         self.bind_settings(settings, may_lack)
         self.allocate_rows(targets.weight is not None)

@@ -13,11 +13,12 @@ cdef extern from "simd.h" nogil:
         uint32_t* words
         Py_ssize_t n_rows, n_words
         uint32_t mask
-        int shift
-        bint renumbers, avx512
+        int shift, simd
+        bint renumbers
 
     void prefetch(const void*)
-    bint has_avx512()
+    int simd_level()
+    Py_ssize_t deal_avx2(const RowMap*, const uint32_t*, Py_ssize_t, uint32_t*, uint32_t*)
     Py_ssize_t deal_avx512(const RowMap*, const uint32_t*, Py_ssize_t, uint32_t*, uint32_t*)
     void add_block(const double*, const uint32_t*, uint32_t, double*)
 
@@ -107,11 +108,11 @@ cdef inline Py_ssize_t map_rows(
 ) noexcept nogil:
     """Pack the sides of a node's rows, each 0 or 1. Return how many go right."""
     cdef Py_ssize_t i, n = node.n_rows
-    cdef int shift = 0 if not fit.avx512 or n >> 28 else 2 if n >> 24 else 3
+    cdef int shift = 0 if not fit.simd or n >> 28 else 2 if n >> 24 else 3
     cdef uint32_t n_right = 0
     cdef uint32_t* words = fit.row_map + node.start
     cdef uint64_t group
-    rows[0] = RowMap(words, n, ((n - 1) >> shift) + 1, fit.row_mask, shift, renumbers, fit.avx512)
+    rows[0] = RowMap(words, n, ((n - 1) >> shift) + 1, fit.row_mask, shift, fit.simd, renumbers)
     if shift == 0:
         for i in range(n):
             words[i] = n_right << 1 | sides[i]
@@ -129,8 +130,15 @@ cdef inline Py_ssize_t map_rows(
     return n_right
 
 
-cdef inline bint goes_right(const RowMap* rows, Py_ssize_t row) noexcept nogil:
-    return rows.words[row >> rows.shift] >> (row & ((1 << rows.shift) - 1)) & 1
+cdef inline uint32_t word_of(const RowMap* rows, uint32_t row) noexcept nogil:
+    """Return a row's word as it would be at a shift of 0."""
+    if not rows.shift:
+        return rows.words[row]
+    cdef uint32_t word = rows.words[row >> rows.shift], place = row & ((1 << rows.shift) - 1)
+    cdef uint64_t earlier = word & ((1 << place) - 1)
+    # The product spreads seven bits to one a byte, and the second one adds those up.
+    earlier = (earlier * 0x0002040810204081ULL & 0x0101010101010101ULL) * 0x0101010101010101ULL
+    return ((word >> (1 << rows.shift)) + (earlier >> 56)) << 1 | word >> place & 1
 
 
 cdef inline Py_ssize_t deal(
@@ -143,13 +151,15 @@ cdef inline Py_ssize_t deal(
     cdef uint32_t[256] words
     cdef Py_ssize_t i, size, done = 0, n_right = 0
     cdef uint32_t entry, rank, mask = rows.mask, changed = mask if rows.renumbers else 0
-    if rows.avx512:
+    if rows.simd == 2:
         return deal_avx512(rows, entries, n, left, right)
+    if rows.simd:
+        done, n_right = n - n % 8, deal_avx2(rows, entries, n, left, right)
     while done < n:
         # Looking up comes first, so that no scattered load waits for a store's address.
         size = min(n - done, 256)
         for i in range(size):
-            words[i] = rows.words[entries[done + i] & mask]
+            words[i] = word_of(rows, entries[done + i] & mask)
         for i in range(size):
             entry, rank = entries[done + i], words[i] >> 1 & changed
             left[done + i - n_right] = entry - rank
@@ -196,7 +206,7 @@ cdef inline int expand(
     memset(unlisted, 1, node.n_rows)
     if skip != NULL:
         for i in range(node.n_rows):
-            unlisted[i] = not goes_right(skip, i)
+            unlisted[i] = not word_of(skip, i) & 1
     for i in range(length(segment)):
         unlisted[segment.entries[i] & mask] = 0
     memcpy(out, segment.entries, 4 * n)

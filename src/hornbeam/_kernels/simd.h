@@ -6,13 +6,13 @@
 #include <string.h>
 
 /* The sides of a node's rows. Each word serves 2^shift rows: it has one bit for each that goes
- * right, below the number of earlier rows that do. Only AVX-512 code reads a shift above 0, which
- * keeps the map of a large node in the cache. */
+ * right, below the number of earlier rows that do. With SIMD the shift is above 0, which keeps
+ * the map of a large node in the cache. */
 typedef struct {
     uint32_t *words;
     ptrdiff_t n_rows, n_words;
     uint32_t mask; /* Of the row in an entry. */
-    int shift, renumbers, avx512;
+    int shift, renumbers, simd;
 } RowMap;
 
 #ifdef __GNUC__
@@ -24,8 +24,11 @@ typedef struct {
 #if defined(__x86_64__) && defined(__GNUC__) && !defined(_MSC_VER)
 #include <immintrin.h>
 #define AVX512 __attribute__((target("avx512f,popcnt"))) static inline
+#define AVX2 __attribute__((target("avx2,popcnt"))) static inline
 
-static inline int has_avx512(void) { return __builtin_cpu_supports("avx512f") != 0; }
+static inline int simd_level(void) {
+    return __builtin_cpu_supports("avx512f") ? 2 : __builtin_cpu_supports("avx2") != 0;
+}
 
 AVX512 __mmask16 first_lanes(ptrdiff_t n) { return n >= 16 ? 0xFFFF : n > 0 ? (1u << n) - 1 : 0; }
 
@@ -95,6 +98,56 @@ AVX512 ptrdiff_t deal_avx512(const RowMap *rows, const uint32_t *entries, ptrdif
     return n - n_right;
 }
 
+/* For each set of lanes, their numbers in order, four bits each. */
+#define LANE(set, k) (((set) >> k & 1u) * k << 4 * __builtin_popcount((set) & ((1 << k) - 1)))
+#define SET(s) (LANE(s, 1) | LANE(s, 2) | LANE(s, 3) | LANE(s, 4) | LANE(s, 5) | LANE(s, 6) | \
+                LANE(s, 7))
+#define SETS_4(s) SET(s), SET(s + 1), SET(s + 2), SET(s + 3)
+#define SETS_16(s) SETS_4(s), SETS_4(s + 4), SETS_4(s + 8), SETS_4(s + 12)
+#define SETS_64(s) SETS_16(s), SETS_16(s + 16), SETS_16(s + 32), SETS_16(s + 48)
+
+AVX2 __m256i compress(__m256i lanes, int set) {
+    static const uint32_t orders[256] = {SETS_64(0), SETS_64(64), SETS_64(128), SETS_64(192)};
+    __m256i shifts = _mm256_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28);
+    return _mm256_permutevar8x32_epi32(
+        lanes, _mm256_srlv_epi32(_mm256_set1_epi32((int)orders[set]), shifts));
+}
+
+/* Deal eight entries, writing eight to each side. Return which went right. */
+AVX2 int deal_eight(RowMap map, const uint32_t *entries, uint32_t *left, uint32_t *right) {
+    typedef uint32_t Lanes __attribute__((vector_size(32)));
+    const __m256i n_bits = _mm256_broadcastsi128_si256(
+        _mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4));
+    Lanes entry = (Lanes)_mm256_loadu_si256((const __m256i *)entries), row = entry & map.mask;
+    Lanes index = row >> map.shift, bit = 1u << (row & ((1u << map.shift) - 1));
+    const uint32_t *w = map.words;
+    Lanes word = {w[index[0]], w[index[1]], w[index[2]], w[index[3]],
+                  w[index[4]], w[index[5]], w[index[6]], w[index[7]]};
+    Lanes earlier = word & (bit - 1), to_right = (Lanes)((word & bit) == bit);
+    Lanes rank = (word >> (1 << map.shift)) +
+                 (Lanes)_mm256_shuffle_epi8(n_bits, (__m256i)(earlier & 15)) +
+                 (Lanes)_mm256_shuffle_epi8(n_bits, (__m256i)(earlier >> 4));
+    int set = _mm256_movemask_ps((__m256)to_right);
+    if (map.renumbers)
+        entry -= (to_right & (row - rank)) | (~to_right & rank);
+    _mm256_storeu_si256((__m256i *)left, compress((__m256i)entry, set ^ 255));
+    _mm256_storeu_si256((__m256i *)right, compress((__m256i)entry, set));
+    return set;
+}
+
+/* Deal all but the last n % 8 entries. Return how many went right. */
+AVX2 ptrdiff_t deal_avx2(const RowMap *rows, const uint32_t *entries, ptrdiff_t n, uint32_t *left,
+                         uint32_t *right) {
+    const RowMap map = *rows;
+    ptrdiff_t n_right = 0;
+    for (ptrdiff_t i = 0; i + 8 <= n; i += 8) {
+        prefetch(entries + i + 768);
+        n_right +=
+            __builtin_popcount(deal_eight(map, entries + i, left + i - n_right, right + n_right));
+    }
+    return n_right;
+}
+
 static inline __m128d load_pair(const double *values, const uint32_t *entries, uint32_t row_mask) {
     uint64_t rows;
     memcpy(&rows, entries, 8);
@@ -118,7 +171,8 @@ static inline void add_block(const double *values, const uint32_t *entries, uint
 }
 
 #else
-#define has_avx512() 0
+#define simd_level() 0
+#define deal_avx2(rows, entries, n, left, right) 0
 #define deal_avx512(rows, entries, n, left, right) 0
 
 static inline void add_block(const double *values, const uint32_t *entries, uint32_t row_mask,

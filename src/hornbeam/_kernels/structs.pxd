@@ -67,7 +67,7 @@ cdef struct Fit:
     int32_t* channels
     Py_ssize_t values_per_row, n_targets
     uint32_t row_mask
-    bint avx512
+    int simd  # 0 for none, 1 for AVX2, 2 for AVX-512.
 
 
 cdef struct Tally:
