@@ -253,3 +253,12 @@ def test_the_pruning_path_costs_little_more_than_the_fit():
 def test_the_smallest_tree_survives_saving(tmp_path):
     classify([0, 1], [0, 1]).save(tmp_path / "model")
     assert_pure(hb.load(tmp_path / "model"), [0, 1], [0, 1])
+
+
+def test_extreme_costs_and_weights_give_finite_answers():
+    X = np.column_stack([np.arange(40), np.arange(40) % 2])
+    y = (X[:, 0] >= 13) * 3.0
+    costly = hb.DecisionTreeRegressor(feature_costs=[1e-100, 1]).fit(X, y * 1e120)
+    assert costly.feature_importances_.tolist() == [1, 0]
+    light = hb.DecisionTreeRegressor(criterion="rate").fit(X, y, np.full(40, 5e-324))
+    np.testing.assert_allclose(light.predict(X), y.mean())

@@ -162,3 +162,9 @@ def test_selection_follows_the_table(task):
         assert model.get_n_leaves() == table["n_splits"][row] + 1
         assert_same_tree(model, whole.prune(rule=rule))
         assert_array_equal(model.cp_table()["cv_error"], table["cv_error"])
+
+
+def test_class_weights_are_not_repeats_in_the_standard_error():
+    case = make("gini-2", seed=20, n_rows=400, columns="runs")
+    plain, scaled = (case.fit(cv=5, class_weight=w).cp_table() for w in (None, {0: 100, 1: 100}))
+    np.testing.assert_allclose(scaled["cv_std"], plain["cv_std"])

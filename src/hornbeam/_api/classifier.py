@@ -13,9 +13,11 @@ from hornbeam._api.class_costs import class_factors, prior_scale, sorted_loss
 from hornbeam._api.estimator import BaseDecisionTree, Weights
 from hornbeam._api.parameters import SHARED_DOC
 from hornbeam._data.decoding import decode_outputs
+from hornbeam._data.schema import Schema
 from hornbeam._data.tables import is_dask, refuse_dask
 from hornbeam._data.targets import encode_classes, encode_weights
 from hornbeam._fit.model import Response
+from hornbeam._fit.problem import Settings
 
 CRITERIA = {"gini": "gini", "entropy": "entropy", "log_loss": "entropy"}
 
@@ -94,6 +96,11 @@ class DecisionTreeClassifier(BaseDecisionTree):
         compat: str | dict[str, Any] | None = None,
     ) -> None:
         self._store(locals())
+
+    def _settings(self, schema: Schema, n_rows: int, n_outputs: int) -> Settings:
+        settings = super()._settings(schema, n_rows, n_outputs)
+        settings.has_class_weight = self.class_weight is not None
+        return settings
 
     def _targets(
         self, y: Any, n_rows: int, weight: Weights

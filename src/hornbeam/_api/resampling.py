@@ -15,11 +15,11 @@ from hornbeam._api.seeds import draw_seed
 from hornbeam._data.decoding import decode_outputs, decode_thresholds
 from hornbeam._data.features import fitted_columns
 from hornbeam._data.schema import Feature
+from hornbeam._fit.bootstrap import bootstrap_trees
 from hornbeam._fit.fit import fit_model
-from hornbeam._fit.folds import held_out
+from hornbeam._fit.held_out import held_out
 from hornbeam._fit.model import Model
 from hornbeam._fit.problem import Fold
-from hornbeam._fit.resample import bootstrap_trees
 from hornbeam._tree.tree import Tree
 
 if TYPE_CHECKING:

@@ -26,8 +26,8 @@ from hornbeam._data.features import encode_for_fit, read_header
 from hornbeam._data.limits import check_shape
 from hornbeam._data.schema import Feature, Schema, numbered_schema
 from hornbeam._data.tables import is_dask, to_table
+from hornbeam._fit.cross_validation import weight_of_one_row
 from hornbeam._fit.targets import prepare_targets
-from hornbeam._fit.validate import weight_of_one_row
 from hornbeam._tree.matrix import Columns
 
 

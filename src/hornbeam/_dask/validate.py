@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from hornbeam._dask.grow import gather_rows, grow_tree
 from hornbeam._dask.load import Data
 from hornbeam._dask.parts import Block, Mask, Outcomes, side_by_side
+from hornbeam._fit.cross_validation import Errors, Scale, as_fold_tree, held_out_errors, with_errors
 from hornbeam._fit.grow import Grown
 from hornbeam._fit.path import PruningPath
-from hornbeam._fit.validate import Errors, Scale, as_fold_tree, held_out_errors, with_errors
 
 
 def cross_validate(data: Data, whole: Grown, path: PruningPath) -> PruningPath:

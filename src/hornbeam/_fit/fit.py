@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from hornbeam._fit import compat
+from hornbeam._fit.cross_validation import cross_validate
 from hornbeam._fit.grow import Grower, Grown, team_for_fit
 from hornbeam._fit.model import Model
 from hornbeam._fit.path import PruningPath, complexities, is_pruned, path_of
@@ -13,7 +14,6 @@ from hornbeam._fit.problem import Fold, Problem, Settings
 from hornbeam._fit.prune import prune_by_rule
 from hornbeam._fit.schedule import Progress
 from hornbeam._fit.targets import Targets, restore_units
-from hornbeam._fit.validate import cross_validate
 from hornbeam._tree.tree import Tree
 
 

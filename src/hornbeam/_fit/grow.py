@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam._fit.path import MAX_CP
 from hornbeam._fit.problem import Problem, Settings
 from hornbeam._fit.schedule import Crew, Progress, grow_out
 from hornbeam._fit.targets import Targets, prepare_targets, with_prior
@@ -141,7 +142,7 @@ class Sapling(NamedTuple):
         if alpha_per_weight is not None:
             alpha = alpha_per_weight * weight
         else:
-            alpha = min(settings.cp, 1e10) * growth.root_risk
+            alpha = min(settings.cp, MAX_CP) * growth.root_risk
             if settings.ccp_alpha > 0:
                 alpha = max(alpha, _in_kernel_units(settings.ccp_alpha, targets) * weight)
         min_gain = _in_kernel_units(settings.min_impurity_decrease, targets) * weight

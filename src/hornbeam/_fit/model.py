@@ -76,4 +76,4 @@ class Model:
     @cached_property
     def path(self) -> PruningPath:
         """The nested pruned trees. A plain fit leaves this until it is asked for."""
-        return self.known_path or weakest_link_path(self.tree, 0.0)
+        return self.known_path or weakest_link_path(self.tree)

@@ -12,6 +12,8 @@ from hornbeam._tree.tree import Tree
 
 # Complexities this close are one value, told apart only by rounding.
 TOLERANCE = 1e-10
+# Any cp above 1 leaves the root alone. Capping it keeps prices finite.
+MAX_CP = 1e10
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,14 +45,19 @@ def complexities(tree: Tree, alpha: float, compat: bool) -> NDArray[np.float64]:
     return links(tree.children_left, tree.children_right, tree.risk, alpha)
 
 
+def with_tolerance(price: float | NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return the highest complexity that counts as equal to a price."""
+    return np.asarray(price * (1 + np.sign(price) * TOLERANCE))
+
+
 def is_pruned(complexity: NDArray[np.float64], price: float) -> NDArray[np.bool_]:
     """Return which splits do not pay for a leaf at this price."""
-    return complexity <= price * (1 + np.sign(price) * TOLERANCE)
+    return complexity <= with_tolerance(price)
 
 
-def weakest_link_path(tree: Tree, cp: float) -> PruningPath:
-    """Return the optimal path of a tree that is already pruned at ``cp``."""
-    return path_of(tree, complexities(tree, cp * tree.risk[0], False), cp * tree.risk[0])
+def weakest_link_path(tree: Tree) -> PruningPath:
+    """Return the optimal path of a tree, down to a price of 0."""
+    return path_of(tree, complexities(tree, 0.0, False), 0.0)
 
 
 def path_of(tree: Tree, complexity: NDArray[np.float64], alpha: float) -> PruningPath:

@@ -63,6 +63,8 @@ class Settings:
         Whether missing rows are left out of the search and routed by surrogates.
     shrink : float
         Rate trees: coefficient of variation of the prior on the rates.
+    has_class_weight : bool
+        If so, whole weights do not stand for repeated rows.
     compat : bool
         Whether R's conventions apply. Only then are the next three read.
     use_surrogate, surrogate_style, rate_error
@@ -88,6 +90,7 @@ class Settings:
     max_competitors: int = 0
     feature_costs: NDArray[np.float64] | None = None
     shrink: float = 1.0
+    has_class_weight: bool = False
     compat: bool = False
     use_surrogate: int = 2
     surrogate_style: int = 0

@@ -83,7 +83,8 @@ def with_prior(
     weight = np.ones(len(targets.y)) if targets.weight is None else targets.weight
     weight = weight if left_out is None else weight * ~left_out
     exposure, events = (float((weight * column).sum()) for column in targets.y.T)
-    prior = math.ldexp(min(1 / settings.shrink / settings.shrink, 1e200), -targets.weight_exponent)
+    one_row = 2.0 ** min(-targets.weight_exponent, 1000)
+    prior = min(one_row / settings.shrink / settings.shrink, 1e200)
     return targets._replace(prior=(prior, prior * exposure / events) if events else (0.0, 0.0))
 
 
@@ -105,10 +106,15 @@ def _with_classes(targets: Targets, problem: Problem) -> Targets:
         totals = np.bincount(y[:, 0], targets.weight, len(loss))
         factor = scale * loss.sum(axis=1)
         factor /= factor @ totals / totals.sum() or 1.0
-    return Targets(
-        targets.criterion, y, *targets[2:7], response.prune_by == "error",
-        np.array(starts, np.int64), scale, factor, loss, declared,
-    )  # fmt: skip
+    return targets._replace(
+        y=y,
+        prune_by_error=response.prune_by == "error",
+        class_start=np.array(starts, np.int64),
+        class_scale=scale,
+        class_factor=factor,
+        loss=loss,
+        declared=declared,
+    )
 
 
 def restore_units(tree: Tree, targets: Targets) -> Tree:

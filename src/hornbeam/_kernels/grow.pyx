@@ -179,6 +179,13 @@ cdef class Growth:
         self.fit.min_weight, self.fit.min_gain = min_weight * (1 - 1e-12), min_gain * (1 - 1e-10)
 
 
+cdef inline int is_worth_splitting(const Fit* fit, Node* node, Worker* worker) except -1 nogil:
+    # The root is opened before the price of a leaf is known.
+    if not node.splittable or fit.alpha > 0 and node.allowance <= fit.alpha:
+        return False
+    return choose_split(fit, node, worker)
+
+
 cdef inline bint goes_before(const Node* a, const Node* b) noexcept nogil:
     cdef double gain_a = a.record.splits.gain, gain_b = b.record.splits.gain
     if min(gain_a, gain_b) >= max(gain_a, gain_b) * (1 - 1e-10):
@@ -279,7 +286,7 @@ cdef class Frontier:
     cdef Py_ssize_t advance_depth_first(self, Worker* worker) except -1 nogil:
         cdef Node* node = self.nodes[self.n_nodes - 1]
         cdef Py_ssize_t work = node.n_cells + node.n_rows + 32 * node.n_segments
-        self.replace_last(worker, node.splittable and choose_split(&self.growth.fit, node, worker))
+        self.replace_last(worker, is_worth_splitting(&self.growth.fit, node, worker))
         return work
 
     cdef Py_ssize_t advance_best_first(self, Worker* worker) except -1 nogil:
@@ -290,7 +297,7 @@ cdef class Frontier:
             self.replace_last(worker, False)
             return 1
         if self.n_queued < self.n_nodes:
-            if not (node.splittable and choose_split(&self.growth.fit, node, worker)):
+            if not is_worth_splitting(&self.growth.fit, node, worker):
                 self.replace_last(worker, False)
                 return work
             heap[self.n_nodes - 1] = heap[i]

@@ -70,7 +70,11 @@ class TreeMethods:
         totals = np.bincount(tree.splits.feature, gain, tree.n_features).astype(float)
         if not normalize:
             return tree.absolute(totals) / tree.weighted_n_node_samples[0]
-        return totals / totals.sum() if totals.any() else totals
+        if not totals.any():
+            return totals
+        # A tiny feature cost can make a gain infinite.
+        totals = np.isinf(totals) * 1.0 if np.isinf(totals).any() else totals / totals.max()
+        return totals / totals.sum()
 
     def compute_partial_dependence(
         self, X: ArrayLike, target_features: ArrayLike, out: NDArray[np.float64]

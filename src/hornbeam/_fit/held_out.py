@@ -5,13 +5,13 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam._fit.cross_validation import grow_fold, typical_prices
 from hornbeam._fit.fit import prune_grown
 from hornbeam._fit.grow import Grower, Grown, team_for_fit
-from hornbeam._fit.path import is_pruned
+from hornbeam._fit.path import MAX_CP, is_pruned
 from hornbeam._fit.problem import Fold, Problem, Settings
 from hornbeam._fit.targets import Floats, restore_units
 from hornbeam._fit.threads import Team
-from hornbeam._fit.validate import grow_fold, typical_prices
 
 
 def held_out(
@@ -30,7 +30,7 @@ def held_out(
             assert path is not None
             cp = typical_prices(path.cp)
             cp[0] = (1 + path.cp[0]) / 2 if settings.compat else cp[0]
-        prices = np.minimum(cp, 1e10) * tree.risk[0]
+        prices = np.minimum(cp, MAX_CP) * tree.risk[0]
         whole = Grown(tree, min(whole.alpha, prices.min(initial=np.inf)))
         shape = (problem.matrix.shape[0], len(prices))
         value = np.full(shape + tree.value.shape[1:], np.nan)

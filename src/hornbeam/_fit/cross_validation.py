@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from hornbeam._fit import compat
 from hornbeam._fit.grow import Grower, Grown
-from hornbeam._fit.path import TOLERANCE, PruningPath, complexities
+from hornbeam._fit.path import PruningPath, complexities, with_tolerance
 from hornbeam._fit.problem import Fold, Settings
 from hornbeam._fit.schedule import Progress
 from hornbeam._fit.targets import Floats, Targets
@@ -141,7 +141,8 @@ def weight_of_one_row(given: Floats | None, targets: Targets, settings: Settings
     weight = targets.weight
     if given is None or weight is None:
         return 1.0
-    if settings.compat or (given.max() < 2**53 and (given == np.rint(given)).all()):
+    whole = given.max() < 2**53 and (given == np.rint(given)).all()
+    if settings.compat or (whole and not settings.has_class_weight):
         return 2.0 ** min(-targets.weight_exponent, 1000)
     return float(weight[weight > 0].mean())
 
@@ -185,7 +186,7 @@ def _errors_by_node(
 
 def first_price_below(complexity: Floats, prices: Floats) -> NDArray[np.intp]:
     """Return the first of the descending prices at which each split survives."""
-    return np.searchsorted(-prices * (1 + np.sign(prices) * TOLERANCE), -complexity, "right")
+    return np.searchsorted(-with_tolerance(prices), -complexity, "right")
 
 
 def _errors_by_price(fold: FoldTree, sums: Floats, prices: Floats) -> Floats:
