@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._fit.path import TOLERANCE
+from hornbeam._kernels.search import least_tied
 from hornbeam._tree.splits import Splits
 from hornbeam._tree.tree import LEAF, PER_NODE, Tree
 
@@ -72,7 +72,7 @@ class _Candidate:
     node: int
 
     def __lt__(self, other: _Candidate) -> bool:
-        if min(self.gain, other.gain) >= max(self.gain, other.gain) * (1 - TOLERANCE):
+        if min(self.gain, other.gain) >= least_tied(max(self.gain, other.gain), 0.0):
             return self.serial < other.serial
         return self.gain > other.gain
 

@@ -13,13 +13,11 @@ from hornbeam._dask import tasks
 from hornbeam._dask.graft import Place, graft, keep_best_first
 from hornbeam._dask.load import Data
 from hornbeam._fit.grow import Grown, Limits
-from hornbeam._fit.path import TOLERANCE
+from hornbeam._kernels.search import least_tied
 from hornbeam._tree.tree import Tree
 
 # The masks that one task reads then take 8 bytes a row.
 _MASKS_PER_TASK = 64
-# Gains this close, as a share of the node's impurity, are tied however small they are.
-_NOISE = 1e-13
 
 
 class Node(NamedTuple):
@@ -103,7 +101,7 @@ def _best(stumps: tuple[Tree, ...]) -> tuple[int, Tree]:
     """Return the first stump whose gain is tied with the best, as the kernels do for columns."""
     gains = [stump.splits.gain.max(initial=-float("inf")) for stump in stumps]
     top, impurity = max(gains), stumps[0].impurity[0] * stumps[0].weighted_n_node_samples[0]
-    least = top - max(TOLERANCE * top, _NOISE * impurity)
+    least = least_tied(top, impurity)
     block = next(block for block, gain in enumerate(gains) if gain >= least)
     return block, stumps[block]
 

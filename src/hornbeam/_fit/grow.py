@@ -110,7 +110,8 @@ class Grower:
             settings = replace(settings, max_competitors=0)
             may_lack = self.presort.has_missing()
         growth = Growth(self.presort, targets, settings, may_lack, team.size, _SIMD)
-        crew = Crew(team, growth.workspaces, self.presort.n_cells)
+        effort = 20 if targets.criterion == "absolute_error" else 1
+        crew = Crew(team, growth.workspaces, effort * self.presort.n_cells)
         lists = None if last_use else self._take_lists()
         frontier = growth.open_root(left_out, lists, settings.seed % 2**64, crew)
         return Sapling(self, growth, frontier, crew, lists)

@@ -25,15 +25,15 @@ _TOO_FEW_TO_SHARE = 20_000
 
 
 class Crew(NamedTuple):
-    """A team with its workspaces, as the kernels call on it."""
+    """A team with its workspaces, as the kernels call on it. ``work`` is that of the root."""
 
     team: Team
     workspaces: list[Workspace]
-    n_cells: int
+    work: int
 
     def share(self, step: Callable[[Workspace, int, int], None]) -> None:
         """Run all parts of one step over a node's columns."""
-        n_parts = self.team.size * (1 + self.n_cells // (self.team.size * _CELLS_PER_PART))
+        n_parts = self.team.size * (1 + self.work // (self.team.size * _CELLS_PER_PART))
         self.team.map(lambda i, part: step(self.workspaces[i], part, n_parts), range(n_parts))
 
 

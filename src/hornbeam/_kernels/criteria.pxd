@@ -45,9 +45,14 @@ cdef struct Scan:
     double* missing  # The sums of the rows that miss the feature.
     double* near     # Scratch for the sums of one side.
     double floor     # A candidate that gains less can neither win nor tie.
-    double noise     # Gains this close are tied, however small they are.
+    double noise
     bint settling    # The floor is final, and the first candidate above it is wanted.
     Cut* cut
+
+
+cdef inline double noise_of(double impurity) noexcept nogil:
+    """Return the difference below which gains are tied, however small they are."""
+    return 1e-13 * impurity
 
 
 cdef inline double tie_limit(double gain, double noise) noexcept nogil:

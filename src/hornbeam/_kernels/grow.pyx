@@ -8,6 +8,7 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy
 
 from hornbeam._kernels.arrays cimport address
+from hornbeam._kernels.criteria cimport tie_limit
 from hornbeam._kernels.divide cimport divide, drop_constant_features, keep_rows
 from hornbeam._kernels.lists cimport simd_level
 from hornbeam._kernels.memory cimport allocate
@@ -188,7 +189,7 @@ cdef inline int is_worth_splitting(const Fit* fit, Node* node, Worker* worker) e
 
 cdef inline bint goes_before(const Node* a, const Node* b) noexcept nogil:
     cdef double gain_a = a.record.splits.gain, gain_b = b.record.splits.gain
-    if min(gain_a, gain_b) >= max(gain_a, gain_b) * (1 - 1e-10):
+    if min(gain_a, gain_b) >= tie_limit(max(gain_a, gain_b), 0):
         return a.serial < b.serial
     return gain_a > gain_b
 

@@ -36,6 +36,7 @@ cdef object NODE_IDS = np.dtype("i8")
 
 cdef enum:
     LANES = 16
+    MAX_JOINT_STEPS = 64
     TILE = 256
     TILE_CELLS = 32768
 
@@ -68,6 +69,25 @@ cdef inline uint32_t way_by_rules(
     return routes.last_resort[node]
 
 
+cdef inline uint32_t walk_alone(
+    const Fork* forks, const char** columns, Py_ssize_t offset, Dtype dtype, uint32_t node
+) noexcept nogil:
+    """Finish a long path. Such a path is lopsided, so the processor guesses its branches well."""
+    cdef const Fork* fork = forks + node
+    cdef double value
+    while fork.ways[0] != fork.ways[1]:
+        value = read(columns[fork.slot] + offset, dtype)
+        if value <= fork.threshold:
+            fork += 1
+        elif value > fork.threshold:
+            fork = forks + fork.ways[1]
+        elif forks + fork.ways[2] == fork:
+            break
+        else:
+            fork = forks + fork.ways[2]
+    return fork - forks
+
+
 cdef inline void walk_lanes(
     const Routes* routes, const Tile* tile, Py_ssize_t first, Py_ssize_t n_lanes, Dtype dtype,
     bint has_rules, uint32_t* ends,
@@ -77,13 +97,18 @@ cdef inline void walk_lanes(
     cdef const Fork* forks = routes.forks
     cdef const char** columns = tile.columns
     cdef const Fork* fork
-    cdef Py_ssize_t k, offset, undirected, n_waiting, total, before = 0, stride = tile.stride
+    cdef Py_ssize_t k, offset, undirected, stuck, n_waiting, total, before = 0
+    cdef Py_ssize_t step, stride = tile.stride
     # The rows of a C-ordered matrix are fetched a little at every step, well before their turn.
     cdef const char* ahead = columns[0] + (first + 4 * LANES) * stride
     cdef double value
     memset(at, 0, sizeof(at))
-    for _ in range(routes.depth):
-        total, n_waiting, offset = 0, 0, first * stride
+    for step in range(routes.depth):
+        if step == MAX_JOINT_STEPS and not has_rules:
+            for k in range(n_lanes):
+                ends[k] = walk_alone(forks, columns, (first + k) * stride, dtype, at[k])
+            return
+        total, n_waiting, stuck, offset = 0, 0, 0, first * stride
         for k in range(3):
             prefetch(ahead + 64 * k)
         ahead += 192
@@ -95,8 +120,10 @@ cdef inline void walk_lanes(
             total += at[k]
             offset += stride
             if has_rules:
-                waiting[n_waiting] = k
-                n_waiting += undirected
+                stuck |= undirected << k
+        for k in range(n_lanes if stuck else 0):
+            waiting[n_waiting] = k
+            n_waiting += stuck >> k & 1
         for k in range(n_waiting):
             offset = (first + waiting[k]) * stride
             total -= at[waiting[k]]
@@ -116,8 +143,10 @@ cdef void walk_tile(
     while i < n_rows:
         if i + LANES > n_rows:
             walk_lanes(routes, tile, i, n_rows - i, tile.dtype, routes.rules != NULL, ends + i)
+        elif routes.rules != NULL and tile.dtype == FLOAT32:
+            walk_lanes(routes, tile, i, LANES, FLOAT32, True, ends + i)
         elif routes.rules != NULL:
-            walk_lanes(routes, tile, i, LANES, FLOAT64 if tile.dtype else FLOAT32, True, ends + i)
+            walk_lanes(routes, tile, i, LANES, FLOAT64, True, ends + i)
         elif tile.dtype == FLOAT32:
             walk_lanes(routes, tile, i, LANES, FLOAT32, False, ends + i)
         else:

@@ -9,7 +9,7 @@ from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int8_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from hornbeam._kernels.criteria cimport MARGIN, channel_gain
+from hornbeam._kernels.criteria cimport MARGIN, channel_gain, noise_of
 from hornbeam._kernels.lists cimport prefetch
 from hornbeam._kernels.structs cimport DEVIANCE, SQUARES, Node, Segment, Worker
 from hornbeam._kernels.team cimport share
@@ -68,7 +68,7 @@ cdef double preview_small(
     cdef double[2 * MAX_SMALL] factors
     cdef Py_ssize_t i, k, n = scan.tally.n_rows
     cdef const Segment* segment
-    cdef double gain, reached = 0, rounding = 1e-13 * scan.tally.impurity
+    cdef double gain, reached = 0, rounding = noise_of(scan.tally.impurity)
     cdef bint has_ties
     for i in range(n):
         gain = scan.screen[0] / (1 if scan.tally.weighted else max((i + 1) * (n - i - 1), 1))

@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 
-from hornbeam._kernels.criteria cimport tie_limit
+from hornbeam._kernels.criteria cimport noise_of, tie_limit
 from hornbeam._kernels.levels cimport describe_levels
 from hornbeam._kernels.lists cimport RowMap, map_rows
 from hornbeam._kernels.memory cimport carve, reserve
@@ -192,7 +192,7 @@ cdef int choose_split(const Fit* fit, Node* node, Worker* worker) except -1 nogi
     cdef uint8_t* idle = fit.sides + node.start
     cdef RowMap skip
     search.fit, search.node, search.tally, search.skip = fit, node, &node.tally, NULL
-    search.noise = 1e-13 * node.tally.impurity / fit.max_cost
+    search.noise = noise_of(node.tally.impurity) / fit.max_cost
     if node.tally.n_rows < node.n_rows:
         for i in range(node.n_rows):
             idle[i] = fit.weight[node.start + i] == 0
@@ -221,5 +221,10 @@ cdef int find_surrogates(const Fit* fit, Node* node, Worker* worker, Tally* side
             idle[i] = sides.values[i * sides.stride] == 0
         map_rows(fit, node, idle, False, &skip)
         search.skip = &skip
-    search.noise, search.n_wanted = 1e-13, fit.max_surrogates
+    search.noise, search.n_wanted = noise_of(1), fit.max_surrogates
     return run_search(&search, node, worker, node.n_segments)
+
+
+def least_tied(double gain, double impurity):
+    """Return the least gain that is tied with this one, at a node of this weighted impurity."""
+    return tie_limit(gain, noise_of(impurity))
