@@ -123,3 +123,11 @@ def test_the_callers_arrays_are_left_alone(task):
     case.fit(cv=3).predict(case.X)
     for array, copy in zip(case.data, before, strict=True):
         assert_array_equal(array, copy)
+
+
+@pytest.mark.parametrize(("fraction", "n_left"), [(0.06, 6), (0.07, 8), (0.29, 29)])
+@pytest.mark.parametrize("unit", [1, 0.1, 1 / 3])
+def test_a_weight_limit_on_a_whole_row_does_not_depend_on_the_unit(fraction, n_left, unit):
+    x = np.arange(100)
+    case = make("squared_error")._replace(X=x[:, None], y=(x < 2) * 1.0, weight=np.full(100, unit))
+    assert case.fit(min_weight_fraction_leaf=fraction).tree_.n_node_samples[1] == n_left

@@ -25,17 +25,11 @@ PRIVATE = {
 }
 
 # Tests of public behaviour in which hornbeam differs on purpose. At least one case of each fails.
-_ROUNDING = "A leaf short by rounding alone is allowed, so that the unit of weights has no effect."
 EXCEPTIONS = {
     "test_almost_constant_feature": "Values that differ by less than 1e-7 are still distinct.",
     "test_big_input": "X is not narrowed to float32, so 1e40 is an ordinary value.",
     "test_huge_allocations": "Memory follows the tree, so a huge max_leaf_nodes is no error.",
-    "test_min_weight_fraction_leaf_on_dense_input": _ROUNDING,
-    "test_min_weight_fraction_leaf_on_sparse_input": _ROUNDING,
     "test_missing_value_errors": "NaN is a missing value in sparse input too.",
-    "test_random_splitter_missing_values_uses_non_missing_min_max": (
-        'The split "is missing" has an infinite threshold under either splitter.'
-    ),
 }
 
 

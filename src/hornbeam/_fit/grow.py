@@ -147,7 +147,8 @@ class Sapling(NamedTuple):
             if settings.ccp_alpha > 0:
                 alpha = max(alpha, _in_kernel_units(settings.ccp_alpha, targets) * weight)
         min_gain = _in_kernel_units(settings.min_impurity_decrease, targets) * weight
-        return Limits(alpha, settings.min_weight_fraction * weight, min_gain)
+        fraction = _fraction_as_compared(settings.min_weight_fraction, self.grower.presort.n_rows)
+        return Limits(alpha, fraction * weight, min_gain)
 
     def grow_within(self, limits: Limits, progress: Progress = None) -> Grown:
         """Grow it out, under limits that may be those of a larger tree."""
@@ -176,3 +177,13 @@ def _in_kernel_units(impurity: float, targets: Targets) -> float:
         return min(math.ldexp(impurity, -targets.impurity_exponent), 1e280)
     except OverflowError:
         return 1e280
+
+
+def _fraction_as_compared(fraction: float, n_rows: int) -> float:
+    """Return a fraction that asks for as many equal rows as in scikit-learn, in any unit of weight.
+
+    There, 0.07 of 100 rows is a hair above 7 and so asks for 8. The kernels' slack for rounding
+    would accept 7.
+    """
+    rows = fraction * n_rows
+    return fraction * (1 + 1e-11) if 0 < rows - round(rows) < 1e-12 * rows else fraction

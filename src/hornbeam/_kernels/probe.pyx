@@ -195,6 +195,8 @@ cdef void describe_threshold(
     split.missing_left = cut.order % 2
     if n_below == n:
         split.threshold = INFINITY
+        if scan.fit.random_cuts and split.below < INFINITY:  # It never leaves the range of x.
+            split.threshold, split.above = split.below, INFINITY
         return
     if split.role == SURROGATE and scan.tally.n_rows < scan.node.n_rows:
         # Rows that the primary does not direct still count as neighbours of the threshold.
