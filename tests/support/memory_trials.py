@@ -9,6 +9,8 @@ import threading
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import numpy as np
+
 from support.engine_cases import make
 
 
@@ -29,6 +31,7 @@ def count_refusals(task, params):
     few = case.take(slice(200))
     model = few.fit(**params)
     before = pickle.dumps(model)
+    np.setbufsize(64)  # NumPy 2.4 crashes if it cannot allocate the buffer of a ufunc that casts.
     for n_refusals in range(40):
         with suppress(MemoryError), capped(int(2**17 * 1.3**n_refusals)):
             model.fit(case.X, case.y)

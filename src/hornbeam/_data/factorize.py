@@ -28,7 +28,7 @@ def _by_counting(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]] | No
     if not (-(2**30) < low <= high < 2**30 and high - low < len(values)):
         return None
     offsets = values.astype(np.int32)
-    if values.dtype.kind == "f" and (offsets != values).any():
+    if values.dtype.kind == "f" and (offsets.astype(values.dtype) != values).any():
         return None
     if low:
         offsets -= int(low)
