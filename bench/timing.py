@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 OURS = ("hornbeam", "baseline")
 MAX_ROUNDS = 5
+# Where hornbeam is compared with itself, the slower job must not rest on one cold run.
+OUR_MIN_ROUNDS = 3
 SHORTEST_SAMPLE = 0.01
 # An entrant that has used this many seconds is not run again.
 OUR_BUDGET, PEER_BUDGET = 2.0, 0.7
@@ -75,8 +77,9 @@ def measure(cell, names, options):
     figures = {name: job.run() for name, job in jobs.items() if job.remote}
     budget = {n: OUR_BUDGET if n in OURS else PEER_BUDGET for n in jobs if n not in figures}
     gc.collect()
-    for _ in range(MAX_ROUNDS):
-        for name in [name for name, left in budget.items() if left > 0]:
+    for turn in range(MAX_ROUNDS):
+        owed = OURS if turn < OUR_MIN_ROUNDS and "baseline" in jobs else ()
+        for name in [name for name, left in budget.items() if left > 0 or name in owed]:
             result, elapsed, times = sample(jobs[name])
             budget[name] -= elapsed
             if name not in figures:

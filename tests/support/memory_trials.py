@@ -5,12 +5,12 @@ import gc
 import itertools
 import pickle
 import resource
+import sys
 import threading
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
-
 from support.engine_cases import make
 
 
@@ -65,6 +65,7 @@ class MallocInfo(ctypes.Structure):
 def bytes_in_use():
     """Ask glibc, which sees the kernels' memory and, under PYTHONMALLOC=malloc, Python's."""
     gc.collect()
+    sys._clear_type_cache()  # It slowly fills with up to 4,096 names that C code looked up.
     mallinfo = ctypes.CDLL(None).mallinfo2
     mallinfo.restype = MallocInfo
     counts = mallinfo().counts

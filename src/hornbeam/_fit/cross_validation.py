@@ -16,7 +16,7 @@ from hornbeam._fit.problem import Fold, Settings
 from hornbeam._fit.schedule import Progress
 from hornbeam._fit.targets import Floats, Targets
 from hornbeam._fit.threads import Team
-from hornbeam._kernels.score import sum_errors
+from hornbeam._kernels.score import error_steps
 from hornbeam._tree.matrix import Matrix, take_rows
 from hornbeam._tree.tree import Tree
 
@@ -132,8 +132,8 @@ def with_errors(
 def held_out_errors(fold: FoldTree, targets: Targets, settings: Settings, scale: Scale) -> Errors:
     """Score the rows that were sent through a fold's tree, given their targets."""
     weight = np.ones(len(targets.y)) if targets.weight is None else targets.weight
-    sums = _errors_by_node(fold, targets, settings, weight, scale.unit)
-    return Errors(weight.sum(), _errors_by_price(fold, sums, scale.prices))
+    sums = np.cumsum(_error_steps(fold, targets, settings, weight, scale), axis=0).T
+    return Errors(weight.sum(), np.where(sums[2] > 0, np.inf, np.maximum(sums[:2], 0)))
 
 
 def weight_of_one_row(given: Floats | None, targets: Targets, settings: Settings) -> float:
@@ -166,52 +166,20 @@ def _class_errors(tree: Tree, targets: Targets) -> Floats:
     return errors if targets.class_scale is None else errors * targets.class_scale
 
 
-def _errors_by_node(
-    fold: FoldTree, targets: Targets, settings: Settings, weight: Floats, unit: float
+def _error_steps(
+    fold: FoldTree, targets: Targets, settings: Settings, weight: Floats, scale: Scale
 ) -> Floats:
     tree = fold.tree
     truth, exposure, values = targets.y.astype(np.float64), np.ones(len(weight)), tree.value
     error = {"squared_error": "squared", "absolute_error": "absolute"}.get(targets.criterion)
-    scale = targets.unit
+    unit = targets.unit
     if targets.class_start is not None:
-        error, values, scale = "table", _class_errors(tree, targets), 1 / tree.n_outputs
+        error, values, unit = "table", _class_errors(tree, targets), 1 / tree.n_outputs
     elif targets.criterion == "rate":
         exposure, truth = truth[:, 0].copy(), truth[:, 1:].copy()
         if settings.compat and settings.rate_error == "sqrt":
-            error, scale = "sqrt", 1.0
-    return sum_errors(
-        error or "deviance", tree.parent, fold.ends, values, truth, exposure, weight, scale * unit
+            error, unit = "sqrt", 1.0
+    paths = tree.children_right, fold.complexity, with_tolerance(scale.prices), fold.ends
+    return error_steps(
+        error or "deviance", *paths, values, truth, exposure, weight, unit * scale.unit
     )
-
-
-def first_price_below(complexity: Floats, prices: Floats) -> NDArray[np.intp]:
-    """Return the first of the descending prices at which each split survives."""
-    return np.searchsorted(-with_tolerance(prices), -complexity, "right")
-
-
-def _errors_by_price(fold: FoldTree, sums: Floats, prices: Floats) -> Floats:
-    """Charge each node's errors to the range of prices at which rows stop there."""
-    tree, size = fold.tree, len(prices) + 1
-    nodes = np.flatnonzero(sums[:, 0, 0] + sums[:, 1, 0])
-    parents, sums = tree.parent[nodes], sums[nodes]
-    # One search per distinct complexity; the extra last entry stands above the root.
-    is_asked = np.zeros(tree.node_count + 1, bool)
-    is_asked[nodes] = is_asked[parents] = True
-    asked = np.flatnonzero(is_asked[:-1] & ~tree.is_leaf)
-    distinct, which = np.unique(fold.complexity[asked], return_inverse=True)
-    first = np.full(tree.node_count + 1, len(prices))
-    first[asked], first[-1] = first_price_below(distinct, prices)[which], 0
-    reached, passed = first[parents], first[nodes]
-
-    def spread(passing: Floats, ending: Floats) -> Floats:
-        passing = np.where(reached < passed, passing, 0)
-        steps = np.bincount(reached, passing + ending, size) - np.bincount(passed, passing, size)
-        return np.cumsum(steps[:-1])
-
-    # An infinite deviance would poison the running sums, so such nodes are counted apart.
-    infinite = np.isinf(sums[:, :, 1])
-    sums[infinite] = 0
-    totals = np.maximum([spread(*sums[:, :, k].T) for k in range(2)], 0)
-    if infinite.any():
-        totals[:, spread(*infinite.T.astype(np.float64)) > 0] = np.inf
-    return totals

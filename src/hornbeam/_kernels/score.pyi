@@ -3,9 +3,11 @@ from numpy.typing import NDArray
 
 ERRORS: tuple[str, ...]
 
-def sum_errors(
+def error_steps(
     error: str,
-    parent: NDArray[np.int64],
+    right: NDArray[np.int64],
+    complexity: NDArray[np.float64],
+    prices: NDArray[np.float64],
     ends: NDArray[np.int64],
     values: NDArray[np.float64],
     truth: NDArray[np.float64],
