@@ -86,3 +86,17 @@ def test_predicting_stops(n_jobs):
 def test_a_progress_bar_leaves_no_thread(capsys):
     assert_stops(lambda: Classifier(verbose=True, n_jobs=2).fit(*alternating()), 0.3)
     assert "Growing" in capsys.readouterr().err
+
+
+def test_ctrl_c_while_a_thread_starts_leaves_none_running(monkeypatch):
+    start, threads = threading.Thread.start, set(threading.enumerate())
+
+    def interrupted_start(thread):
+        start(thread)
+        raise KeyboardInterrupt
+
+    X = np.random.default_rng(0).random((200_000, 8))
+    monkeypatch.setattr(threading.Thread, "start", interrupted_start)
+    with pytest.raises(KeyboardInterrupt):
+        hb.DecisionTreeRegressor(n_jobs=2).fit(X, X[:, 0])
+    assert set(threading.enumerate()) <= threads

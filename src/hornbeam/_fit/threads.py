@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import threading
+import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Self, TypeVar
@@ -44,7 +46,17 @@ class Team:
         while self._pool is not None:
             with suppress(KeyboardInterrupt):
                 self._pool.shutdown(cancel_futures=True)
+                self._join_strays()
                 self._pool = None
+
+    def _join_strays(self) -> None:
+        """Wait for a thread that the pool lost, as it does if Ctrl-C comes while one starts."""
+        for thread in threading.enumerate():
+            if thread.name.startswith(f"hornbeam-{id(self)}_"):
+                if not thread.is_alive():
+                    time.sleep(0.1)  # It may be about to run, though its task is cancelled.
+                if thread.is_alive():
+                    thread.join()
 
     def check(self) -> None:
         """Raise `Stopped` if the work is being given up. Long tasks call this now and then."""
@@ -72,7 +84,7 @@ class Team:
         if self._pool is None:
             from concurrent.futures import ThreadPoolExecutor
 
-            self._pool = ThreadPoolExecutor(self.size - 1, "hornbeam")
+            self._pool = ThreadPoolExecutor(self.size - 1, f"hornbeam-{id(self)}")
         try:
             return [self._pool.submit(self._guard, task, i) for i in range(1, self.size)]
         except RuntimeError as error:  # Python's way of saying that a stack did not fit.
