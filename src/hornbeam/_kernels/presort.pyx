@@ -40,8 +40,6 @@ cdef class Presort:
         self.storage = np.empty(self.n_cells, np.uint32)
         self.entries = <uint32_t*>address(self.storage, 4 * self.n_cells)
         for j in range(n_features):
-            if sources[j].data == NULL:
-                raise ValueError(f"Column {j} was not encoded.")
             feature = self.features + j
             feature[0] = Feature(sources[j], 0.0 if self.sparse else NAN, levels[j], False, False)
             if not self.sparse and not levels[j]:

@@ -40,7 +40,7 @@ cdef Py_ssize_t bind_matrix(
 
 
 cdef int bind_columns(matrix, Source* sources, Py_ssize_t n_rows, Py_ssize_t n_columns) except -1:
-    """Describe the columns of any `Matrix`. One that was left out gets a NULL `data`."""
+    """Describe the columns of any `Matrix` that was encoded for fitting."""
     cdef Py_ssize_t column, step
     if not isinstance(matrix, tuple):
         step = bind_matrix(matrix, sources, n_rows, n_columns)
@@ -51,11 +51,7 @@ cdef int bind_columns(matrix, Source* sources, Py_ssize_t n_rows, Py_ssize_t n_c
     if hasattr(matrix, "indptr"):
         return bind_sparse(matrix, sources, n_columns, n_rows)
     for column in range(n_columns):
-        array = matrix.arrays[column]
-        if array is None:
-            sources[column] = Source(NULL, 0, FLOAT64, NULL, 0)
-        else:
-            bind_matrix(array, sources + column, n_rows, 0)
+        bind_matrix(matrix.arrays[column], sources + column, n_rows, 0)
     return 0
 
 
