@@ -143,7 +143,7 @@ def weight_of_one_row(given: Floats | None, targets: Targets, settings: Settings
         return 1.0
     whole = given.max() < 2**53 and (given == np.rint(given)).all()
     if settings.compat or (whole and not settings.has_class_weight):
-        return 2.0 ** min(-targets.weight_exponent, 1000)
+        return targets.weight_of_one
     return float(weight[weight > 0].mean())
 
 

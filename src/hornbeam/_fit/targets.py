@@ -40,6 +40,11 @@ class Targets(NamedTuple):
     declared: NDArray[np.int64] | None = None
 
     @property
+    def weight_of_one(self) -> float:
+        """What a given weight of 1 has become, capped so that it stays finite."""
+        return 2.0 ** min(-self.weight_exponent, 1000)
+
+    @property
     def impurity_exponent(self) -> int:
         """Impurities from the kernels are in units of two to this power."""
         return self.y_exponent * (2 if self.criterion == "squared_error" else 1)
@@ -83,8 +88,7 @@ def with_prior(
     weight = np.ones(len(targets.y)) if targets.weight is None else targets.weight
     weight = weight if left_out is None else weight * ~left_out
     exposure, events = (float((weight * column).sum()) for column in targets.y.T)
-    one_row = 2.0 ** min(-targets.weight_exponent, 1000)
-    prior = min(one_row / settings.shrink / settings.shrink, 1e200)
+    prior = min(targets.weight_of_one / settings.shrink / settings.shrink, 1e200)
     return targets._replace(prior=(prior, prior * exposure / events) if events else (0.0, 0.0))
 
 
