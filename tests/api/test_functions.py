@@ -186,7 +186,7 @@ def test_resampling_a_fitted_model_ignores_the_response_in_the_frame(library):
 
 def test_a_splitter_that_needs_groups_says_how_to_give_them():
     X, y, groups = np.arange(30.0)[:, None], np.arange(30.0), np.arange(30) % 5
-    with pytest.raises(ValueError, match=r"splitter.split\(X, y, groups\)"):
+    with pytest.raises(ValueError, match=r"fit\(X, y, groups="):
         hb.DecisionTreeRegressor(cv=GroupKFold(5)).fit(X, y)
     by_pairs = hb.DecisionTreeRegressor(cv=list(GroupKFold(5).split(X, y, groups))).fit(X, y)
     by_labels = hb.DecisionTreeRegressor(cv=groups).fit(X, y)

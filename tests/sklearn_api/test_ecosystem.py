@@ -47,9 +47,8 @@ def test_every_parameter_default_and_public_member_is_there(name):
     wanted = {member for member in dir(reference) if not member.startswith("_")}
     assert wanted - set(dir(ours)) <= {"class_weight"}  # Their regressor has one, unused.
     assert {m for m in dir(reference.tree_) if not m.startswith("_")} <= set(dir(ours.tree_))
-    assert list(inspect.signature(ours.fit).parameters) == list(
-        inspect.signature(reference.fit).parameters
-    )
+    theirs = inspect.signature(reference.fit).parameters
+    assert list(inspect.signature(ours.fit).parameters) == [*theirs, "groups"]
 
 
 def test_kind_of_estimator_and_fitted_state():

@@ -141,7 +141,7 @@ def test_parameters_refit_the_same_tree(through_file):
     ).set_fit_request(sample_weight="w")
     twin = through_file(model.fit(frame, y))
     assert_same_tree(clone(twin).fit(frame, y), model)
-    assert twin.get_metadata_routing().fit.requests == {"sample_weight": "w"}
+    assert twin.get_metadata_routing().fit.requests == {"sample_weight": "w", "groups": True}
     assert through_file(fitted("monotonic")).get_params() == fitted("monotonic").get_params()
     model.set_params(random_state=np.random.default_rng(0))
     assert through_file(model).random_state is None

@@ -59,6 +59,13 @@ def real(name: str, value: Any, least: float = 0.0, most: float = inf) -> float:
     raise invalid(name, value, f"a number in the range [{least}, {most}]")
 
 
+def flag(name: str, value: Any) -> bool:
+    """Check a switch, for which scikit-learn's users may give a number."""
+    if isinstance(value, int | np.bool_ | np.integer):
+        return bool(value)
+    raise invalid(name, value, "True or False")
+
+
 def one_of(name: str, value: object, options: Collection[str]) -> str:
     """Check a choice among names."""
     if isinstance(value, str) and value in options:

@@ -13,7 +13,50 @@ from hornbeam._api.checks import check_magnitudes, in_order, invalid, numbers
 Floats = NDArray[np.float64]
 
 
-def class_factors(
+def weigh_classes(
+    class_weight: Any, codes: NDArray[Any], classes: tuple[NDArray[Any], ...], weight: Floats | None
+) -> Floats:
+    """Return the rows' weights times the factors of their classes."""
+    counted = codes if weight is None else codes[weight > 0]
+    counts = [np.bincount(counted[:, k], minlength=len(c)) for k, c in enumerate(classes)]
+    product = np.ones(len(codes)) if weight is None else weight.copy()
+    with np.errstate(over="ignore", invalid="ignore"):
+        for k, factors in enumerate(_class_factors(class_weight, classes, counts)):
+            product *= factors[codes[:, k]]
+    _check_heaviest(class_weight, product.max())
+    return product
+
+
+def scale_counted_classes(
+    class_weight: Any, codes: NDArray[Any], classes: tuple[NDArray[Any], ...], counts: Floats
+) -> tuple[Floats, Floats]:
+    """Return class weights as factors like those of priors, and the counts that take part.
+
+    Multiplied into the counts, they would change what the limits on size count.
+    """
+    if len(classes) > 1:
+        raise ValueError(
+            f"class_weight with weight_type='counts' needs a single output, but y has "
+            f"{len(classes)}; fit one tree per output."
+        )
+    totals = np.bincount(codes[:, 0], counts, len(classes[0]))
+    (factors,) = _class_factors(class_weight, classes, [totals])
+    _check_heaviest(class_weight, factors[totals > 0].max())
+    kept = factors > 0
+    factors /= factors.max()
+    factors *= totals[kept].sum() / (factors @ totals)
+    return np.where(kept, factors, 1.0), counts * kept[codes[:, 0]]
+
+
+def _check_heaviest(class_weight: Any, heaviest: float) -> None:
+    if not 0 < heaviest < np.inf:
+        raise ValueError(
+            f"With class_weight={class_weight!r} the largest weight of a row is {heaviest}; "
+            "it must be positive and finite."
+        )
+
+
+def _class_factors(
     class_weight: Any, classes: tuple[NDArray[Any], ...], counts: list[NDArray[Any]]
 ) -> list[Floats]:
     """Return each output's factor per class, given its rows of positive weight per class."""

@@ -9,15 +9,13 @@ from numpy.typing import NDArray
 
 from hornbeam._api import scores
 from hornbeam._api.checks import one_of
-from hornbeam._api.class_costs import class_factors, prior_scale, sorted_loss
+from hornbeam._api.class_costs import prior_scale, scale_counted_classes, sorted_loss, weigh_classes
 from hornbeam._api.estimator import BaseDecisionTree, Weights
 from hornbeam._api.parameters import SHARED_DOC
 from hornbeam._data.decoding import decode_outputs
-from hornbeam._data.schema import Schema
 from hornbeam._data.tables import is_dask, refuse_dask
 from hornbeam._data.targets import encode_classes, encode_weights
 from hornbeam._fit.model import Response
-from hornbeam._fit.problem import Settings
 
 CRITERIA = {"gini": "gini", "entropy": "entropy", "log_loss": "entropy"}
 
@@ -85,22 +83,20 @@ class DecisionTreeClassifier(BaseDecisionTree):
         monotonic_cst: Any = None,
         cp: float = 0.0,
         cv: Any = None,
-        select: str | None = "1se",
+        select: str | None = "min",
+        weight_type: str = "relative",
         missing: str = "learn",
         max_surrogates: int = 5,
         max_competitors: int = 0,
         categorical_features: Any = "from_dtype",
+        regularize_levels: bool = True,
+        handle_unknown: str = "missing",
         feature_costs: Any = None,
         n_jobs: int | None = None,
         verbose: bool = False,
         compat: str | dict[str, Any] | None = None,
     ) -> None:
         self._store(locals())
-
-    def _settings(self, schema: Schema, n_rows: int, n_outputs: int) -> Settings:
-        settings = super()._settings(schema, n_rows, n_outputs)
-        settings.has_class_weight = self.class_weight is not None
-        return settings
 
     def _targets(
         self, y: Any, n_rows: int, weight: Weights
@@ -122,8 +118,10 @@ class DecisionTreeClassifier(BaseDecisionTree):
                 scale = prior_scale(self.priors, classes[0], order, totals)
             if self.loss_matrix is not None:
                 loss = sorted_loss(self.loss_matrix, classes[0], order)
-        if self.class_weight is not None:
-            weight = self._weigh_classes(codes, classes, weight)
+        if self.class_weight is not None and weight is not None and self._has_counts(weight):
+            scale, weight = scale_counted_classes(self.class_weight, codes, classes, weight)
+        elif self.class_weight is not None:
+            weight = weigh_classes(self.class_weight, codes, classes, weight)
         return Response(criterion, classes, declared, scale, loss, prune_by), codes, weight
 
     def _check_costs_apply(self, n_outputs: int) -> None:
@@ -138,22 +136,6 @@ class DecisionTreeClassifier(BaseDecisionTree):
                 "priors fix the classes' shares of the weight, which would cancel class_weight; "
                 "give only one of them."
             )
-
-    def _weigh_classes(
-        self, codes: NDArray[Any], classes: tuple[NDArray[Any], ...], weight: Weights
-    ) -> Weights:
-        counted = codes if weight is None else codes[weight > 0]
-        counts = [np.bincount(counted[:, k], minlength=len(c)) for k, c in enumerate(classes)]
-        product = np.ones(len(codes)) if weight is None else weight.copy()
-        with np.errstate(over="ignore", invalid="ignore"):
-            for k, factors in enumerate(class_factors(self.class_weight, classes, counts)):
-                product *= factors[codes[:, k]]
-        if not 0 < product.max() < np.inf:
-            raise ValueError(
-                f"With class_weight={self.class_weight!r} the largest weight of a row is "
-                f"{product.max()}; it must be positive and finite."
-            )
-        return product
 
     def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:
         """Return each row's most probable class, or under `loss_matrix` that of least loss.

@@ -14,6 +14,7 @@ from hornbeam._api.methods.protocol import SklearnProtocol
 from hornbeam._api.methods.pruning import Pruning
 from hornbeam._api.methods.reports import Reports
 from hornbeam._api.methods.saving import Saving
+from hornbeam._api.weights import rows_counted
 from hornbeam._data.features import encode_for_fit, encode_for_predict
 from hornbeam._data.rates import RATE_CRITERIA
 from hornbeam._data.schema import Schema
@@ -32,7 +33,15 @@ Weights = NDArray[np.float64] | None
 class BaseDecisionTree(Pruning, Reports, Plots, Exports, Saving, SklearnProtocol):
     """Fitting, routing rows, and the attributes of a fitted tree."""
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        check_input: bool = True,
+        *,
+        groups: Any = None,
+    ) -> Self:
         """Grow and prune a tree. If this fails or is interrupted, an earlier fit is kept.
 
         Parameters
@@ -46,6 +55,9 @@ class BaseDecisionTree(Pruning, Reports, Plots, Exports, Saving, SklearnProtocol
             Not negative. A row of zero weight changes nothing.
         check_input : bool
             Accepted for scikit-learn's sake. Input is always checked.
+        groups : array-like of shape (n_rows,), optional
+            A label for each row. A number of folds keeps each group in one fold, and a splitter
+            given as `cv` is passed the labels.
 
         Returns
         -------
@@ -54,11 +66,11 @@ class BaseDecisionTree(Pruning, Reports, Plots, Exports, Saving, SklearnProtocol
         if is_dask(X):
             from hornbeam._dask.fit import fit_on_cluster
 
-            self._model = fit_on_cluster(self, X, y, sample_weight)
+            self._model = fit_on_cluster(self, X, y, sample_weight, groups)
             return self
         problem, settings = self._prepare(X, y, sample_weight)
-        folds = None if self.cv is None else make_folds(self.cv, self.random_state, problem, X, y)
-        self._model = fit_model(problem, settings, folds or None, self.select if folds else None)
+        folds = make_folds(self.cv, self.random_state, problem, X, y, groups, settings.has_counts)
+        self._model = fit_model(problem, settings, folds, self.select)
         return self
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any) -> tuple[Problem, Settings]:
@@ -69,10 +81,13 @@ class BaseDecisionTree(Pruning, Reports, Plots, Exports, Saving, SklearnProtocol
         self, matrix: Matrix, schema: Schema, y: Any, sample_weight: Any
     ) -> tuple[Problem, Settings]:
         n_rows = matrix.shape[0]
-        response, y, weight = self._targets(y, n_rows, encode_weights(sample_weight, n_rows))
-        n_counted = n_rows if weight is None else int(np.count_nonzero(weight))
+        weight = encode_weights(sample_weight, n_rows)
+        has_counts = self._has_counts(weight)
+        response, y, weight = self._targets(y, n_rows, weight)
+        n_counted = n_rows if weight is None else rows_counted(weight, has_counts)
         n_outputs = 1 if response.criterion in RATE_CRITERIA else y.shape[1]
         settings = self._settings(schema, n_counted, n_outputs)
+        settings.has_counts = has_counts
         return Problem(matrix, schema, response, y, weight), settings
 
     def _targets(

@@ -6,6 +6,7 @@ import os
 from typing import BinaryIO
 
 from hornbeam._api.classifier import DecisionTreeClassifier
+from hornbeam._api.methods.protocol import REQUESTS
 from hornbeam._api.methods.saving import path_text
 from hornbeam._api.regressor import DecisionTreeRegressor
 
@@ -52,9 +53,9 @@ def read_estimator(file: BinaryIO) -> Estimator:
     estimator = _ESTIMATORS[content["estimator"]]()
     params, requests = content["params"], content["requests"]
     require(params.keys() <= estimator.get_params().keys(), "it has an unknown parameter")
-    require(requests.keys() <= {"fit", "score"}, "it requests metadata for an unknown method")
+    require(requests.keys() <= REQUESTS.keys(), "it requests metadata for an unknown method")
     estimator.__setstate__({**params, "_model": content["model"]})
-    for method, alias in requests.items():
+    for key, alias in requests.items():
         require(isinstance(alias, bool | str | None), "it has an invalid request for metadata")
-        estimator._request(method, alias)
+        estimator._request(key, alias)
     return estimator

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from hornbeam._api.checks import (
     check_magnitudes,
+    flag,
     in_order,
     invalid,
     is_real,
@@ -41,8 +42,8 @@ SHARED_DOC = """splitter : {"best", "random"}, default="best"
     max_features : int, float, "sqrt" or "log2", optional
         Number or share of the features to try at each node, drawn at random.
     random_state : int, RandomState or Generator, optional
-        Seeds `max_features`, the random splitter and the folds. With None the first two vary
-        from fit to fit, and the folds do not.
+        Seeds `max_features`, the random splitter, the folds, and the order in which columns tie.
+        With None the first two vary from fit to fit, and any other tree is always the same.
     max_leaf_nodes : int, optional
         Grow best split first, up to this many leaves.
     min_impurity_decrease : float, default=0.0
@@ -57,9 +58,12 @@ SHARED_DOC = """splitter : {"best", "random"}, default="best"
     cv : int, array-like, splitter or iterable, optional
         Cross-validate every size of the tree, over a number of random folds, one fold label per
         row, a scikit-learn splitter, or (train, test) pairs of row indices.
-    select : {"1se", "min", None}, default="1se"
-        With `cv`, keep the smallest tree within one standard error of the best, the best, or
+    select : {"min", "1se", None}, default="min"
+        With `cv`, keep the best tree, the smallest within one standard error of the best, or
         the whole tree.
+    weight_type : {"relative", "counts"}, default="relative"
+        Whether only the ratios of ``sample_weight`` matter, or a row stands for that many rows,
+        in size limits, folds and standard errors too.
     missing : {"learn", "surrogate"}, default="learn"
         Try the rows that miss a feature on each side of its cuts, or route them by surrogates.
     max_surrogates : int, default=5
@@ -68,6 +72,11 @@ SHARED_DOC = """splitter : {"best", "random"}, default="best"
         Runner-up splits recorded per node.
     categorical_features : "from_dtype" or array-like, default="from_dtype"
         Strings, categoricals and enums split by subsets of levels; or give names or indices.
+    regularize_levels : bool, default=True
+        Whether a category of more than 20 levels competes by what its levels can be trusted
+        to tell about new rows. Otherwise an identifier wins every split.
+    handle_unknown : {"missing", "error"}, default="missing"
+        Whether a level that the training data lacked is routed as missing, or is an error.
     feature_costs : array-like or dict, optional
         A positive divisor of each feature's gains, by position or name.
     n_jobs : int, optional
@@ -98,10 +107,13 @@ class Parameters:
     cp: float
     cv: Any
     select: str | None
+    weight_type: str
     missing: str
     max_surrogates: int
     max_competitors: int
     categorical_features: Any
+    regularize_levels: bool
+    handle_unknown: str
     feature_costs: Any
     n_jobs: int | None
     verbose: bool
@@ -114,7 +126,7 @@ class Parameters:
                 setattr(self, name, value)
 
     def _settings(self, schema: Schema, n_rows: int, n_outputs: int) -> Settings:
-        """Check and resolve the parameters, for data with `n_rows` rows of positive weight."""
+        """Check and resolve the parameters, for `n_rows` rows that count."""
         settings = Settings()
         self._set_sizes(settings, n_rows)
         self._set_search(settings, schema, n_outputs)
@@ -124,12 +136,15 @@ class Parameters:
         settings.ccp_alpha = real("ccp_alpha", self.ccp_alpha)
         if self.select is not None:
             one_of("select", self.select, RULES)
+        one_of("handle_unknown", self.handle_unknown, ("missing", "error"))
         settings.n_threads = self._n_threads()
-        if self.verbose is not False:
-            if not isinstance(self.verbose, int | np.bool_ | np.integer):
-                raise invalid("verbose", self.verbose, "True or False")
-            settings.verbose = bool(self.verbose)
+        settings.verbose = flag("verbose", self.verbose)
         return settings
+
+    def _has_counts(self, weight: NDArray[np.float64] | None) -> bool:
+        """Whether the weights say how many rows each row stands for."""
+        kind = one_of("weight_type", self.weight_type, ("relative", "counts"))
+        return kind == "counts" and weight is not None
 
     def _set_sizes(self, settings: Settings, n_rows: int) -> None:
         if self.max_depth is not None:
@@ -150,6 +165,7 @@ class Parameters:
         is_random = settings.random_cuts or settings.max_features < n_features
         if is_random or self.random_state is not None:
             settings.seed = draw_seed(self.random_state)
+        settings.regularize_levels = flag("regularize_levels", self.regularize_levels)
         max_surrogates = whole("max_surrogates", self.max_surrogates, 0)
         if one_of("missing", self.missing, ("learn", "surrogate")) == "surrogate":
             settings.surrogate_mode = True

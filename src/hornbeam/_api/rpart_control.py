@@ -41,6 +41,7 @@ def translate(method: str, parms: object, controls: dict[str, Any]) -> dict[str,
         "cp": controls["cp"],
         "select": None,
         "missing": "surrogate",
+        "regularize_levels": False,
         "max_surrogates": _count("maxsurrogate", controls["maxsurrogate"]),
         "max_competitors": _count("maxcompete", controls["maxcompete"]),
     }

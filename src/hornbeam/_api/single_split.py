@@ -188,7 +188,9 @@ def _prepare(
     kind_of_tree = (
         classifier.DecisionTreeClassifier if is_class else regressor.DecisionTreeRegressor
     )
-    stump = kind_of_tree(criterion=criterion, max_depth=1, min_samples_leaf=min_leaf)
+    stump = kind_of_tree(
+        criterion=criterion, max_depth=1, min_samples_leaf=min_leaf, regularize_levels=False
+    )
     return stump._prepare_encoded(matrix, schema, y, weight)
 
 

@@ -21,7 +21,9 @@ from hornbeam._fit.prune import prune_by_rule
 from hornbeam._tree.matrix import Columns
 
 
-def fit_on_cluster(estimator: BaseDecisionTree, X: Any, y: Any, sample_weight: Any) -> Model:
+def fit_on_cluster(
+    estimator: BaseDecisionTree, X: Any, y: Any, sample_weight: Any, groups: Any
+) -> Model:
     """Return the model that a local fit on the computed collections would give."""
     check_table(X)
     check_options(estimator, X.shape[1])

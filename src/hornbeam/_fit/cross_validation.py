@@ -141,8 +141,7 @@ def weight_of_one_row(given: Floats | None, targets: Targets, settings: Settings
     weight = targets.weight
     if given is None or weight is None:
         return 1.0
-    whole = given.max() < 2**53 and (given == np.rint(given)).all()
-    if settings.compat or (whole and not settings.has_class_weight):
+    if settings.compat or settings.has_counts:
         return targets.weight_of_one
     return float(weight[weight > 0].mean())
 

@@ -41,7 +41,7 @@ def _fit(
         if folds and path:
             path = cross_validate(grower, Grown(tree, grown.alpha), path, folds, team, progress)
     model = finish_model(tree, path, problem, grower.targets, settings)
-    return prune_by_rule(model, select) if select else model
+    return prune_by_rule(model, select) if folds and select else model
 
 
 def prune_grown(
@@ -80,7 +80,7 @@ def _progress_bar(n_rows: int, folds: list[Fold]) -> Iterator[Progress]:
     class Bar(tqdm):
         monitor_interval = 0  # Otherwise tqdm leaves a thread running.
 
-    sizes = (n_rows - len(test) if train is None else len(train) for train, test in folds)
+    sizes = (n_rows - len(fold.test) if fold.train is None else len(fold.train) for fold in folds)
     with Bar(total=n_rows + sum(sizes), desc="Growing", unit=" rows", unit_scale=True) as bar:
         yield bar.update
         bar.update(bar.total - bar.n)

@@ -38,10 +38,15 @@ class Problem(NamedTuple):
 
 
 class Fold(NamedTuple):
-    """Row indices. A ``train`` of None is every row outside ``test``; repeats count as weights."""
+    """Row indices. A ``train`` of None is every row outside ``test``; repeats count as weights.
+
+    With ``test_counts``, each row of ``test`` has so much of its count held out, and the rest
+    of it trains.
+    """
 
     train: NDArray[np.intp] | None
     test: NDArray[np.intp]
+    test_counts: NDArray[np.int64] | None = None
 
 
 @dataclass(slots=True)
@@ -63,8 +68,10 @@ class Settings:
         Whether missing rows are left out of the search and routed by surrogates.
     shrink : float
         Rate trees: coefficient of variation of the prior on the rates.
-    has_class_weight : bool
-        If so, whole weights do not stand for repeated rows.
+    regularize_levels : bool
+        Whether the levels of a category that has many are shrunk toward each other in the search.
+    has_counts : bool
+        Whether a row stands for as many rows as its weight, which the sizes then count.
     compat : bool
         Whether R's conventions apply. Only then are the next three read.
     use_surrogate, surrogate_style, rate_error
@@ -90,7 +97,8 @@ class Settings:
     max_competitors: int = 0
     feature_costs: NDArray[np.float64] | None = None
     shrink: float = 1.0
-    has_class_weight: bool = False
+    regularize_levels: bool = False
+    has_counts: bool = False
     compat: bool = False
     use_surrogate: int = 2
     surrogate_style: int = 0

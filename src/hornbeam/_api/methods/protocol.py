@@ -8,9 +8,15 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, Self
 
-from hornbeam._api.checks import invalid
+from hornbeam._api.checks import invalid, is_whole
 
 UNCHANGED = "$UNCHANGED$"  # The value of scikit-learn's constant of this name.
+# The method and the argument that each request for metadata is about.
+REQUESTS = {
+    "fit": ("fit", "sample_weight"),
+    "score": ("score", "sample_weight"),
+    "groups": ("fit", "groups"),
+}
 
 _short = reprlib.Repr()
 _short.maxother = _short.maxstring = 80
@@ -25,7 +31,7 @@ def _defaults(constructor: Callable[..., None]) -> dict[str, Any]:
 class SklearnProtocol:
     """Parameters, cloning, tags and metadata routing."""
 
-    # Method name to its request for sample_weight. Instances replace it and never change it.
+    # The requests that the user has set, by key of `REQUESTS`. Replaced, and never changed.
     _requests: dict[str, bool | str | None] = {}  # noqa: RUF012
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -54,36 +60,42 @@ class SklearnProtocol:
         ]
         return f"{type(self).__name__}({', '.join(changed)})"
 
-    def set_fit_request(self, *, sample_weight: bool | str | None = UNCHANGED) -> Self:
-        """Say whether scikit-learn's metadata routing should pass weights to `fit`.
+    def set_fit_request(
+        self, *, sample_weight: bool | str | None = UNCHANGED, groups: bool | str | None = UNCHANGED
+    ) -> Self:
+        """Say whether scikit-learn's metadata routing should pass weights and groups to `fit`.
 
         Parameters
         ----------
         sample_weight : bool, str or None
             True to receive them, False not to, a name to receive that metadata as the weights,
             or None to make passing them an error.
+        groups : bool, str or None
+            Likewise. Unless this is set, they are received if `cv` can use them.
         """
-        return self._request("fit", sample_weight)
+        return self._request("fit", sample_weight)._request("groups", groups)
 
     def set_score_request(self, *, sample_weight: bool | str | None = UNCHANGED) -> Self:
         """Say whether routing should pass weights to `score`; see `set_fit_request`."""
         return self._request("score", sample_weight)
 
-    def _request(self, method: str, alias: bool | str | None) -> Self:
+    def _request(self, key: str, alias: bool | str | None) -> Self:
         if alias is None or isinstance(alias, bool) or str(alias).isidentifier():
-            self._requests = {**self._requests, method: alias}
+            self._requests = {**self._requests, key: alias}
         elif alias != UNCHANGED:
-            raise invalid("sample_weight", alias, "True, False, None or an identifier")
+            raise invalid(REQUESTS[key][1], alias, "True, False, None or an identifier")
         return self
 
     def get_metadata_routing(self) -> Any:
         """Return the requests as scikit-learn's ``MetadataRequest``."""
-        from sklearn.utils.metadata_routing import MetadataRequest
+        from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
+        cv = getattr(self, "cv", None)
+        of_splitter = get_routing_for_object(cv).consumes("split", ["groups"])
+        aliases = {"groups": is_whole(cv) or bool(of_splitter)} | self._requests
         request = MetadataRequest(owner=type(self).__name__)
-        for method in ("fit", "score"):
-            alias = self._requests.get(method)
-            getattr(request, method).add_request(param="sample_weight", alias=alias)
+        for key, (method, argument) in REQUESTS.items():
+            getattr(request, method).add_request(param=argument, alias=aliases.get(key))
         return request
 
     def __sklearn_clone__(self) -> Self:

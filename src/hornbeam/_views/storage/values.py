@@ -30,7 +30,7 @@ class Omitted:
     def __repr__(self) -> str:
         return f"<{self.what}, not saved>"
 
-    def split(self, X: object, y: object = None) -> NoReturn:
+    def split(self, X: object, y: object = None, groups: object = None) -> NoReturn:
         """Refuse to act as a splitter."""
         raise ValueError(
             f"cv was given as {self.what}, which a saved model does not keep. To refit, pass it "
