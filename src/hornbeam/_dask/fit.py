@@ -26,9 +26,9 @@ def fit_on_cluster(
 ) -> Model:
     """Return the model that a local fit on the computed collections would give."""
     check_table(X)
-    check_options(estimator, X.shape[1])
+    check_options(estimator, X.shape[1], groups)
     with Cluster() as cluster:
-        data = load(cluster, _for_workers(estimator), X, y, sample_weight, estimator.cv)
+        data = load(cluster, _for_workers(estimator), X, y, sample_weight, estimator.cv, groups)
         (targets, response, settings), _, folds = data.summary
         grown = grow_tree(data)
         tree, path = prune_grown(grown, targets, settings, bool(folds))

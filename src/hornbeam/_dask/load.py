@@ -17,18 +17,15 @@ from dask.dataframe import methods
 from distributed import Future
 
 from hornbeam._api.estimator import BaseDecisionTree
-from hornbeam._api.folds import make_folds
 from hornbeam._dask.cluster import Cluster
 from hornbeam._dask.inputs import no_rows, with_whole_rows
-from hornbeam._dask.parts import Block, Outcomes
+from hornbeam._dask.parts import Block
 from hornbeam._dask.plan import Plan, make_plan
+from hornbeam._dask.prepare import Summary, prepare
 from hornbeam._data.features import encode_for_fit, read_header
 from hornbeam._data.limits import check_shape
 from hornbeam._data.schema import Feature, Schema, numbered_schema
 from hornbeam._data.tables import is_dask, to_table
-from hornbeam._fit.cross_validation import weight_of_one_row
-from hornbeam._fit.targets import prepare_targets
-from hornbeam._tree.matrix import Columns
 
 
 class Data(NamedTuple):
@@ -52,23 +49,15 @@ class Data(NamedTuple):
     summary: Summary
 
 
-class Summary(NamedTuple):
-    """The outcomes without their rows, the weight of one observation, and the folds' sizes."""
-
-    outcomes: Outcomes
-    one_row: float
-    fold_sizes: list[int]
-
-
 def load(
-    cluster: Cluster, estimator: BaseDecisionTree, X: Any, y: Any, weight: Any, cv: Any
+    cluster: Cluster, estimator: BaseDecisionTree, X: Any, y: Any, weight: Any, cv: Any, groups: Any
 ) -> Data:
     """Check the table's size, then read each partition once. `estimator` is sent to a worker."""
     names, chosen = read_header(to_table(no_rows(X), "X"), estimator.categorical_features)
     n_rows, plan = _plan(cluster, X, y)
-    partitions, *vectors = _partitions(cluster, [X, y, weight, cv])
+    partitions, *vectors = _partitions(cluster, [X, y, weight, cv, groups])
     whole = [_whole(cluster, v) if isinstance(v, _Partitions) else v for v in vectors]
-    prepared = cluster.submit(_prepare, estimator, (n_rows, X.shape[1]), *whole)
+    prepared = cluster.submit(prepare, estimator, (n_rows, X.shape[1]), *whole)
     outcomes, folds, summary = cluster.cut(getitem, prepared, range(3))
     pieces = [cluster.cut(_columns, partition, plan.blocks) for partition in partitions]
     by_block = zip(plan.blocks, zip(*pieces, strict=True), strict=True)
@@ -151,22 +140,3 @@ def _encode(pieces: list[Any], columns: slice, chosen: set[int]) -> Block:
 
 def _features(block: Block) -> list[Feature]:
     return list(block.schema.features)
-
-
-def _prepare(
-    estimator: BaseDecisionTree, shape: tuple[int, int], y: Any, weight: Any, cv: Any
-) -> tuple[Outcomes, Any, Summary]:
-    problem, settings = estimator._prepare_encoded(
-        Columns([], shape), numbered_schema(shape[1]), y, weight
-    )
-    outcomes = Outcomes(prepare_targets(problem, settings), problem.response, settings)
-    folds = [] if cv is None else make_folds(cv, estimator.random_state, problem, None, None)
-    labels = np.zeros(shape[0] if folds else 0, np.min_scalar_type(len(folds)))
-    for number, fold in enumerate(folds):
-        labels[fold.test] = number
-    summary = Summary(
-        outcomes.take(np.arange(0)),
-        weight_of_one_row(problem.weight, outcomes.targets, settings),
-        [len(fold.test) for fold in folds],
-    )
-    return outcomes, labels, summary

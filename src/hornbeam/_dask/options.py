@@ -29,7 +29,7 @@ _ONLY_VALUE = {
 _CRITERIA_LEFT_OUT = ("rate", "survival")
 
 
-def check_options(estimator: BaseDecisionTree, n_features: int) -> None:
+def check_options(estimator: BaseDecisionTree, n_features: int, groups: Any) -> None:
     """Refuse the parameters that are invalid or not covered, without looking at any data."""
     for name, only in _ONLY_VALUE.items():
         value = getattr(estimator, name)
@@ -41,6 +41,12 @@ def check_options(estimator: BaseDecisionTree, n_features: int) -> None:
     cv = estimator.cv
     if not (cv is None or (is_whole(cv) and cv >= 2) or _is_labels(cv)):
         raise _not_covered("cv", cv, "give a number of folds (2 or more) or one fold label per row")
+    # Random folds divide a row's count among them, but here a row is in one fold.
+    if is_whole(cv) and groups is None and estimator.weight_type == "counts":
+        raise ValueError(
+            f"cv={cv} with weight_type='counts' is not supported on Dask collections; give groups "
+            "or one fold label per row, or fit in memory."
+        )
     estimator._settings(numbered_schema(n_features), 1, 1)
 
 
