@@ -61,10 +61,10 @@ class Model:
         Whether missing rows were left out of the search (``missing="surrogate"``).
     n_dropped : int
         Rows that ``hornbeam.rpart`` dropped as missing.
-    left_out : tuple of str
-        Columns that ``hornbeam.rpart`` left out as identifiers. They are not in the schema.
     known_path : PruningPath or None
         Set where the fit needed the path; read `path` instead.
+    left_out : tuple of str
+        Columns that ``hornbeam.rpart`` left out as identifiers. They are not in the schema.
     """
 
     tree: Tree
@@ -73,8 +73,8 @@ class Model:
     compat: bool = False
     surrogate_mode: bool = False
     n_dropped: int = 0
-    left_out: tuple[str, ...] = ()
     known_path: PruningPath | None = None
+    left_out: tuple[str, ...] = ()
 
     @cached_property
     def path(self) -> PruningPath:
