@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import errno
 import json
 import os
+import shutil
 import struct
 import zlib
 from collections.abc import Iterable
@@ -22,7 +24,10 @@ PREFIX = struct.Struct("<8sIIQQ")
 
 
 def write_file(path: str, content: dict[str, Any]) -> None:
-    """Write the content so that ``path`` holds, at every moment, its old file or the new one."""
+    """Write the content so that ``path`` holds, at every moment, its old file or the new one.
+
+    Only a file whose owner or group cannot be given to a new one is overwritten in place.
+    """
     arrays: list[NDArray[Any]] = []
     header = json.dumps(pack(content, arrays), allow_nan=False, separators=(",", ":")).encode()
     header += b" " * (-len(header) % ALIGNMENT)
@@ -42,18 +47,36 @@ def _replace(path: str, pieces: Iterable[Any]) -> None:
         raise ValueError(f"path must name a file, but {path!r} is a directory or a device.")
     draft = os.path.join(os.path.dirname(target), f".hornbeam-{os.urandom(8).hex()}.tmp")
     try:
+        old = os.stat(target) if os.path.exists(target) else None
+        # Renaming asks only the folder's permission, and the superuser has access to any file.
+        if old and not (old.st_mode & 0o222 and os.access(target, os.W_OK)):
+            raise OSError(
+                errno.EACCES, "The file is read-only; make it writable, or save elsewhere"
+            )
         with open(draft, "xb") as file:
-            with suppress(FileNotFoundError):  # A private file stays private.
-                os.chmod(draft, os.stat(target).st_mode & 0o777)
+            is_alike = old is None or _take_after(draft, target, old)
             file.writelines(pieces)
             file.flush()
             os.fsync(file.fileno())
-        os.replace(draft, target)
+        (os.replace if is_alike else shutil.copyfile)(draft, target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, path) from None
     finally:
         with suppress(OSError):
             os.remove(draft)
+
+
+def _take_after(draft: str, target: str, old: os.stat_result) -> bool:
+    """Give a draft the permissions, owner and group of a file. Return whether all could be."""
+    shutil.copystat(target, draft)
+    new = os.stat(draft)
+    if (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
+        try:
+            os.chown(draft, old.st_uid, old.st_gid)
+        except OSError:
+            os.chmod(draft, 0o600)  # Its group is not the one that those permissions were for.
+            return False
+    return True
 
 
 def read_file(file: BinaryIO) -> Any:
