@@ -1,6 +1,7 @@
 """Exports to Graphviz, SHAP and scikit-learn, checked through those tools."""
 
 import json
+import pickle
 import shutil
 import subprocess
 import warnings
@@ -42,6 +43,30 @@ def test_shap_values_add_up_to_the_prediction(shap, kind):
     assert_allclose(total.reshape(expected.shape), expected, atol=1e-12)
 
 
+@pytest.mark.parametrize("compat", [None, "rpart"])
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.arange(-20, 20) / 10,
+        np.arange(40.0),
+        np.arange(40, dtype="f4") / 10,
+        1 + np.arange(40) * 2.0**-23,
+        2.0**24 + 2 * np.arange(40),
+        np.arange(-1, 2) * 1e300,
+    ],
+    ids=["tenths", "whole", "float32", "adjacent", "large", "huge"],
+)
+def test_cuts_survive_shap_with_background_data(shap, values, compat):
+    random = np.random.default_rng(0)
+    X, new = random.choice(values, (2, 100, 2))
+    model = Regressor(compat=compat).fit(X[:60], random.normal(size=60))
+    rows = np.r_[X, new] if len(values) > 3 else X[:60]
+    for background in (X[:20], None):
+        explainer = shap.TreeExplainer(model.to_shap(), background)
+        total = explainer.shap_values(rows).sum(axis=1) + explainer.expected_value
+        assert_allclose(total, model.predict(rows), atol=1e-6)
+
+
 def test_shap_values_are_those_of_the_same_tree_in_sklearn(shap):
     model, X = fitted("array"), new_rows("array").astype(np.float32)
     ours, theirs = (shap.TreeExplainer(m) for m in (model.to_shap(), model.to_sklearn()))
@@ -58,6 +83,14 @@ def test_sklearn_agrees_on_float32(kind):
     if isinstance(model, Classifier):
         assert_array_equal(np.hstack(twin.predict_proba(X)), np.hstack(model.predict_proba(X)))
     assert twin.get_depth() == model.get_depth()
+
+
+def test_the_sklearn_tree_pickles_and_refits():
+    model, X = fitted("array"), new_rows("array").astype(np.float32)
+    twin = pickle.loads(pickle.dumps(model.to_sklearn()))
+    assert_array_equal(twin.decision_path(X).toarray(), model.decision_path(X).toarray())
+    assert_allclose(twin.feature_importances_, model.feature_importances_)
+    assert twin.fit(X, np.arange(len(X))).get_n_leaves() == model.max_leaf_nodes
 
 
 def test_sklearn_keeps_names_and_the_labels_of_ties():

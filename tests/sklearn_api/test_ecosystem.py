@@ -166,6 +166,22 @@ def test_attributes_and_tree_methods_agree(criterion):
     assert_allclose(*dependence)
 
 
+@pytest.mark.parametrize("interface", ["spmatrix", "sparray"])
+def test_decision_path_follows_the_sparse_interface(interface):
+    X, y = regression()
+    with sklearn.config_context(sparse_interface=interface):
+        ours, reference = (m.fit(X, y).decision_path(X) for m in both(NAMES[0], **SMALL))
+    assert type(ours) is type(reference)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_parameters_of_their_tree_are_taken(name):
+    X, y = regression()
+    ours, reference = both(name, **SMALL)
+    twin = getattr(hb, name)(**reference.get_params())
+    assert_same_tree(twin.fit(X, y > 0), ours.fit(X, y > 0))
+
+
 def test_pruning_path_agrees_and_each_alpha_refits_its_tree():
     X, y = regression()
     ours, reference = both("DecisionTreeRegressor", min_samples_leaf=10)

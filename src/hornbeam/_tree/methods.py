@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
@@ -31,6 +32,11 @@ class TreeMethods:
         used.setflags(write=False)
         return used
 
+    @property
+    def split_kind(self) -> NDArray[np.int8]:
+        """-1 at a leaf, 0 for a split by threshold and 1 for one by a set of levels."""
+        return np.where(self._tree.is_leaf, -1, np.isnan(self._tree.threshold)).astype(np.int8)
+
     def apply(self, X: Any) -> NDArray[np.int64]:
         """Return the node at which each row of a numeric array or a sparse matrix ends."""
         return self._tree.router.apply(_as_matrix(X, self._tree.n_features))
@@ -45,9 +51,14 @@ class TreeMethods:
         return self.paths_to(self.apply(X))
 
     def paths_to(self, nodes: NDArray[np.int64]) -> Any:
-        """Return a CSR matrix with a row per given node, marking it and its ancestors."""
-        from scipy.sparse import csr_matrix
+        """Return a CSR matrix with a row per given node, marking it and its ancestors.
 
+        It is a sparse array if scikit-learn's ``sparse_interface`` is set to ask for those.
+        """
+        from scipy.sparse import csr_array, csr_matrix
+
+        sklearn = sys.modules.get("sklearn")
+        is_array = sklearn and sklearn.get_config().get("sparse_interface") == "sparray"
         tree, shape = self._tree, (len(nodes), self._tree.node_count)
         indptr = np.concatenate(([0], np.cumsum(tree.depth[nodes] + 1)))
         indices = np.zeros(indptr[-1], np.int64)  # Every path starts at node 0.
@@ -57,7 +68,8 @@ class TreeMethods:
             nodes, slots = nodes[below_root], slots[below_root] - 1
             indices[slots] = nodes
             nodes = tree.parent[nodes]
-        return csr_matrix((np.ones(len(indices), np.intp), indices, indptr), shape)
+        ones = np.ones(len(indices), np.intp)
+        return (csr_array if is_array else csr_matrix)((ones, indices, indptr), shape)
 
     def compute_node_depths(self) -> NDArray[np.int64]:
         """Return each node's depth, counting the root as 1."""

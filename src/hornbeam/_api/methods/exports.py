@@ -86,7 +86,10 @@ class Exports(Fitted):
         return to_dot(model, shown_depth(model, max_depth))
 
     def to_shap(self) -> dict[str, Any]:
-        """Return the tree as a dict that ``shap.TreeExplainer`` takes, at full precision.
+        """Return the tree as a dict that ``shap.TreeExplainer`` takes.
+
+        Given background data, SHAP rounds the cuts to float32. They are chosen to survive that,
+        unless no float32 lies between the two training values beside one.
 
         Raises
         ------

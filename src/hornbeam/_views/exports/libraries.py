@@ -31,7 +31,7 @@ def to_shap(model: Model) -> dict[str, Any]:
             tree.missing_go_to_left, tree.children_left, tree.children_right
         ),
         "features": tree.feature,
-        "thresholds": tree.threshold,
+        "thresholds": _cuts_for_float32(tree),
         "values": tree.value.reshape(tree.node_count, -1),
         "node_sample_weight": tree.weighted_n_node_samples,
     }
@@ -46,6 +46,32 @@ def to_shap(model: Model) -> dict[str, Any]:
     }
 
 
+def _cuts_for_float32(tree: Tree) -> NDArray[np.float64]:
+    """Return the thresholds, each moved just enough if rounding it would send a value astray.
+
+    With background data, SHAP compares the values with the cuts' nearest float32. That must still
+    part the training values beside the cut. It should also keep on its side a round number that
+    lies on the cut (unless the move could pass a whole number), or else all float32 data.
+    """
+    is_primary, cuts = tree.splits.role == PRIMARY, tree.threshold[~tree.is_leaf]
+    below, above = tree.splits.below[is_primary], tree.splits.above[is_primary]
+    round_cuts = np.array([f"{cut:.7g}" for cut in np.nextafter(cuts, 0).tolist()], np.float64)
+    with np.errstate(all="ignore"):
+        narrow = cuts.astype(np.float32)
+        is_round = np.isclose(round_cuts, cuts, rtol=1e-13, atol=1e-300) & (np.abs(cuts) < 2**23)
+        is_narrow = (below.astype(np.float32) == below) & (above.astype(np.float32) == above)
+        probes = np.where(is_round, round_cuts, np.where(is_narrow, narrow, below))
+        is_astray = (probes <= cuts) != (probes <= narrow)
+        other = np.nextafter(narrow, np.where(narrow > cuts, -np.inf, np.inf).astype(np.float32))
+        moves = (is_astray | (narrow < below) | (narrow >= above)) & np.isfinite(cuts)
+        moves &= (below <= other) & (other < above)
+        # This is the nearest double that rounds to the other float32.
+        moved = np.nextafter((other.astype(np.float64) + narrow) / 2, other)
+    thresholds = tree.threshold.copy()
+    thresholds[~tree.is_leaf] = np.where(moves, np.where(np.isinf(narrow), other, moved), cuts)
+    return thresholds
+
+
 def to_sklearn(model: Model, params: dict[str, Any]) -> Any:
     """Return a fitted scikit-learn tree that has the given parameters."""
     from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -53,12 +79,13 @@ def to_sklearn(model: Model, params: dict[str, Any]) -> Any:
     classes, criterion = model.response.classes, model.response.criterion
     tree = _plain_tree(model, "to_sklearn")
     _require_float32(model)
-    estimator = (DecisionTreeClassifier if classes else DecisionTreeRegressor)(
-        criterion="poisson" if criterion in RATE_CRITERIA else criterion, **params
-    )
-    estimator.tree_ = _sklearn_tree(tree, _leading_labels(model) if classes else tree.value)
-    estimator.n_features_in_ = estimator.max_features_ = tree.n_features
-    estimator.n_outputs_ = tree.n_outputs
+    # A fit on one row sets whatever private attributes the installed release reads.
+    estimator = (DecisionTreeClassifier if classes else DecisionTreeRegressor)(random_state=0)
+    estimator.fit(np.zeros((1, tree.n_features)), np.zeros((1, tree.n_outputs)))
+    criterion = "poisson" if criterion in RATE_CRITERIA else criterion
+    estimator.set_params(criterion=criterion, random_state=None, **params)
+    value = _leading_labels(model) if classes else tree.value
+    estimator.tree_ = _sklearn_tree(tree, value, estimator.tree_)
     if model.schema.named:
         estimator.feature_names_in_ = np.array(model.schema.names, object)
     if classes:
@@ -123,15 +150,14 @@ def _leading_labels(model: Model) -> NDArray[np.float64]:
     return value
 
 
-def _sklearn_tree(tree: Tree, value: NDArray[np.float64]) -> Any:
+def _sklearn_tree(tree: Tree, value: NDArray[np.float64], stump: Any) -> Any:
     # scikit-learn has no public way to build a tree, so this takes the way of its pickles.
-    from sklearn.tree import _tree
-
-    nodes = np.zeros(tree.node_count, _tree.NODE_DTYPE)
+    build, (n_features, _, *others), state = stump.__reduce__()
+    nodes = np.zeros(tree.node_count, state["nodes"].dtype)
     renamed = {"left_child": "children_left", "right_child": "children_right"}
-    for field in _tree.NODE_DTYPE.names:
+    for field in set(state["nodes"].dtype.names) - {"left_cat_bitset"}:
         nodes[field] = getattr(tree, renamed.get(field, field))
-    result = _tree.Tree(tree.n_features, tree.n_classes.astype(np.intp), tree.n_outputs)
+    result = build(n_features, tree.n_classes.astype(np.intp), *others)
     result.__setstate__(
         {"max_depth": tree.max_depth, "node_count": len(nodes), "nodes": nodes, "values": value}
     )
