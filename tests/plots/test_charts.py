@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.collections import QuadMesh
+from matplotlib.figure import Figure
 from support.mixed_frame import mixed_frame, thirds
 
 import hornbeam as hb
@@ -15,7 +16,8 @@ def line(ax, label):
 
 @pytest.mark.parametrize("min_samples_leaf", [1, 20])
 def test_plot_cp_marks_the_smallest_tree_under_the_one_se_line(min_samples_leaf):
-    model = hb.DecisionTreeRegressor(cv=5, min_samples_leaf=min_samples_leaf).fit(*mixed_frame())
+    model = hb.DecisionTreeRegressor(cv=5, select="1se", min_samples_leaf=min_samples_leaf)
+    model.fit(*mixed_frame())
     table, ax = model.cp_table(), model.plot_cp()
     ax.figure.canvas.draw()
     best = table["cv_error"].argmin()
@@ -135,3 +137,18 @@ def test_targets_too_large_to_draw_are_refused():
     X, y = [[0], [1]], [-1.7e308, 1.7e308]
     with pytest.raises(ValueError, match="rescale y"):
         hb.DecisionTreeRegressor().fit(X, y).plot_partition(X, y)
+
+
+@pytest.mark.parametrize("method", ["plot_importance", "plot_partition"])
+def test_names_stay_text_on_axes_that_are_shared_before_or_after(method):
+    name = r"$\x{$"  # As mathematics this would not parse, and drawing would fail.
+    X, y = pd.DataFrame({"z": [0, 0, 0, 1], name: ["a", name] * 2}), [0, 5, 0, 6]
+    figure = Figure()
+    before = figure.add_subplot(131)
+    ax = figure.add_subplot(132, sharey=before)
+    arguments = (X, y, ["z", name]) if method == "plot_partition" else ()
+    getattr(hb.DecisionTreeRegressor().fit(X, y), method)(*arguments, ax=ax)
+    figure.add_subplot(133, sharey=ax)
+    figure.draw_without_rendering()
+    for shared in figure.axes[:2] + figure.axes[-1:]:
+        assert name in [text.get_text() for text in shared.get_yticklabels()]

@@ -171,3 +171,9 @@ def test_a_long_list_of_levels_is_wrapped_and_counted():
     assert shown[2:4] == ["shop", "= shop no. 00,"]
     n_listed = sum(text.count("shop no.") for text in shown[:8])
     assert shown[7] == f"and {30 - n_listed} more"
+
+
+def test_ordered_levels_are_shown_as_the_range_that_reaches_a_node():
+    X = pd.DataFrame({"size": pd.Categorical(list("abcdefghij"), ordered=True)})
+    shown = texts(hb.DecisionTreeRegressor().fit(X, [0, 0, 0, 0, 8, 8, 8, 8, 9, 9]).plot())
+    assert {"size from a to d", "size from e to h", "size = i, j"} <= set(shown)

@@ -6,102 +6,21 @@ A side is the tree's ``LEFT`` or ``RIGHT``, whichever of the two a report shows 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
-from hornbeam._data.schema import Feature
+import numpy as np
+
 from hornbeam._fit.model import Model
-from hornbeam._tree.splits import SURROGATE
+from hornbeam._tree.splits import PRIMARY, SURROGATE
 from hornbeam._tree.tree import LEFT, RIGHT
-from hornbeam._views.values import DIGITS, cut_text, level_names, level_text
+from hornbeam._views.condition import Bound, Condition
+from hornbeam._views.values import DIGITS, cut_text, level_names
 
-
-def signs(strict: bool) -> tuple[str, str]:
-    """Return the comparisons with a written cut that select its low side and its high side."""
-    return ("<", ">=") if strict else ("<=", ">")
-
-
-class Bound(NamedTuple):
-    """One end of an interval: the model's threshold, and how it is written."""
-
-    threshold: float
-    text: str
-
-
-class Condition(NamedTuple):
-    """A set of values of one feature.
-
-    Attributes
-    ----------
-    feature : Feature
-    strict : bool
-        Whether the written bounds read ``lower <= x < upper`` (R), not ``lower < x <= upper``.
-    lower, upper : Bound or None
-    codes : tuple of int or None
-        The levels in the set. Empty if no value is; None if the bounds alone decide.
-    missing : bool
-        Whether missing values belong to the set.
-    learned : bool
-        Whether training rows decided ``missing``. Only then does the text mention it.
-    """
-
-    feature: Feature
-    strict: bool
-    lower: Bound | None = None
-    upper: Bound | None = None
-    codes: tuple[int, ...] | None = None
-    missing: bool = False
-    learned: bool = False
-
-    def narrowed(self, other: Condition) -> Condition:
-        """Return the values that meet both this condition and another on the same feature."""
-        codes = other.codes if self.codes is None else self.codes
-        if self.codes is not None and other.codes is not None:
-            codes = tuple(sorted(set(self.codes).intersection(other.codes)))
-        lower, upper = other.lower, other.upper
-        return Condition(
-            self.feature,
-            self.strict,
-            max(self.lower, lower) if self.lower and lower else self.lower or lower,
-            min(self.upper, upper) if self.upper and upper else self.upper or upper,
-            codes,
-            self.missing and other.missing,
-            self.learned or other.learned,
-        )
-
-    @property
-    def level_texts(self) -> list[str]:
-        """The names of the levels in the set."""
-        levels = level_names(self.feature)
-        return [level_text(levels[code]) for code in self.codes or ()]
-
-    @property
-    def or_missing(self) -> bool:
-        """Whether the text ends in "or missing"."""
-        return self.missing and self.learned and self.codes != ()
-
-    def text(self, compact: bool = False) -> str:
-        """Write the condition: ``3 < age <= 9``, ``sex = male``; compactly, as R does."""
-        name = self.feature.name
-        if self.codes == ():
-            return f"{name} is missing"
-        if self.codes is not None:
-            text = self._levels_text(compact)
-        elif self.lower and self.upper:
-            first, second = ("<=", "<") if self.strict else ("<", "<=")
-            text = f"{self.lower.text} {first} {name} {second} {self.upper.text}"
-        elif bound := self.lower or self.upper:
-            below, above = signs(self.strict)
-            sign = above if self.lower else below
-            text = f"{name}{sign:2}{bound.text}" if compact else f"{name} {sign} {bound.text}"
-        else:
-            return f"{name} is not missing"
-        return f"{text} or missing" if self.or_missing else text
-
-    def _levels_text(self, compact: bool) -> str:
-        name, levels = self.feature.name, self.level_texts
-        if compact:
-            return f"{name}={','.join(levels)}"
-        return f"{name} = {levels[0]}" if len(levels) == 1 else f"{name} in {{{', '.join(levels)}}}"
+# R's reports spell out every level of a feature at each split, which only a few levels allow.
+_MOST_SPELT_LEVELS = 50
+_REACHING: WeakKeyDictionary[Model, dict[int, range]] = WeakKeyDictionary()
 
 
 class Split:
@@ -162,14 +81,27 @@ class Split:
         # Adding zero turns the -0.0 that follows the largest negative float into 0.0.
         return cut + 0.0
 
-    def codes(self, side: int) -> tuple[int, ...] | None:
-        """Return the codes of a side's levels (booleans are 0 and 1); None if there are none."""
+    @property
+    def spells_levels(self) -> bool:
+        """Whether a report in R's layout accounts for each of the feature's levels in turn."""
+        is_few = 0 < len(self.feature.levels) <= _MOST_SPELT_LEVELS
+        return is_few and (self.by_subset or self.model.compat)
+
+    def codes(self, side: int, every: bool = False) -> Sequence[int] | None:
+        """Return the codes of a side's levels (booleans are 0 and 1); None if there are none.
+
+        Those of ordered levels that cannot reach the node are left out, unless ``every``.
+        """
         if self.by_subset:
-            return tuple(self.model.tree.splits.levels(self.index)[side].tolist())
-        if n_levels := len(level_names(self.feature)):
-            low = side == self.low_side
-            return tuple(code for code in range(n_levels) if (code <= self.threshold) == low)
-        return None
+            return self.model.tree.splits.levels(self.index)[side].tolist()
+        codes = range(len(level_names(self.feature)))
+        if not codes:
+            return None
+        if self.feature.kind == "ordered" and not every:
+            codes = _reaching_codes(self.model)[self.index]
+        low, high = _divided(codes, self.threshold)
+        own = low if side == self.low_side else high
+        return list(own) if every or self.feature.kind == "boolean" else own
 
     def side_of(self, value: float) -> int | None:
         """Return the side to which an encoded value goes; None if the split cannot direct it."""
@@ -179,21 +111,30 @@ class Split:
             return None
         return self.low_side if value <= self.threshold else 1 - self.low_side
 
-    def cut_text(self, digits: int = DIGITS) -> str:
-        """Write `cut` with enough digits to divide the training rows alike."""
-        splits = self.model.tree.splits
-        below, above = splits.below.item(self.index), splits.above.item(self.index)
-        return cut_text(self.feature, self.cut, below, above, self.model.compat, digits)
+    def cut_text(self, digits: int = DIGITS, r_layout: bool = False) -> str:
+        """Write `cut` so that training rows and round values go where the model sends them.
 
-    def conditions(self, digits: int = DIGITS) -> tuple[Condition, Condition]:
+        In ``r_layout``, a ``compat`` model's cut is R's, given at least R's digits.
+        """
+        splits, strict = self.model.tree.splits, self.model.compat
+        below, above = splits.below.item(self.index), splits.above.item(self.index)
+        as_r = r_layout and strict and digits >= DIGITS
+        return cut_text(self.feature, self.cut, below, above, strict, digits, as_r)
+
+    def conditions(
+        self, digits: int = DIGITS, r_layout: bool = False
+    ) -> tuple[Condition, Condition]:
         """Return the values that go left, and those that go right."""
-        missing_side = self.learned_missing_side
-        codes = [left := self.codes(LEFT), None if left is None else self.codes(RIGHT)]
+        missing_side, every = self.learned_missing_side, r_layout and self.spells_levels
+        codes = [
+            left := self.codes(LEFT, every),
+            None if left is None else self.codes(RIGHT, every),
+        ]
         bound = None
         if self.tests_missing and not self.by_subset:
             codes = [None, ()]
         elif codes[LEFT] is None:
-            bound = Bound(self.threshold, self.cut_text(digits))
+            bound = Bound(self.threshold, self.cut_text(digits, r_layout))
         feature, strict, learned = self.feature, self.model.compat, missing_side is not None
         lower, upper = (None, bound) if self.low_side == LEFT else (bound, None)
         return (
@@ -204,6 +145,32 @@ class Split:
     def label(self, side: int, compact: bool = False, digits: int = DIGITS) -> str:
         """Write the condition on which a row goes to a side."""
         return self.conditions(digits)[side].text(compact)
+
+
+def _divided(codes: range, threshold: float) -> tuple[range, range]:
+    n_low = math.floor(min(max(threshold, codes.start - 1), codes.stop)) + 1 - codes.start
+    return codes[:n_low], codes[n_low:]
+
+
+def _reaching_codes(model: Model) -> dict[int, range]:
+    """Return, for each split of an ordered feature, the codes that can reach its node."""
+    if model in _REACHING:
+        return _REACHING[model]
+    tree, splits, reaching = model.tree, model.tree.splits, {}
+    for column, feature in enumerate(model.schema.features):
+        if feature.kind != "ordered":
+            continue
+        # The branches around a node, innermost last: the id at which each stops, and its codes.
+        around = [(tree.node_count, range(len(feature.levels)))]
+        for index in np.flatnonzero(splits.feature == column).tolist():
+            node = splits.node.item(index)
+            while around[-1][0] <= node:
+                around.pop()
+            codes = reaching[index] = around[-1][1]
+            if splits.role[index] == PRIMARY:
+                low, high = _divided(codes, splits.threshold.item(index))
+                around += [(tree.subtree_stop[node], high), (tree.children_right[node], low)]
+    return _REACHING.setdefault(model, reaching)
 
 
 class Decision(NamedTuple):

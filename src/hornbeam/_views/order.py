@@ -11,6 +11,16 @@ from hornbeam._fit.model import Model
 from hornbeam._views.meaning import Split
 
 _DEEPEST_INT64 = 62
+_LONGEST_NUMBER, _LAST_DIGITS = 10**50, 12
+
+
+class _DeepNumber(int):
+    """R's number of a deep node. Python refuses to print over 4,300 digits, and none reads 50."""
+
+    def __repr__(self) -> str:
+        if self < _LONGEST_NUMBER:
+            return super().__repr__()
+        return f"...{self % 10**_LAST_DIGITS:0{_LAST_DIGITS}}"
 
 
 def first_side(model: Model, node: int) -> int:
@@ -74,7 +84,7 @@ def r_numbers(model: Model) -> NDArray[Any]:
         numbers = numbers.astype(object)
         parents, odd = tree.parent[deep].tolist(), np.isin(deep, second).tolist()
         for node, parent, bit in zip(deep.tolist(), parents, odd, strict=True):
-            numbers[node] = 2 * numbers[parent] + bit
+            numbers[node] = _DeepNumber(2 * numbers[parent] + bit)
     return numbers
 
 

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 from datetime import timedelta
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
+from functools import cache
 from typing import Any, Literal
 
 import numpy as np
@@ -14,6 +16,7 @@ from hornbeam._data.schema import TEMPORAL, Feature
 from hornbeam._tree.matrix import Columns, Matrix, Sparse
 
 DIGITS = 7
+_ROUND_DIGITS = 11
 
 _NANOSECONDS: dict[Literal["D", "h", "m", "s", "ms", "us", "ns"], int] = {
     "D": 86_400 * 10**9,
@@ -66,12 +69,20 @@ def value_text(feature: Feature, value: float) -> str:
 
 
 def cut_text(
-    feature: Feature, cut: float, below: float, above: float, strict: bool, digits: int = DIGITS
+    feature: Feature,
+    cut: float,
+    below: float,
+    above: float,
+    strict: bool,
+    digits: int = DIGITS,
+    as_r: bool = False,
 ) -> str:
-    """Write a cut as briefly as it can be while it still separates ``below`` from ``above``.
+    """Write a cut so that no value as round as the text seems to go the other way.
 
-    The low side is ``x < cut`` if ``strict``, and ``x <= cut`` otherwise. A number keeps at least
-    ``digits`` significant digits. Where the neighbours are unknown (NaN), it keeps them all.
+    The low side is ``x < cut`` if ``strict``, and ``x <= cut`` otherwise. So the cut is rounded up
+    if ``strict`` and down otherwise, and never past its neighbours ``below`` and ``above``. Where
+    they are unknown (NaN), it is written in full. A number keeps at least ``digits`` significant
+    digits, and a time its seconds. With ``as_r`` a number is rounded to the nearest, as in R.
     """
     if not math.isfinite(cut):
         return str(cut)
@@ -81,16 +92,33 @@ def cut_text(
 
     if feature.kind in TEMPORAL:
         exact, to_whole = Fraction(cut) * 1000, math.ceil if strict else math.floor
-        for step in _NANOSECONDS.values():
+        for step in [_NANOSECONDS["D"]] * (feature.kind == "date") + [10**9, 10**6, 10**3, 1]:
             rounded = to_whole(exact / step) * step
-            if separates(rounded / 1000):
+            is_as_fine = not any(math.isfinite(v) and v % (step / 1000) for v in (below, above))
+            if is_as_fine and separates(rounded / 1000):
                 break
         return _time_text(feature, rounded)
-    for precision in range(digits, 17):
-        text = f"{cut:.{precision}g}"
-        if separates(float(text)):
-            return _without_needless_exponent(text)
+    shortest = Decimal(repr(cut))
+    for precision in range(digits if as_r else max(digits, _telling_digits(cut)), 16):
+        value = float(
+            f"{cut:.{precision}g}" if as_r else _rounding(precision, strict).plus(shortest)
+        )
+        if math.isfinite(value) and separates(value):
+            return _without_needless_exponent(f"{value:.{precision}g}")
     return repr(cut)
+
+
+def _telling_digits(cut: float) -> int:
+    """Return the digits that a cut needs for its units, and for all of it if it is round itself."""
+    # A midpoint of round values is round but for the last bits.
+    mantissa, exponent = f"{abs(cut):.13e}".split("e")
+    n_round, n_whole = len(mantissa.rstrip("0")) - 1, int(exponent) + 1
+    return max(n_round * (n_round <= _ROUND_DIGITS), n_whole * (n_whole < 16))
+
+
+@cache
+def _rounding(precision: int, up: bool) -> Context:
+    return Context(precision, ROUND_CEILING if up else ROUND_FLOOR, traps=[])
 
 
 def _without_needless_exponent(text: str) -> str:

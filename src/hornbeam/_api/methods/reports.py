@@ -34,7 +34,8 @@ class Reports(Fitted):
             The deepest nodes to list; None lists all. "auto" lists up to 10,000 nodes and 100
             levels. A last line says what was left out.
         digits : int
-            Significant digits. A threshold has more if it needs them to divide the training rows.
+            Significant digits. A threshold has more if it needs them to send training rows and
+            round values where the model sends them.
         """
         from hornbeam._views.reports.listing import to_text
 
@@ -127,6 +128,7 @@ class Reports(Fitted):
             ``node``, ``n`` and the predictions, as in `nodes`; the ``rule``, such as
             ``3 < age <= 9 and sex = male``; and ``if_missing``, which names each feature that a
             row may lack and still reach the leaf: it "passes", or is judged "by" surrogates.
+            A level that the training data lacked counts as missing.
         """
         from hornbeam._views.tables.rules import rules_table
 

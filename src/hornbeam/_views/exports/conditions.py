@@ -12,8 +12,9 @@ import numpy as np
 
 from hornbeam._data.schema import DATES, Feature
 from hornbeam._fit.model import Model
+from hornbeam._views.condition import signs
 from hornbeam._views.exports.dialects import Dialect
-from hornbeam._views.meaning import Decision, Split, signs
+from hornbeam._views.meaning import Decision, Split
 
 # The codes of ordered features that can still reach a node, by column.
 Ranges = dict[int, range]

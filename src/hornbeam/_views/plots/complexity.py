@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from hornbeam._fit.model import Model
 from hornbeam._fit.prune import chosen_row
 from hornbeam._views.plots.style import BLUE, GREY, INK, ORANGE, chart_axes
+from hornbeam._views.reports.complexity import shown_cp
 
 _MOST_BARS, _MOST_TICKS = 40, 11
 
@@ -40,7 +41,7 @@ def plot_cp(model: Model, ax: Axes | None) -> Axes:
     ticks = _spaced_rows(x)
     ax.set_xticks(x[ticks], [f"{size:,}" for size in sizes[ticks]])
     top = ax.secondary_xaxis("top")
-    top.set_xticks(x[ticks], [f"{cp:.2g}" for cp in path.cp[ticks]], fontsize="small")
+    top.set_xticks(x[ticks], [f"{cp:.2g}" for cp in shown_cp(path.cp[ticks])], fontsize="small")
     top.set_xlabel("cp")
     ax.set(xlabel="leaves", ylabel="error relative to the root")
     ax.legend(frameon=False, fontsize="small")

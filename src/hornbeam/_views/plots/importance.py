@@ -5,7 +5,7 @@ from __future__ import annotations
 from matplotlib.axes import Axes
 
 from hornbeam._fit.model import Model
-from hornbeam._views.plots.style import BLUE, LITERAL, chart_axes, clipped
+from hornbeam._views.plots.style import BLUE, chart_axes, clipped, name_ticks
 from hornbeam._views.reports.importance import importance_percentages
 
 
@@ -16,7 +16,7 @@ def plot_importance(model: Model, max_features: int, ax: Axes | None) -> Axes:
     ax = chart_axes(ax, height=1.0 + 0.3 * max(len(names), 2))
     bars = ax.barh(range(len(names)), values, height=0.7, color=BLUE)
     ax.bar_label(bars, fmt="%.1f", padding=3, fontsize="small")
-    ax.set_yticks(range(len(names)), [clipped(name) for name in names], **LITERAL)
+    name_ticks(ax.yaxis, range(len(names)), [clipped(name) for name in names])
     ax.tick_params(axis="y", length=0)
     label = "importance (% of total)"
     if len(names) < len(percentages):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from hornbeam._views.meaning import Condition
+from hornbeam._views.condition import Condition
 from hornbeam._views.plots.style import clipped
 
 _WIDTH, _NAME_WIDTH, _LONGEST_NAME, _MOST_LEVEL_LINES = 24, 32, 72, 5
@@ -19,7 +19,10 @@ def name_lines(name: str, width: int) -> list[str]:
 def condition_lines(condition: Condition) -> list[str]:
     """Write a condition without breaking a level or a value. A long list of levels is cut short."""
     names = name_lines(condition.feature.name, _NAME_WIDTH)
-    if condition.codes:
+    if condition.is_run:
+        first, last = map(clipped, condition.level_texts)
+        tests = _packed([f"from {first} ", f"to {last}"], _WIDTH)
+    elif condition.codes:
         tests = _level_lines(condition.level_texts)
     else:
         nameless = condition._replace(learned=False).text().removeprefix(condition.feature.name)

@@ -28,10 +28,7 @@ def plot_profile(
         best = int(np.argmax(gains))
         if finite[best]:
             (mark,) = ax.plot(x[best], gains[best], "D", color=ORANGE)
-            value = float(values[best])
-            text = (
-                f"{value:.10g}" if feature.kind == "number" else clipped(value_text(feature, value))
-            )
+            text = clipped(value_text(feature, float(values[best])))
         else:
             mark = ax.axhline(gains[best], ls=":", color=ORANGE)
             text = "missing against the rest" if not values[best] < np.inf else f"{values[best]:g}"

@@ -10,7 +10,7 @@ from matplotlib.axis import Axis, XAxis
 from numpy.typing import NDArray
 
 from hornbeam._data.schema import DATES, Feature
-from hornbeam._views.plots.style import LITERAL, clipped
+from hornbeam._views.plots.style import LITERAL, clipped, name_ticks
 from hornbeam._views.values import level_names, level_text
 
 # Matplotlib's own arithmetic overflows on much larger numbers.
@@ -52,7 +52,7 @@ class Scale:
             length = len(names) * max(map(len, names))
             crowded = isinstance(axis, XAxis) and length > _MOST_UPRIGHT_CHARACTERS
             slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-            axis.set_ticks(codes, names, **LITERAL, **(slant if crowded else {}))
+            name_ticks(axis, codes, names, **(slant if crowded else {}))
         elif self.feature.kind in DATES:
             locator = dates.AutoDateLocator(tz="UTC")
             axis.set_major_locator(locator)

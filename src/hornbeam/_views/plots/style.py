@@ -9,7 +9,9 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.colors import ListedColormap, to_rgb
+from matplotlib.ticker import Formatter
 from numpy.typing import NDArray
 
 from hornbeam._fit.model import Model
@@ -60,6 +62,31 @@ def add_legend(ax: Axes, handles: Sequence[Artist], labels: Sequence[str], **opt
     legend = ax.legend(handles, ["-"] * len(labels), frameon=False, **options)
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set(text=label, **LITERAL)
+
+
+class _LiteralTicks(Formatter):
+    """Names at whole positions. Shared axes share their formatter, but each has its own ticks."""
+
+    def __init__(self, axis: Axis, names: dict[int, str]) -> None:
+        self.owner, self.names = axis, names
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return self.names.get(round(x), "")
+
+    def format_ticks(self, values: list[float]) -> list[str]:
+        ax = self.owner.axes
+        is_x = self.owner is ax.xaxis
+        for other in (ax.get_shared_x_axes() if is_x else ax.get_shared_y_axes()).get_siblings(ax):
+            for tick in (other.xaxis if is_x else other.yaxis).get_major_ticks(len(values)):
+                tick.label1.set(**LITERAL)
+                tick.label2.set(**LITERAL)
+        return super().format_ticks(values)
+
+
+def name_ticks(axis: Axis, positions: Sequence[int], names: Sequence[str], **style: Any) -> None:
+    """Put literal names along an axis, and along any that shares it now or later."""
+    axis.set_ticks(positions, names, **LITERAL, **style)
+    axis.set_major_formatter(_LiteralTicks(axis, dict(zip(positions, names, strict=True))))
 
 
 class ClassColours:

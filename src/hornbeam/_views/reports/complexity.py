@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from hornbeam._fit.model import Model
 from hornbeam._views.reports.formats import common, count_line, name_vector, padded
@@ -18,6 +21,13 @@ _HEADINGS = {
     "cv_std": "xstd",
 }
 _TITLES = {"rate": "Rates regression", "survival": "Survival regression"}
+# A split of zero gain has a complexity of 1e-100 or less. This takes in geometric means with it.
+_NEGLIGIBLE_CP = 1e-50
+
+
+def shown_cp(cp: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return complexities as they are written: 0 for the token ones of splits that gain nothing."""
+    return np.where(np.abs(cp) <= _NEGLIGIBLE_CP, 0.0, cp)
 
 
 class CpTable(Table):
@@ -30,12 +40,15 @@ class CpTable(Table):
 
     def r_lines(self, digits: int, max_rows: int | None = None) -> list[str]:
         """Return the first rows under R's headings, numbered from 1."""
-        columns = [
-            padded([_HEADINGS.get(name, name), *common(values[:max_rows], digits)], right=True)
-            for name, values in self.items()
-        ]
+        columns = []
+        for name, values in self.items():
+            cells = common((shown_cp(values) if name == "cp" else values)[:max_rows], digits)
+            columns.append(padded([_HEADINGS.get(name, name), *cells], right=True))
         numbers = padded(["", *map(str, range(1, len(columns[0])))])
         return [" ".join(cells) for cells in zip(numbers, *columns, strict=True)]
+
+    def _texts(self, name: str, values: NDArray[Any]) -> list[str]:
+        return super()._texts(name, shown_cp(values) if name == "cp" else values)
 
 
 def cp_table(model: Model) -> CpTable:

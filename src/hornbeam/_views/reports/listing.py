@@ -13,6 +13,8 @@ from hornbeam._views.reports.formats import common, count_line, padded, rounded
 from hornbeam._views.values import one_line
 
 _MOST_CLASSES_IN_FULL = 4
+# Indenting every line of a chain would make its text quadratic.
+_DEEPEST_INDENT = 100
 
 
 def to_text(model: Model, max_depth: int | None, digits: int) -> str:
@@ -35,7 +37,10 @@ def to_text(model: Model, max_depth: int | None, digits: int) -> str:
         depth = tree.depth.item(node)
         mark = "*" if tree.is_leaf[node] else "..." if depth == max_depth else " "
         cells = labels[node], str(tree.n_node_samples[node]), risk, *value, mark
-        lines.append(one_line(f"{'  ' * depth}{number}) {' '.join(cells)}"))
+        indent = "  " * min(depth, _DEEPEST_INDENT) + f"[depth {depth}] " * (
+            depth > _DEEPEST_INDENT
+        )
+        lines.append(one_line(f"{indent}{number}) {' '.join(cells)}"))
     if note := depth_note(model, max_depth):
         lines += ["", note]
     return "\n".join(lines)
@@ -45,7 +50,8 @@ def _labels(model: Model, nodes: list[int], digits: int) -> dict[int, str]:
     labels = {0: "root"}
     for parent in np.unique(model.tree.parent[nodes[1:]]).tolist():
         decision = decision_at(model, parent)
-        for side, condition in zip((LEFT, RIGHT), decision.primary.conditions(digits), strict=True):
+        conditions = decision.primary.conditions(digits, r_layout=True)
+        for side, condition in zip((LEFT, RIGHT), conditions, strict=True):
             label = condition.text(compact=True)
             if model.surrogate_mode and not model.compat:
                 routes = [split.label(side, True, digits) for split in decision.surrogates[:1]]

@@ -4,16 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+import numpy as np
+from numpy.typing import NDArray
+
 from hornbeam._fit.model import Model
 from hornbeam._tree.splits import SURROGATE
 from hornbeam._tree.tree import LEFT, RIGHT
-from hornbeam._views.meaning import Split, signs, splits_at
+from hornbeam._views.condition import signs
+from hornbeam._views.meaning import Split, splits_at
 from hornbeam._views.order import depth_note, first_side, shown_nodes, shown_numbers
 from hornbeam._views.outcome import class_losses, class_names, class_order, class_weights
-from hornbeam._views.reports.complexity import cp_table
+from hornbeam._views.reports.complexity import cp_table, shown_cp
 from hornbeam._views.reports.formats import common, count_line, named_vector, padded, rounded
 from hornbeam._views.reports.importance import gain_unit, importance_percentages
 from hornbeam._views.values import one_line
+
+Floats = NDArray[np.float64]
 
 _LONGEST_PADDED_SPLIT = 24
 _VALUE_NAMES = {
@@ -29,7 +35,8 @@ def summary(model: Model, cp: float | None, max_depth: int | None, digits: int) 
     note = depth_note(model, max_depth)
     table = cp_table(model)
     rows = table.r_lines(digits, len(nodes) if note else None)
-    lines = [f"  {count_line(model)}", "", *rows]
+    left_out = [f"  Left out as identifiers: {', '.join(model.left_out)}"] * bool(model.left_out)
+    lines = [f"  {count_line(model)}", *left_out, "", *rows]
     if n_more := table.n_rows + 1 - len(rows):
         lines.append(f"... and {n_more} more rows, which cp_table() has.")
     percentages = {
@@ -51,6 +58,10 @@ class _NodeWriter:
         tree = model.tree
         self.model, self.digits = model, digits
         self.numbers = shown_numbers(model)
+        self.complexities = shown_cp(model.path.complexity)
+        self.is_weighted = (tree.weighted_n_node_samples != tree.n_node_samples).any() or (
+            bool(model.response.classes) and (tree.totals % 1).any()
+        )
         self.is_open = ~tree.is_leaf & (True if cp is None else model.path.complexity > cp)
         listed = [node for node in nodes if node == 0 or self.is_open[tree.parent[node]]]
         self.nodes = sorted(listed, key=self.numbers.item)
@@ -59,18 +70,19 @@ class _NodeWriter:
         self.cuts = dict(zip(cuts, padded(list(cuts.values())), strict=True))
         if model.response.classes:
             self.losses, self.weights = class_losses(model), class_weights(model).sum(axis=1)
-            self.predicted = []
+            self.predicted, self.class_names = [], []
             for output in range(tree.n_outputs):
                 names, labels = class_names(model, output), tree.label[listed, output].tolist()
                 texts = padded([names[label] for label in labels])
                 self.predicted.append(dict(zip(listed, texts, strict=True)))
+                self.class_names.append([one_line(names[k]) for k in class_order(model, output)])
 
     def lines(self) -> Iterator[str]:
         tree = self.model.tree
         for node in self.nodes:
             title = f"Node number {self.numbers[node]}: {tree.n_node_samples[node]} observations"
             if self.is_open[node]:
-                (complexity,) = rounded([self.model.path.complexity[node]], self.digits)
+                (complexity,) = rounded([self.complexities[node]], self.digits)
                 title += f",    complexity param={complexity}"
             yield from ("", title)
             yield from self._classes(node) if self.model.response.classes else self._value(node)
@@ -87,11 +99,14 @@ class _NodeWriter:
         value = " ".join(map(self._number, tree.value[node, :, 0]))
         if criterion in _VALUE_NAMES:
             centre, spread = _VALUE_NAMES[criterion]
-            yield f"  {centre}={value}, {spread}={self._number(tree.impurity[node])} "
+            # A constraint may have moved the value away from that of the node's own rows.
+            fitted = "" if self.model.compat else "fitted "
+            yield f"  {fitted}{centre}={value}, {spread}={self._number(tree.impurity[node])} "
         else:
             events = self._number(tree.totals[node, 0])
             mean = self._number(tree.absolute(tree.risk[node]) / tree.weighted_n_node_samples[node])
-            yield f"  events={events},  estimated rate={value} , mean deviance={mean} "
+            name = "weighted events" if self.is_weighted and not self.model.compat else "events"
+            yield f"  {name}={events},  estimated rate={value} , mean deviance={mean} "
 
     def _classes(self, node: int) -> Iterator[str]:
         tree, weight = self.model.tree, self.weights[node]
@@ -102,9 +117,27 @@ class _NodeWriter:
         for output in range(tree.n_outputs):
             order = class_order(self.model, output)
             counts, shares = tree.totals[node, start + order], tree.value[node, output, order]
-            yield "    class counts: " + " ".join(f"{count:5g}" for count in counts)
-            yield "   probabilities: " + "".join(f"{share:5.3f} " for share in shares)
+            if self.model.compat:
+                yield "    class counts: " + " ".join(f"{count:5g}" for count in counts)
+                yield "   probabilities: " + "".join(f"{share:5.3f} " for share in shares)
+            else:
+                yield from self._class_table(self.class_names[output], counts, shares)
             start += len(order)
+
+    def _class_table(self, names: list[str], totals: Floats, fitted: Floats) -> Iterator[str]:
+        """Set what the rows hold beside what is predicted, which priors or constraints may move."""
+        rows = {"classes": names}
+        if self.is_weighted:
+            rows["weighted totals"] = [self._number(total) for total in totals]
+        else:
+            rows["class counts"] = [f"{total:.0f}" for total in totals]
+        observed, shares = ([f"{p:.3f}" for p in part] for part in (totals / totals.sum(), fitted))
+        if observed != shares:
+            rows["observed shares"] = observed
+        rows["fitted probabilities"] = shares
+        columns = [padded(cells, right=True) for cells in zip(*rows.values(), strict=True)]
+        for heading, *cells in zip(rows, *columns, strict=True):
+            yield f"{heading:>24}: {' '.join(cells)}"
 
     def _sons(self, node: int) -> str:
         tree = self.model.tree
@@ -163,14 +196,18 @@ class _NodeWriter:
             return "not missing"
         if split.feature.kind == "boolean":
             return "= False"
-        return f"{signs(self.model.compat)[0]} {split.cut_text(self.digits)}"
+        return f"{signs(self.model.compat)[0]} {split.cut_text(self.digits, r_layout=True)}"
 
     def _direction(self, split: Split) -> str:
         left = first_side(self.model, split.node) if split.role == SURROGATE else split.first_side
-        if split.feature.levels or split.by_subset:
+        if split.spells_levels:
             letters = ["-"] * len(split.feature.levels)
             for side in (LEFT, RIGHT):
-                for code in split.codes(side) or ():
+                for code in split.codes(side, every=True) or ():
                     letters[code] = "L" if side == left else "R"
             return f"splits as  {''.join(letters)},"
-        return f"{self.cuts[split.index]} to the {'left, ' if split.low_side == left else 'right,'}"
+        cut = self.cuts[split.index]
+        if split.feature.levels or split.by_subset:
+            low = split.conditions()[split.low_side]._replace(learned=False)
+            cut = low.text(compact=True).removeprefix(split.feature.name).replace("=", "= ", 1)
+        return f"{cut} to the {'left, ' if split.low_side == left else 'right,'}"

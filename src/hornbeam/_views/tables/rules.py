@@ -8,9 +8,13 @@ import numpy as np
 
 from hornbeam._fit.model import Model
 from hornbeam._tree.tree import LEFT, RIGHT
-from hornbeam._views.meaning import Condition, decision_at
+from hornbeam._views.condition import Condition
+from hornbeam._views.meaning import Decision, Split, decision_at
 from hornbeam._views.tables.nodes import node_columns, outcome_columns
 from hornbeam._views.tables.table import Table
+
+# Past this many levels, a set is written by the others if they are fewer.
+_MOST_LEVELS_NAMED = 10
 
 
 class _Term(NamedTuple):
@@ -22,7 +26,10 @@ class _Term(NamedTuple):
 
 
 class _Path(NamedTuple):
-    """The terms by column, with their texts apart so that a leaf has only to join them."""
+    """The terms by column, with their texts apart so that a leaf has only to join them.
+
+    A text that spans several features stands under the negated id of the child to which it leads.
+    """
 
     terms: dict[int, _Term]
     texts: dict[int, str]
@@ -41,15 +48,22 @@ def rules_table(model: Model) -> Table:
             rules.append(" and ".join(path.texts.values()) or "all rows")
             routes.append("; ".join(filter(None, path.routes.values())))
             continue
-        split, surrogates, route, children = decision_at(model, node)
+        split, surrogates, route, children = decision = decision_at(model, node)
         column, conditions = split.column, split.conditions()
+        unmet = _unmet_levels(split, path)
         stand_ins = tuple([surrogate.feature.name for surrogate in surrogates])
         earlier = path.terms.get(column)
         copy = _Path(path.terms.copy(), path.texts.copy(), path.routes.copy())
         for side, own in ((LEFT, copy), (RIGHT, path)):
-            own.terms[column] = term = _merged(earlier, conditions[side], stand_ins, route == side)
-            text = term.condition.text()
+            condition = conditions[side]
+            fallback = unmet is not None and _by_surrogates(decision, side, own)
+            if fallback:
+                condition = condition._replace(codes=conditions[1 - side].codes, negated=True)
+            own.terms[column] = term = _merged(earlier, condition, stand_ins, route == side)
+            text = _text(term.condition)
             own.texts[column] = f"({text})" if term.condition.or_missing else text
+            if isinstance(fallback, str):
+                own.texts[-children[side]] = f"({conditions[side].text()} or {fallback})"
             own.routes[column] = _missing_text(term)
             waiting[children[side]] = own
     leaves = np.flatnonzero(tree.is_leaf)
@@ -62,6 +76,49 @@ def rules_table(model: Model) -> Table:
             "if_missing": routes,
         }
     )
+
+
+def _unmet_levels(split: Split, path: _Path) -> Condition | None:
+    """Return the levels that a path lets through, but its last node never met; None if none."""
+    if not split.by_subset:
+        return None
+    met = sorted(code for side in (LEFT, RIGHT) for code in split.codes(side) or ())
+    unmet = Condition(split.feature, False, codes=met, negated=True)
+    if earlier := path.terms.get(split.column):
+        unmet = earlier.condition.narrowed(unmet)
+    return unmet if _n_levels(unmet) else None
+
+
+def _by_surrogates(decision: Decision, side: int, path: _Path) -> str | bool:
+    """Return when a whole row with an unmet level goes to a side: always, never, or on a test."""
+    asked = []
+    for split in decision.surrogates:
+        asked.append((split.conditions()[side], unmet := _unmet_levels(split, path)))
+        if unmet is None:
+            break
+    result: str | bool = decision.missing_route == side
+    for condition, unmet in reversed(asked):
+        if unmet is None or not result:
+            result = condition.text()
+        elif result is True:
+            result = f"({condition.text()} or {_text(unmet)})"
+        else:
+            result = f"({condition.text()} or ({_text(unmet)} and {result}))"
+    return result
+
+
+def _n_levels(condition: Condition) -> int:
+    n_codes = len(condition.codes or ())
+    return len(condition.feature.levels) - n_codes if condition.negated else n_codes
+
+
+def _text(condition: Condition) -> str:
+    """Write a condition, naming the levels that it lets through unless they are many and most."""
+    if condition.negated and _n_levels(condition) <= max(
+        _MOST_LEVELS_NAMED, len(condition.codes or ())
+    ):
+        condition = condition.affirmed()
+    return condition.text()
 
 
 def _merged(

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hornbeam._views.values import one_line
+from hornbeam._views.values import level_text, one_line
 
 MAX_ROWS_SHOWN = 60
 _ROWS_AT_EACH_END = 10
@@ -78,9 +78,19 @@ class Table(dict[str, NDArray[Any]]):
 
     def _cells(self, max_rows: int | None) -> list[list[str]]:
         if max_rows is None or self.n_rows <= max_rows:
-            return [_texts(column) for column in self.values()]
+            return [self._texts(name, column) for name, column in self.items()]
         n = min(_ROWS_AT_EACH_END, max_rows // 2)
-        return [[*_texts(c[:n]), "...", *_texts(c[len(c) - n :])] for c in self.values()]
+        return [
+            [*self._texts(name, column[:n]), "...", *self._texts(name, column[len(column) - n :])]
+            for name, column in self.items()
+        ]
+
+    def _texts(self, name: str, values: NDArray[Any]) -> list[str]:
+        if values.dtype.kind != "f":
+            return ["" if value is None else str(value) for value in values]
+        if name.startswith("threshold"):  # Rounding would move values to the other side.
+            return [level_text(value) for value in values.tolist()]
+        return [f"{value:.7g}" for value in values.tolist()]
 
 
 def _as_column(values: ArrayLike) -> NDArray[Any]:
@@ -92,9 +102,3 @@ def _as_column(values: ArrayLike) -> NDArray[Any]:
 
 def _is_numeric(column: NDArray[Any]) -> bool:
     return column.dtype.kind in "iuf"
-
-
-def _texts(column: NDArray[Any]) -> list[str]:
-    if column.dtype.kind == "f":
-        return [f"{value:.7g}" for value in column.tolist()]
-    return ["" if value is None else str(value) for value in column]

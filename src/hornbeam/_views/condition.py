@@ -1,0 +1,132 @@
+"""A set of values of one feature, and how it is written."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from hornbeam._data.schema import Feature
+from hornbeam._views.values import level_names, level_text
+
+# A longer run of ordered levels is written as its two ends.
+_LONGEST_LISTED_RUN = 3
+
+
+def signs(strict: bool) -> tuple[str, str]:
+    """Return the comparisons with a written cut that select its low side and its high side."""
+    return ("<", ">=") if strict else ("<=", ">")
+
+
+class Bound(NamedTuple):
+    """One end of an interval: the model's threshold, and how it is written."""
+
+    threshold: float
+    text: str
+
+
+class Condition(NamedTuple):
+    """A set of values of one feature.
+
+    Attributes
+    ----------
+    feature : Feature
+    strict : bool
+        Whether the written bounds read ``lower <= x < upper`` (R), not ``lower < x <= upper``.
+    lower, upper : Bound or None
+    codes : sequence of int or None
+        The levels in the set, ascending: a range if they are ordered. Empty if no value is in
+        the set; None if the bounds alone decide.
+    missing : bool
+        Whether missing values belong to the set.
+    learned : bool
+        Whether training rows decided ``missing``. Only then does the text mention it.
+    negated : bool
+        Whether the set holds every level but ``codes``.
+    """
+
+    feature: Feature
+    strict: bool
+    lower: Bound | None = None
+    upper: Bound | None = None
+    codes: Sequence[int] | None = None
+    missing: bool = False
+    learned: bool = False
+    negated: bool = False
+
+    def narrowed(self, other: Condition) -> Condition:
+        """Return the values that meet both this condition and a later one on their path."""
+        lower, upper = other.lower, other.upper
+        return Condition(
+            self.feature,
+            self.strict,
+            max(self.lower, lower) if self.lower and lower else self.lower or lower,
+            min(self.upper, upper) if self.upper and upper else self.upper or upper,
+            self._common_codes(other),
+            self.missing and other.missing,
+            self.learned or other.learned,
+            self.negated and other.negated,
+        )
+
+    def _common_codes(self, other: Condition) -> Sequence[int] | None:
+        if self.codes is None or other.codes is None:
+            return other.codes if self.codes is None else self.codes
+        if isinstance(other.codes, range) and self.codes:  # It holds only levels that reach it.
+            return other.codes
+        first, second = set(self.codes), set(other.codes)
+        if self.negated:
+            return sorted(first | second if other.negated else second - first)
+        return sorted(first - second if other.negated else first & second)
+
+    def affirmed(self) -> Condition:
+        """Return a negated condition as the list of the levels that it holds."""
+        held = sorted(set(range(len(self.feature.levels))).difference(self.codes or ()))
+        return self._replace(codes=held, negated=False)
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether only a missing value can meet the condition."""
+        return self.codes is not None and not self.codes and not self.negated
+
+    @property
+    def is_run(self) -> bool:
+        """Whether the levels are written as the first and the last."""
+        return isinstance(self.codes, range) and len(self.codes) > _LONGEST_LISTED_RUN
+
+    @property
+    def level_texts(self) -> list[str]:
+        """The names of the levels that are written."""
+        levels, codes = level_names(self.feature), self.codes or ()
+        return [level_text(levels[k]) for k in ((codes[0], codes[-1]) if self.is_run else codes)]
+
+    @property
+    def or_missing(self) -> bool:
+        """Whether the text ends in "or missing"."""
+        return self.missing and self.learned and not self.is_empty
+
+    def text(self, compact: bool = False) -> str:
+        """Write the condition: ``3 < age <= 9``, ``sex = male``; compactly, as R does."""
+        name = self.feature.name
+        if self.is_empty:
+            return f"{name} is missing"
+        if self.codes:
+            text = self._levels_text(compact)
+        elif self.lower and self.upper:
+            first, second = ("<=", "<") if self.strict else ("<", "<=")
+            text = f"{self.lower.text} {first} {name} {second} {self.upper.text}"
+        elif bound := self.lower or self.upper:
+            below, above = signs(self.strict)
+            sign = above if self.lower else below
+            text = f"{name}{sign:2}{bound.text}" if compact else f"{name} {sign} {bound.text}"
+        else:
+            return f"{name} is not missing"
+        return f"{text} or missing" if self.or_missing else text
+
+    def _levels_text(self, compact: bool) -> str:
+        name, levels = self.feature.name, self.level_texts
+        if self.negated:
+            return f"{name} not in {{{', '.join(levels)}}}"
+        if compact:
+            return f"{name}={('..' if self.is_run else ',').join(levels)}"
+        if self.is_run:
+            return f"{levels[0]} <= {name} <= {levels[1]}"
+        return f"{name} = {levels[0]}" if len(levels) == 1 else f"{name} in {{{', '.join(levels)}}}"
