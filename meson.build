@@ -27,7 +27,7 @@ add_project_arguments(
 )
 
 kernels = [
-  'column', 'divide', 'flatten', 'grow', 'levels', 'median', 'predict', 'presort', 'preview',
+  'column', 'divide', 'flatten', 'grow', 'level_sums', 'levels', 'median', 'subsets', 'predict', 'presort', 'preview',
   'probe', 'prune', 'route', 'rows', 'scan', 'score', 'search', 'shape', 'sort', 'source',
   'summary', 'team',
 ]

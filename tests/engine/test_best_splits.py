@@ -54,10 +54,12 @@ def test_many_classes(task, weights):
 
 
 @pytest.mark.parametrize("task", SINGLE_TASKS)
-def test_ties_between_copies_and_mirrors_go_to_the_first_column(task):
+def test_ties_between_copies_and_mirrors_follow_the_order_of_each_node(task):
     case = make(task, seed=6, n_features=1, columns="continuous", weights="real", smooth=True)
     case = case._replace(X=np.column_stack([-case.X, case.X, case.X * 3]))
-    tree = case.fit().tree_
+    for node in audit(case.fit(random_state=5), *case.data).nodes():
+        assert node.is_leaf or node.feature == min(range(3), key=node.rank)
+    tree = case.fit(compat="rpart").tree_
     assert set(tree.feature[tree.children_left >= 0]) == {0}
 
 
@@ -83,10 +85,48 @@ def test_categories(task, weights, missing):
     audit(case.fit(max_depth=4), *case.data)
 
 
-@pytest.mark.parametrize("task", ["squared_error", "gini-2", "gini-4", "entropy-6"])
-def test_eleven_levels_under_a_size_limit(task):
-    case = make(task, seed=9, n_rows=400, levels=11, missing=0.1, noise=2)
-    audit(case.fit(max_depth=3, min_samples_leaf=35), *case.data)
+@pytest.mark.parametrize("limit", [{"min_samples_leaf": 35}, {"min_weight_fraction_leaf": 0.15}])
+@pytest.mark.parametrize("task", TASKS)
+def test_twelve_levels_under_a_size_limit(task, limit):
+    case = make(task, seed=9, n_rows=300, levels=12, missing=0.1, noise=2, weights="real")
+    audit(case.fit(max_depth=3, **limit), *case.data)
+
+
+@pytest.mark.parametrize("missing", ["learn", "surrogate"])
+@pytest.mark.parametrize("task", ["squared_error", "gini-2", "poisson", "rate", "absolute_error"])
+def test_a_limit_that_rules_out_the_best_prefix_leaves_the_other_subsets(task, missing):
+    for seed in range(12):
+        case = make(task, seed, n_rows=45, n_features=2, levels=6, missing=0.1, smooth=seed % 2)
+        audit(case.fit(min_samples_leaf=12, missing=missing), *case.data)
+
+
+@pytest.mark.parametrize("weights", [None, "real"])
+@pytest.mark.parametrize("task", ["squared_error", "gini-2", "absolute_error"])
+def test_where_nothing_gains_the_most_even_cut_wins(task, weights):
+    x = np.stack(np.meshgrid(*map(np.arange, (8.0, 6.0, 3.0))), axis=-1).reshape(-1, 3)
+    weight = None if weights is None else 0.1 + 0.7 * x[:, 2]
+    case = make(task)._replace(X=x, y=(x[:, 0] + x[:, 1]) % 2, weight=weight)
+    for params in {}, {"categorical_features": [0, 1]}, {"feature_costs": [1, 5, 0.1]}:
+        audit(model := case.fit(**params), *case.data)
+        assert model.tree_.splits.gain[0] == 0
+
+
+def test_mostly_zero_targets_form_no_chain_under_absolute_error():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(20_000, 5)), (rng.random(20_000) < 0.12) * rng.lognormal(size=20_000)
+    assert make("absolute_error")._replace(X=X, y=y).fit().get_depth() < 100
+
+
+@pytest.mark.parametrize("weights", [None, "real", "zeros"])
+@pytest.mark.parametrize("missing", [0, 0.02])
+@pytest.mark.parametrize("task", ["absolute_error", "absolute_error*2"])
+def test_absolute_error_on_columns_that_are_nearly_all_zero(task, missing, weights):
+    case = make(task, seed=16, n_rows=700, n_features=4, weights=weights, missing=missing)
+    rng = np.random.default_rng(1)
+    X = case.X * (rng.random(case.X.shape) < 0.035)
+    y = (case.y.T + 3 * np.nan_to_num(X[:, 0] - X[:, 1])).T
+    for mode in ("learn", "surrogate"):
+        audit(case._replace(X=X, y=y).fit(max_depth=4, missing=mode), X, y, case.weight)
 
 
 @pytest.mark.parametrize("task", ["squared_error", "gini-2", "entropy-2", "rate"])
@@ -98,7 +138,10 @@ def test_many_levels_split_like_their_means(task):
     by_mean = case._replace(X=means[level, None]).fit(
         max_depth=1, categorical_features="from_dtype"
     )
-    assert_allclose(case.fit(max_depth=1).predict(case.X), by_mean.predict(means[level, None]))
+    assert_allclose(
+        case.fit(max_depth=1, regularize_levels=False).predict(case.X),
+        by_mean.predict(means[level, None]),
+    )
 
 
 @pytest.mark.parametrize("task", MAIN_TASKS)
@@ -127,8 +170,8 @@ def test_shrinkage_changes_rates_and_risks_but_not_splits():
     assert model.get_n_leaves() > 4
     for node in Fit(model, *case.data).nodes():
         exposure, events = case.y[node.rows].T
-        prior = 4 * total_exposure / total_events
-        rate = (node.weight @ events + 4) / (node.weight @ exposure + prior)
+        prior = 4 * case.weight.mean() * np.array([1, total_exposure / total_events])
+        rate = (node.weight @ events + prior[0]) / (node.weight @ exposure + prior[1])
         assert_allclose(model.tree_.value[node.id], rate)
         assert_allclose(model.tree_.risk[node.id], node.weight @ deviance(events, rate * exposure))
         if not node.is_leaf:

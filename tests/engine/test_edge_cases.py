@@ -7,6 +7,7 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from numpy.testing import assert_allclose, assert_array_equal
 
 import hornbeam as hb
@@ -129,8 +130,10 @@ def test_size_limits_count_rows_and_the_fraction_counts_weight():
     assert classify([0, 1], [0, 1], [50, 50], min_weight_fraction_leaf=0.5).get_n_leaves() == 2
 
 
-def test_the_first_of_equal_columns_wins_under_any_seed():
-    assert {classify(np.c_[i, i, i], random_state=s).tree_.feature[0] for s in range(10)} == {0}
+def test_the_seed_decides_among_equal_columns_and_none_is_a_fixed_one():
+    roots = [classify(np.c_[i, i, i], random_state=s).tree_.feature[0] for s in range(300)]
+    assert np.bincount(roots).min() > 75
+    assert len({classify(np.c_[i, i, i]).tree_.feature[0] for _ in range(10)}) == 1
 
 
 @pytest.mark.parametrize("n_rows", [2000, 10_001])
@@ -261,4 +264,4 @@ def test_extreme_costs_and_weights_give_finite_answers():
     costly = hb.DecisionTreeRegressor(feature_costs=[1e-100, 1]).fit(X, y * 1e120)
     assert costly.feature_importances_.tolist() == [1, 0]
     light = hb.DecisionTreeRegressor(criterion="rate").fit(X, y, np.full(40, 5e-324))
-    np.testing.assert_allclose(light.predict(X), y.mean())
+    np.testing.assert_allclose(light.predict(X), clone(light).fit(X, y).predict(X))

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from support.engine_cases import COLUMNS, MAIN_TASKS, SINGLE_TASKS, TASKS, make
-from support.oracle import audit
+from support.oracle import Fit, audit
 
 LARGE = 70_001
 
@@ -124,7 +124,8 @@ def test_a_gain_that_rounding_to_bytes_hides_is_found(n_outliers):
 def test_twin_columns_tie_at_a_large_node():
     case = make("squared_error", seed=14, n_rows=40_000, n_features=2, columns="float32")
     model = case._replace(X=np.column_stack([-case.X, case.X, case.X])).fit(max_depth=3)
-    assert set(model.tree_.feature) == {-2, 0, 1}
+    for node in Fit(model, np.column_stack([-case.X, case.X, case.X]), case.y).nodes():
+        assert node.is_leaf or node.feature == min(range(node.feature % 2, 6, 2), key=node.rank)
 
 
 @pytest.mark.parametrize("n_values", [2, 4095, 4096, 4097])

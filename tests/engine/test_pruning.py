@@ -29,8 +29,12 @@ def prices_between(cp):
 def test_every_pruned_tree_is_optimal(task, params, weights):
     model = make(task, seed=1, n_rows=90, weights=weights).fit(**params)
     table, root = model.cp_table(), model.tree_.risk[0]
-    assert np.all(np.diff(table["cp"]) < -1e-13), "tied links must share a row"
-    for row, cp in enumerate(prices_between(table["cp"])):
+    assert risk_and_size(model.prune(cp=table["cp"][-1])) == risk_and_size(model)
+    assert table["n_splits"][-1] == model.get_n_leaves() - 1
+    # Splits that gain nothing have the last row to themselves.
+    gaining = table["cp"][: np.argmax(table["cp"] < 1e-99) + 1]
+    assert np.all(np.diff(gaining) < -1e-13), "tied links must share a row"
+    for row, cp in enumerate(prices_between(gaining)):
         expected = pytest.approx(optimal_pruning(model.tree_, cp * root), abs=1e-9)
         assert risk_and_size(model.prune(cp=cp)) == expected
         assert (table["rel_error"][row] * root, table["n_splits"][row] + 1) == expected
@@ -83,11 +87,22 @@ def test_worked_example():
     assert [model.prune(alpha=alpha).get_n_leaves() for alpha in alphas] == [4, 3, 1]
 
 
+def log_loss(model, case):
+    """A class that a leaf never met gets its share of one more row, drawn from the root."""
+    tree, shares = model.tree_, model.predict_proba(case.X)
+    n_rows = tree.n_node_samples[model.apply(case.X), None]
+    lent = (shares == 0) * tree.value[0, 0] / (n_rows + 1)
+    shares = lent + shares * (1 - lent.sum(axis=1, keepdims=True))
+    return -np.log2(shares[case.y[:, None] == model.classes_])
+
+
 def held_out_error(model, case):
     criterion = model.criterion
     if criterion in ("gini", "entropy"):
         if model.prune_by == "error":
             return model.predict(case.X) != case.y
+        if criterion == "entropy":
+            return log_loss(model, case)
         return np.sum((model.predict_proba(case.X) - (case.y[:, None] == model.classes_)) ** 2, 1)
     predicted = model.predict(case.X)
     if criterion == "rate":
@@ -112,10 +127,8 @@ def check_folds(case, n_folds=4, **params):
         for row, alpha in enumerate(alphas):
             pruned = refit.prune(alpha=alpha) if alpha else refit
             errors[row, folds == fold] = held_out_error(pruned, case.take(folds == fold))
-    if np.any(weight % 1):
-        weight = weight / weight[weight > 0].mean()
     root_error = weight @ held_out_error(model.prune(n_leaves=1), case)
-    spread = (errors - np.average(errors, axis=1, weights=weight)[:, None]) ** 2 @ weight
+    spread = (errors - np.average(errors, axis=1, weights=weight)[:, None]) ** 2 @ weight**2
     assert len(alphas) > 3
     assert_allclose(table["cv_error"], errors @ weight / root_error, 1e-8)
     assert_allclose(table["cv_std"], np.sqrt(spread) / root_error, 1e-7)

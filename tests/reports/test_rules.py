@@ -78,7 +78,9 @@ def test_explain_follows_the_path_and_its_conditions_hold(missing):
 
 def test_explain_and_rules_name_the_surrogate():
     X = np.c_[np.arange(40), np.arange(40)]
-    model = hb.DecisionTreeClassifier(missing="surrogate").fit(X, X[:, 0] >= 25)
+    model = hb.DecisionTreeClassifier(missing="surrogate", feature_costs=[1, 2]).fit(
+        X, X[:, 0] >= 25
+    )
     steps = model.explain([np.nan, 39])
     assert steps["value"][0] == "x0 is missing, x1 = 39"
     assert (steps["condition"][0], steps["decided_by"][0]) == ("x1 > 24.5", "surrogate")

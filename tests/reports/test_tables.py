@@ -88,7 +88,7 @@ def test_splits_hold_true_gains_and_agreements():
 
 
 def test_the_cp_table_converts_and_marks_the_selected_size():
-    model = hb.DecisionTreeRegressor(cv=5, min_samples_leaf=5).fit(*mixed_frame())
+    model = hb.DecisionTreeRegressor(cv=5, min_samples_leaf=5, select="1se").fit(*mixed_frame())
     table = model.cp_table()
     assert list(pd.DataFrame(table)) == ["cp", "n_splits", "rel_error", "cv_error", "cv_std"]
     assert f"This tree has nsplit = {model.get_n_leaves() - 1}." in str(table)

@@ -61,7 +61,11 @@ def test_compat_labels_show_a_cut_that_belongs_to_the_high_side(column, cut):
 
 def test_the_route_of_missing_values_is_visible():
     twins = np.c_[np.arange(40), np.arange(40)]
-    text = hb.DecisionTreeClassifier(missing="surrogate").fit(twins, STEP).to_text()
+    text = (
+        hb.DecisionTreeClassifier(missing="surrogate", feature_costs=[1, 2])
+        .fit(twins, STEP)
+        .to_text()
+    )
     assert "x0> 19.5 [if missing: x1> 19.5" in text
     learned = hb.DecisionTreeClassifier().fit(np.c_[[1.0] * 20 + [2.0, np.nan] * 10], STEP)
     assert "(10 missing, sent right)" in learned.summary()

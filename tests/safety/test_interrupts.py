@@ -35,6 +35,17 @@ LONG_FITS = {
     "medians": (Regressor, {"criterion": "absolute_error"}, lambda: noise(200_000, 20)),
     "surrogates": (Regressor, {"missing": "surrogate"}, lambda: noise(400_000, 30)),
     "subsets": (Classifier, {"categorical_features": range(30)}, lambda: noise(50_000, 30, 20)),
+    "all subsets": (
+        Classifier,
+        {"categorical_features": range(9), "compat": "rpart", "criterion": "entropy"},
+        lambda: (noise(2000, 9, 20)[0], np.arange(2000) % 100),
+    ),
+    "classes": (Classifier, {}, lambda: (noise(60_000, 1)[0], np.arange(60_000) // 2)),
+    "outputs": (
+        Regressor,
+        {"criterion": "absolute_error"},
+        lambda: (noise(2000, 40)[0], noise(2000, 500)[0]),
+    ),
     "folds": (Regressor, {"cv": 2000}, lambda: noise(10_000, 5)),
 }
 

@@ -68,7 +68,7 @@ def test_a_continuous_target_is_no_class():
 def test_every_row_may_have_a_level_of_its_own():
     x = np.arange(100_000)[:, None]
     y = x[:, 0] % 3 == 0
-    model = Classifier(categorical_features=[0]).fit(x, y)
+    model = Classifier(categorical_features=[0], regularize_levels=False).fit(x, y)
     assert model.get_n_leaves() == 2
     assert (model.predict(x) == y).all()
 

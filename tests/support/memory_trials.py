@@ -87,5 +87,5 @@ def bytes_kept_by(n_fits):
             case.fit(**params).prune(n_leaves=2).predict(case.X)
         return bytes_in_use()
 
-    warm = run(500)  # Python, NumPy and glibc fill caches of their own at first.
+    warm = run(1500)  # Python, NumPy and glibc fill caches of their own at first.
     return run(n_fits) - warm

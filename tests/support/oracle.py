@@ -8,14 +8,20 @@ import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 from support.oracle_criteria import CRITERIA
 
+from hornbeam._kernels.search import child_seed, rank_in_ties
+
 COMPETITOR, SURROGATE = 1, 2
 MOST_LEVELS = 12
 
 
 class Candidates(NamedTuple):
-    """The allowed splits of one feature. `below` is the highest value that each sends left."""
+    """The allowed splits of one feature.
+
+    `below` is the highest value that each sends left, and `lighter` the mass of its lighter side.
+    """
 
     gain: np.ndarray
+    lighter: np.ndarray
     below: np.ndarray
 
 
@@ -45,14 +51,6 @@ class Fit:
         classes = [self.model.classes_] if len(columns) == 1 else self.model.classes_
         return [np.searchsorted(*pair) for pair in zip(classes, columns, strict=True)]
 
-    @cached_property
-    def subsets_are_exact(self):
-        """Whether the search over subsets of levels is promised to find the best."""
-        if len(self.outputs) > 1 or self.model.criterion in ("absolute_error", "poisson"):
-            return False
-        many_classes = self.tree.max_n_classes > 2
-        return many_classes or (self.model.min_samples_leaf == 1 and self.min_weight == 0)
-
     def sides(self, split, rows):
         """Which rows a split sends left, and which it directs at all."""
         splits = self.tree.splits
@@ -66,14 +64,16 @@ class Fit:
 
     def nodes(self):
         """Walk the rows down the tree, and yield each node."""
-        tree, pending = self.tree, [Node(self, 0, np.arange(len(self.X)), 0, (-np.inf, np.inf))]
+        tree, seed = self.tree, self.model.random_state or 0
+        pending = [Node(self, 0, np.arange(len(self.X)), 0, (-np.inf, np.inf), seed)]
         while pending:
             node = pending.pop()
             yield node
             if not node.is_leaf:
                 ids = tree.children_left[node.id], tree.children_right[node.id]
                 rows = node.rows[node.goes_left], node.rows[~node.goes_left]
-                for child in zip(ids, rows, [node.depth + 1] * 2, node.child_bounds(), strict=True):
+                depths, seeds = [node.depth + 1] * 2, [child_seed(node.seed, k) for k in (0, 1)]
+                for child in zip(ids, rows, depths, node.child_bounds(), seeds, strict=True):
                     assert len(child[1]) > 0, f"{node} has an empty child"
                     pending.append(Node(self, *child))
 
@@ -91,6 +91,7 @@ class Node:
     rows: np.ndarray
     depth: int
     bounds: tuple[float, float]
+    seed: int
 
     def __post_init__(self):
         self.tree, self.weight = self.fit.tree, self.fit.weight[self.rows]
@@ -100,6 +101,10 @@ class Node:
 
     def __repr__(self):
         return f"node {self.id} (depth {self.depth}, {len(self.rows)} rows)"
+
+    def rank(self, feature):
+        """The feature's place in the order in which features tie here."""
+        return feature if self.fit.model.compat else rank_in_ties(self.seed, feature)
 
     def splits_with(self, role):
         own = np.arange(self.split, self.tree.split_start[self.id + 1])
@@ -153,19 +158,30 @@ class Node:
         gain = np.mean([c.gain(*sum_sides(c.rows)) for c in self.criteria], axis=0).astype(float)
         return np.where(allowed, gain / fit.cost[feature], -np.inf)
 
-    def gain_of(self, feature, left):
+    def lighter(self, sum_sides):
+        """The lighter side of each split, as a share of the node's weight or exposure."""
+        mass = self.weight
+        if self.fit.model.criterion == "rate":
+            mass = mass * self.fit.outputs[0][self.rows, 0]
+        return np.minimum(*sum_sides(mass[:, None]))[:, 0] / mass.sum()
+
+    def summing(self, feature, left):
         searched = self.searched(feature)
-        sides = searched & left, searched & ~left
-        return self.gains(feature, lambda s: [s[m].sum(0, keepdims=True) for m in sides], -1e-9)[0]
+        return lambda s: [s[m].sum(0, keepdims=True) for m in (searched & left, searched & ~left)]
+
+    def gain_of(self, feature, left):
+        return self.gains(feature, self.summing(feature, left), -1e-9)[0]
 
     def candidates(self, feature):
         x, searched = self.fit.X[self.rows, feature], self.searched(feature)
         if feature in self.fit.levels:
-            sum_sides, below = subsets(x, searched, self.fit.subsets_are_exact)
+            sum_sides, below = subsets(x, searched)
         else:
             sum_sides, below = cuts(x, searched)
-        gain = self.gains(feature, sum_sides) if len(below) else below
-        return Candidates(gain[gain > -np.inf], below[gain > -np.inf])
+        if not len(below):
+            return Candidates(below, below, below)
+        gain = self.gains(feature, sum_sides)
+        return Candidates(*(a[gain > -np.inf] for a in (gain, self.lighter(sum_sides), below)))
 
     def tolerance(self, gain):
         return max(1e-10 * gain, 1e-13 * self.risk)
@@ -190,12 +206,12 @@ def cuts(x, searched):
     return sum_sides, below
 
 
-def subsets(x, searched, exact):
+def subsets(x, searched):
     """Every division of the levels, among which the searched missing rows count as one."""
     levels, level = np.unique(x[searched], return_inverse=True)
-    if not exact or len(levels) < 2:
+    if len(levels) < 2:
         return None, np.empty(0)
-    assert len(levels) <= MOST_LEVELS, "too many levels for the oracle"
+    assert np.count_nonzero(~np.isnan(levels)) <= MOST_LEVELS, "too many levels for the oracle"
     left = (np.arange(1, 2 ** (len(levels) - 1))[:, None] >> np.arange(len(levels))) & 1
 
     def sum_sides(stats):
@@ -213,13 +229,15 @@ def check_statistics(node):
     floor = 1e-13 if node.fit.model.criterion in ("poisson", "rate") else 0
     assert_allclose(found, (total, node.risk / total), 1e-9, floor, err_msg=where)
     if getattr(node.fit.model, "prune_by", "impurity") == "impurity":
-        risk = tree.absolute(tree.risk[node.id])
-        assert_allclose(risk, node.risk, 1e-9, floor * total, err_msg=where)
+        risk, expected = tree.absolute(tree.risk[node.id]), node.risk
+        if np.any(node.fit.signs):
+            expected = node.criteria[0].risk_at(tree.value[node.id, 0])
+        assert_allclose(risk, expected, 1e-9, floor * total, err_msg=where)
     for value, criterion, y in zip(
         tree.value[node.id], node.criteria, node.fit.outputs, strict=True
     ):
         if criterion.value is None:
-            loss = node.weight @ np.abs(y[node.rows] - value[0])
+            loss = criterion.risk_at(value)
             assert_allclose(loss, criterion.risk, 1e-9, err_msg=f"{where}: not a median")
         else:
             expected = np.zeros(len(value))
@@ -248,8 +266,11 @@ def check_leaf(node):
         return
     needed = node.fit.model.min_impurity_decrease * node.fit.weight.sum()
     for feature in range(node.fit.X.shape[1]):
-        best = node.candidates(feature).gain.max(initial=0)
+        gains = node.candidates(feature).gain
+        best = gains.max(initial=0)
         assert best <= needed + 10 * node.tolerance(best), f"{node}: x{feature} gains {best}"
+        if not (needed or node.fit.model.compat):
+            assert len(gains) == 0, f"{node}: x{feature} offers a split of no gain"
 
 
 def check_allowed(node):
@@ -279,19 +300,30 @@ def check_threshold(node):
 def check_best(node, features):
     """No split on these features is better, and none that comes earlier is tied.
 
-    The tie rule has a sharp edge, so both claims leave room for rounding on either side of it.
+    Where nothing gains, the more even split is the better. The tie rule has a sharp edge, so both
+    claims leave room for rounding on either side of it.
     """
-    gain = check_allowed(node)
+    score = check_allowed(node)
     below = np.nan if node.feature in node.fit.levels else check_threshold(node)
     offers = {feature: node.candidates(feature) for feature in features}
-    best = max(gain, *(offer.gain.max(initial=0) for offer in offers.values()))
+    best = max(score, *(offer.gain.max(initial=0) for offer in offers.values()))
+    tolerance, measure = node.tolerance(best), "gain"
+    if best <= node.tolerance(0) / 2:
+        score = best = node.lighter(node.summing(node.feature, node.goes_left))[0]
+        tolerance, measure = 1e-10 * (1 - best), "lighter"
     for feature, offer in offers.items():
-        chosen = f"{node}: x{node.feature} above {below} gains {gain}, but x{feature} above"
-        better = offer.gain > gain + 2 * node.tolerance(best)
-        top = offer.gain.argmax() if better.any() else None
-        assert top is None, f"{chosen} {offer.below[top]} gains {offer.gain[top]}"
-        earlier = (feature < node.feature) | (feature == node.feature) & (offer.below < below)
-        tied = earlier & (offer.gain >= best - node.tolerance(best) / 2)
+        scores = getattr(offer, measure)
+        chosen = (
+            f"{node}: x{node.feature} above {below} has {measure} {score}, but x{feature} above"
+        )
+        better = scores > score + 2 * tolerance
+        top = scores.argmax() if better.any() else None
+        assert top is None, f"{chosen} {offer.below[top]} has {scores[top]}"
+        earlier = node.rank(feature) < node.rank(node.feature)
+        earlier = earlier | (feature == node.feature) & (offer.below < below)
+        tied = earlier & (scores >= best - tolerance / 2)
+        if measure == "gain":
+            tied &= scores > 2 * node.tolerance(0)
         assert not tied.any(), f"{chosen} {offer.below[tied][0]} is tied and comes first"
 
 

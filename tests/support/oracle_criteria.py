@@ -1,8 +1,9 @@
 """The criteria from their textbook definitions, for one output of one node.
 
 `rows` holds additive statistics, one line a row, and `gain` takes their sums over two sides.
-`risk` is the node's weighted impurity and `value` its prediction. All avoid cancellation, so that
-they stay right when weights differ by many orders of magnitude.
+`risk` is the node's weighted impurity and `value` its prediction; `risk_at` is the risk of another
+prediction. All avoid cancellation, so that they stay right when weights differ by many orders of
+magnitude.
 """
 
 import numpy as np
@@ -16,6 +17,7 @@ class SquaredError:
         self.rows = np.column_stack([weight, weight * (y - origin - mean)])
         self.risk = np.sum(weight * (y - origin - mean) ** 2)
         self.value = [origin + mean]
+        self.risk_at = lambda value: weight @ (y - value[0]) ** 2
 
     def gain(self, left, right):
         (a, sum_a), (b, sum_b) = left.T, right.T
@@ -31,6 +33,7 @@ class Rate:
         rate = self.rows[:, 1].sum() / self.rows[:, 0].sum()
         self.risk = np.sum(weight * deviance(events, rate * exposure))
         self.value = [rate]
+        self.risk_at = lambda value: weight @ deviance(events, value[0] * exposure)
 
     def gain(self, left, right):
         exposure, events = (left + right).T
@@ -49,6 +52,7 @@ class Poisson(Rate):
     def __init__(self, y, weight):
         super().__init__(np.column_stack([np.ones(len(y)), y]), weight)
         self.risk /= 2
+        self.risk_at = lambda value: weight @ deviance(y, np.full(len(y), value[0])) / 2
 
     def gain(self, left, right):
         allowed = (left[:, 1] > 0) & (right[:, 1] > 0)
@@ -73,6 +77,7 @@ class AbsoluteError(SumOfRisks):
 
     def __init__(self, y, weight):
         self.rows = weight[:, None] * np.abs(y[:, None] - np.unique(y))
+        self.risk_at = lambda value: weight @ np.abs(y - value[0])
 
     def risk_of(self, sums):
         return sums.min(axis=1)
@@ -82,12 +87,19 @@ class Gini(SumOfRisks):
     def __init__(self, y, weight):
         self.rows = weight[:, None] * (y[:, None] == np.unique(y))
         self.value = np.bincount(y, weight) / weight.sum()
+        self.y, self.weight = y, weight
+
+    def risk_at(self, shares):
+        return self.weight @ np.sum((shares - np.eye(len(shares))[self.y]) ** 2, axis=1)
 
     def risk_of(self, counts):
         return np.sum(counts * other_classes(counts), axis=1) / counts.sum(axis=1)
 
 
 class Entropy(Gini):
+    def risk_at(self, shares):
+        return -self.weight @ np.log2(shares[self.y])
+
     def risk_of(self, counts):
         odds = other_classes(counts) / np.where(counts > 0, counts, 1)
         return np.sum(counts * np.log1p(odds), axis=1) / np.log(2)

@@ -117,7 +117,7 @@ def _divide_counts(
         drawn += (labels == fold) & (counts > 0)
         if 0 < drawn.sum() < counts.sum():
             test = np.flatnonzero(drawn)
-            folds.append(Fold(None, test, drawn[test]))
+            folds.append(Fold(None, test, drawn[test] / counts[test]))
     return folds
 
 

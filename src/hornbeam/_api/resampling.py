@@ -36,6 +36,7 @@ def cv_predict(
     cp: Any = None,
     cv: Any = None,
     sample_weight: Any = None,
+    groups: Any = None,
     method: str = "predict",
 ) -> NDArray[Any]:
     """Predict each row by trees that were grown without it, like R's ``xpred.rpart``.
@@ -46,10 +47,11 @@ def cv_predict(
     ----------
     model : DecisionTreeRegressor or DecisionTreeClassifier
         Its parameters are used. It need not be fitted, and is left unchanged.
-    X, y, sample_weight
+    X, y, sample_weight, groups
         As for `fit`. If the model was fitted on named columns, a frame's others are ignored.
     cp : float or list of float, optional
-        Where to prune. By default, one value within each row of the ``cp_table`` that a fit gives.
+        Where to prune. By default, one value within each row of the ``cp_table`` that a fit gives,
+        provided that the result takes at most 2 GiB.
     cv : optional
         As the estimators' parameter, but every row must be held out exactly once. The default is
         the model's `cv`, or else 10.
@@ -71,15 +73,16 @@ def cv_predict(
     problem, settings = model._prepare(_features_of(model, X), y, sample_weight)
     prices = None if cp is None else _prices(cp, -inf if settings.compat else 0.0)
     cv = next(choice for choice in (cv, model.cv, 10) if choice is not None)
-    folds = make_folds(cv, model.random_state, problem, X, y)
+    folds = make_folds(cv, model.random_state, problem, X, y, groups)
     _check_partition(folds, len(problem.y))
-    value, label = held_out(problem, settings, folds, prices)
-    if method == "predict_proba":
-        result = value
-    elif problem.response.classes:
-        result = decode_outputs(problem.response.classes, label)
-    else:
-        result = value[..., 0]
+
+    def results_of(tree: Tree) -> NDArray[Any]:
+        if method == "predict_proba":
+            return tree.value
+        classes = problem.response.classes
+        return decode_outputs(classes, tree.label) if classes else tree.value[..., 0]
+
+    result = held_out(problem, settings, folds, prices, results_of)
     if result.shape[2] == 1:
         result = result[:, :, 0]
     return result[:, 0] if cp is not None and np.ndim(cp) == 0 else result
@@ -91,6 +94,7 @@ def stability(
     y: Any,
     *,
     sample_weight: Any = None,
+    groups: Any = None,
     n_trees: int = 100,
     random_state: Any = 0,
 ) -> Table:
@@ -101,8 +105,8 @@ def stability(
     model : DecisionTreeRegressor or DecisionTreeClassifier
         Its parameters are used. If it was pruned or sized by `cv`, every tree is pruned at the
         `cp` of that size. It need not be fitted, and is left unchanged.
-    X, y, sample_weight
-        As for `cv_predict`.
+    X, y, sample_weight, groups
+        As for `cv_predict`. The groups serve only the folds that size an unfitted model.
     n_trees : int, default=100
     random_state : int, RandomState, Generator or None, default=0
         Seeds the samples.
@@ -122,7 +126,7 @@ def stability(
     problem, settings = model._prepare(_features_of(model, X), y, sample_weight)
     fitted = getattr(model, "_model", None)
     if fitted is None and model.cv is not None:
-        folds = make_folds(model.cv, model.random_state, problem, X, y)
+        folds = make_folds(model.cv, model.random_state, problem, X, y, groups, settings.has_counts)
         fitted = fit_model(problem, settings, folds, model.select) if folds else None
     if fitted is not None:
         settings.cp = _cp_of_size(fitted, settings.cp)

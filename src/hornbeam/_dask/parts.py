@@ -19,6 +19,8 @@ from hornbeam._tree.unpickle import rebuild
 
 # One bit for each row of the table.
 Mask: TypeAlias = NDArray[np.uint8]
+# One for each feature.
+Flags: TypeAlias = NDArray[np.bool_]
 
 
 def unpack(mask: Mask, n_rows: int) -> NDArray[np.bool_]:
@@ -74,10 +76,14 @@ class Block:
         """Return some rows."""
         return Block(take_rows(self.matrix, rows), self.schema)
 
+    def problem(self, outcomes: Outcomes) -> Problem:
+        """Return these columns as the local engine takes them."""
+        targets = outcomes.targets
+        return Problem(self.matrix, self.schema, outcomes.response, targets.y, targets.weight)
+
     def grower(self, outcomes: Outcomes, settings: Settings) -> Grower:
         """Make the local engine ready for these columns."""
-        targets = outcomes.targets
-        problem = Problem(self.matrix, self.schema, outcomes.response, targets.y, targets.weight)
+        problem, targets = self.problem(outcomes), outcomes.targets
         self._presort = self._presort or sort_columns(problem, Team(1))
         return Grower(problem, settings, Team(1), targets, self._presort)
 

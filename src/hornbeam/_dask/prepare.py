@@ -10,16 +10,14 @@ from hornbeam._api.estimator import BaseDecisionTree
 from hornbeam._api.folds import make_folds
 from hornbeam._dask.parts import Outcomes
 from hornbeam._data.schema import numbered_schema
-from hornbeam._fit.cross_validation import weight_of_one_row
 from hornbeam._fit.targets import prepare_targets
 from hornbeam._tree.matrix import Columns
 
 
 class Summary(NamedTuple):
-    """The outcomes without their rows, the weight of one observation, and the folds' sizes."""
+    """The outcomes without their rows, and the folds' sizes."""
 
     outcomes: Outcomes
-    one_row: float
     fold_sizes: list[int]
 
 
@@ -35,9 +33,4 @@ def prepare(
     labels = np.zeros(shape[0] if folds else 0, np.min_scalar_type(len(folds)))
     for number, fold in enumerate(folds):
         labels[fold.test] = number
-    summary = Summary(
-        outcomes.take(np.arange(0)),
-        weight_of_one_row(problem.weight, outcomes.targets, settings),
-        [len(fold.test) for fold in folds],
-    )
-    return outcomes, labels, summary
+    return outcomes, labels, Summary(outcomes.take(np.arange(0)), [len(f.test) for f in folds])

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._dask.parts import Block, Mask, Outcomes, side_by_side, unpack
-from hornbeam._fit.grow import Limits, Sapling
+from hornbeam._dask.parts import Block, Flags, Mask, Outcomes, side_by_side, unpack
+from hornbeam._fit.grow import Limits, Sapling, many_levels
 from hornbeam._fit.problem import UNLIMITED, Settings
 from hornbeam._fit.threads import Team
 from hornbeam._tree.tree import Tree
@@ -26,20 +26,34 @@ def training_rows(outcomes: Outcomes, folds: NDArray[Any] | None, fold: int | No
     return np.packbits(counted if folds is None else counted & (folds != fold))
 
 
+def find_many_levels(block: Block, outcomes: Outcomes) -> Flags:
+    """Return which of a block's features are regularized."""
+    return many_levels(block.problem(outcomes)) & outcomes.settings.regularize_levels
+
+
+class Stump(NamedTuple):
+    """A block's best split of a node, if it is worth making, and its score and feature if any."""
+
+    tree: Tree
+    choice: tuple[float, int] | None
+
+
 def search(
     block: Block,
     outcomes: Outcomes,
+    settings: Settings,
     masks: list[Mask],
+    seeds: list[int],
     limits: Limits | None,
     alpha_per_weight: float | None,
-) -> tuple[list[Tree], Limits | None]:
+) -> tuple[list[Stump], Limits | None]:
     """Grow a stump on each set of rows. At the root, which has no limits yet, set them too."""
-    settings = replace(outcomes.settings, max_depth=1, max_leaves=UNLIMITED)
     stumps = []
-    for mask in masks:
-        sapling = _open(block, outcomes, settings, unpack(mask, block.n_rows))
+    for mask, seed in zip(masks, seeds, strict=True):
+        own = replace(settings, max_depth=1, max_leaves=UNLIMITED, seed=seed)
+        sapling = _open(block, outcomes, own, unpack(mask, block.n_rows))
         limits = limits or sapling.limits(alpha_per_weight)
-        stumps.append(sapling.grow_within(limits).tree)
+        stumps.append(Stump(sapling.grow_within(limits).tree, sapling.growth.root_choice))
         del sapling  # Before the next one takes as much memory again.
     return stumps, limits
 
@@ -62,8 +76,9 @@ def deal(whole: Block | Outcomes, masks: list[Mask]) -> list[Block | Outcomes]:
     return [whole.take(np.flatnonzero(unpack(mask, whole.n_rows))) for mask in masks]
 
 
-def grow_subtree(outcomes: Outcomes, blocks: list[Block], depth: int, limits: Limits) -> Tree:
-    """Grow the branch of a node at some depth, from all columns of its rows."""
-    settings = replace(outcomes.settings, max_depth=outcomes.settings.max_depth - depth)
+def grow_subtree(
+    outcomes: Outcomes, blocks: list[Block], settings: Settings, limits: Limits
+) -> Tree:
+    """Grow the branch of a node, from all columns of its rows."""
     grower = side_by_side(blocks).grower(outcomes, settings)
     return grower.open(Team(1), last_use=True).grow_within(limits).tree

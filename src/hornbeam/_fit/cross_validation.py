@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from hornbeam._fit import compat
 from hornbeam._fit.grow import Grower, Grown
-from hornbeam._fit.path import PruningPath, complexities, with_tolerance
+from hornbeam._fit.path import PruningPath, complexities, unpruned_complexities, with_tolerance
+from hornbeam._fit.predict import walk_rows
 from hornbeam._fit.problem import Fold, Settings
 from hornbeam._fit.schedule import Progress
-from hornbeam._fit.targets import Floats, Targets
+from hornbeam._fit.targets import Floats, Targets, weight_of_observation
 from hornbeam._fit.threads import Team
-from hornbeam._kernels.score import error_steps
+from hornbeam._kernels.score import error_sums
 from hornbeam._tree.matrix import Matrix, take_rows
 from hornbeam._tree.tree import Tree
 
@@ -32,31 +33,43 @@ class FoldTree(NamedTuple):
     ends: NDArray[np.int64]
 
 
+def prunes(alpha: float, targets: Targets, settings: Settings) -> bool:
+    """Whether a tree is pruned at this price. If not, even splits of no gain stay."""
+    return alpha > 0 or settings.compat or targets.prune_by_error
+
+
 def grow_fold(grower: Grower, whole: Grown, fold: Fold, team: Team, progress: Progress) -> FoldTree:
     """Grow a fold's tree for the same price of a leaf, per unit of weight, as the whole data's."""
     n_rows = grower.presort.n_rows
-    counts: NDArray[Any] = np.bincount(
-        fold.test if fold.train is None else fold.train, minlength=n_rows
-    )
+    times: NDArray[Any]
     if fold.train is None:
-        counts = counts == 0
-    elif counts.max() <= 1:
-        counts = counts > 0
+        times = np.ones(n_rows, bool if fold.shares is None else float)
+        times[fold.test] = 0 if fold.shares is None else 1 - fold.shares
+    else:
+        times = np.bincount(fold.train, minlength=n_rows)
+        times = times > 0 if times.max() <= 1 else times
     weight = whole.tree.weighted_n_node_samples[0]
-    grown = grower.open(team, counts, for_scoring=True).grow(progress, whole.alpha / weight)
-    return as_fold_tree(grown, weight, grower.settings, take_rows(grower.problem.matrix, fold.test))
+    grown = grower.open(team, times, for_scoring=True).grow(progress, whole.alpha / weight)
+    held_out = take_rows(grower.problem.matrix, fold.test)
+    return as_fold_tree(grown, weight, grower.targets, grower.settings, held_out, team)
 
 
-def as_fold_tree(grown: Grown, weight: float, settings: Settings, held_out: Matrix) -> FoldTree:
+def as_fold_tree(
+    grown: Grown, weight: float, targets: Targets, settings: Settings, held_out: Matrix, team: Team
+) -> FoldTree:
     """Scale a fold's tree up to the whole data's ``weight``, and send rows through it."""
     tree, alpha = grown
     if not tree.weighted_n_node_samples[0] > 0:
         raise ValueError("cv has a fold with no training row of positive weight; use other folds.")
     if settings.compat:
         tree = compat.for_held_out_rows(tree, settings)
+    if prunes(alpha, targets, settings):
+        complexity = complexities(tree, alpha, settings.compat)
+    else:
+        complexity = unpruned_complexities(tree)
     scale = weight / tree.weighted_n_node_samples[0]
-    complexity = np.where(tree.is_leaf, -np.inf, complexities(tree, alpha, settings.compat) * scale)
-    return FoldTree(tree, complexity, tree.router.apply(held_out))
+    ends = walk_rows(tree, held_out, None, team)
+    return FoldTree(tree, np.where(tree.is_leaf, -np.inf, complexity * scale), ends)
 
 
 def typical_prices(cp: Floats) -> Floats:
@@ -73,9 +86,14 @@ class Scale(NamedTuple):
 
 
 class Errors(NamedTuple):
-    """Some rows' weight, and at each price the sums of their errors and of the squares."""
+    """Sums over some held-out rows, each of weight w and error e.
+
+    The variance of a sum of w e is about that of e times the sum of u, where u is w times the
+    weight of one observation. ``sums`` has those of w e, u e and u e e at each price.
+    """
 
     weight: float
+    spread_weight: float
     sums: Floats
 
 
@@ -88,88 +106,55 @@ def cross_validate(
     progress: Progress,
 ) -> PruningPath:
     """Return the path with the held-out error of each size and its standard error."""
-    targets, settings = grower.targets, grower.settings
 
     def score(scale: Scale, fold: Fold) -> Errors:
-        grown = grow_fold(grower, whole, fold, Team(1, team), progress)
-        return held_out_errors(grown, targets.take(fold.test), settings, scale)
+        alone, targets = Team(1, team), grower.targets.take(fold.test)
+        grown = grow_fold(grower, whole, fold, alone, progress)
+        if fold.shares is not None and targets.weight is not None:
+            targets = targets._replace(weight=targets.weight * fold.shares)
+        return held_out_errors(grown, targets, grower.settings, scale, alone)
 
     def score_folds(scale: Scale) -> list[Errors]:
         return team.map(lambda _, fold: score(scale, fold), folds)
 
-    one_row = weight_of_one_row(grower.problem.weight, targets, settings)
-    return with_errors(path, whole.tree, targets, settings, one_row, score_folds)
+    return with_errors(path, whole.tree, grower.settings, score_folds)
 
 
 def with_errors(
-    path: PruningPath,
-    tree: Tree,
-    targets: Targets,
-    settings: Settings,
-    one_row: float,
-    score_folds: Callable[[Scale], list[Errors]],
+    path: PruningPath, tree: Tree, settings: Settings, score_folds: Callable[[Scale], list[Errors]]
 ) -> PruningPath:
-    """Add up the errors of all held-out rows into a tree's path. No row of ``targets`` is read."""
-    root_error = _root_error(tree, targets)
-    if root_error == 0 or (settings.compat and tree.node_count == 1):
+    """Add up the errors of all held-out rows into a tree's path."""
+    root_risk = float(tree.risk[0])
+    if root_risk == 0 or (settings.compat and tree.node_count == 1):
         return replace(path, cv_error=np.zeros(len(path.cp)), cv_std=np.zeros(len(path.cp)))
-    prices = typical_prices(path.cp) * tree.risk[0]
+    prices = typical_prices(path.cp) * root_risk
     if settings.compat:
-        prices[0] = 10 * path.cp[0] * tree.risk[0]
-    parts = score_folds(Scale(prices, tree.weighted_n_node_samples[0] / root_error))
-    errors, squares = np.sum([part.sums for part in parts], axis=0)
-    held_out = sum(part.weight for part in parts)
-    if not held_out > 0:
+        prices[0] = 10 * path.cp[0] * root_risk
+    parts = score_folds(Scale(prices, tree.weighted_n_node_samples[0] / root_risk))
+    weight, spread_weight, sums = (np.sum(column, axis=0) for column in zip(*parts, strict=True))
+    if not weight > 0:
         raise ValueError("cv holds out no row of positive weight; use other folds.")
+    total, spread_total, squares = sums.T
+    mean = total / weight
     with np.errstate(invalid="ignore", over="ignore"):
-        excess = squares - errors * errors / held_out
+        excess = squares - mean * (2 * spread_total - mean * spread_weight)
         # If all rows err alike, only rounding is left, and its root would be large enough to print.
-        spread = np.sqrt(np.where(excess < 1e-13 * squares, 0, excess)) / held_out
-    spread = np.where(np.isfinite(errors), spread * np.sqrt(one_row), np.inf)
-    return replace(path, cv_error=errors / held_out, cv_std=spread)
+        spread = np.sqrt(np.where(excess < 1e-13 * squares, 0, excess)) / weight
+    return replace(path, cv_error=mean, cv_std=np.where(np.isnan(spread), np.inf, spread))
 
 
-def held_out_errors(fold: FoldTree, targets: Targets, settings: Settings, scale: Scale) -> Errors:
+def held_out_errors(
+    fold: FoldTree, targets: Targets, settings: Settings, scale: Scale, team: Team
+) -> Errors:
     """Score the rows that were sent through a fold's tree, given their targets."""
-    weight = np.ones(len(targets.y)) if targets.weight is None else targets.weight
-    sums = np.cumsum(_error_steps(fold, targets, settings, weight, scale), axis=0).T
-    return Errors(weight.sum(), np.where(sums[2] > 0, np.inf, np.maximum(sums[:2], 0)))
-
-
-def weight_of_one_row(given: Floats | None, targets: Targets, settings: Settings) -> float:
-    """Return the kernels' weight that counts as one observation in the standard error."""
-    weight = targets.weight
-    if given is None or weight is None:
-        return 1.0
-    if settings.compat or settings.has_counts:
-        return targets.weight_of_one
-    return float(weight[weight > 0].mean())
-
-
-def _root_error(tree: Tree, targets: Targets) -> float:
-    if targets.class_start is None or targets.prune_by_error:
-        return float(tree.risk[0])
-    masses = tree.totals[0] * (1 if targets.class_scale is None else targets.class_scale)
-    shares = np.concatenate([tree.value[0, k, :n] for k, n in enumerate(tree.n_classes)])
-    return float(masses @ (1 - shares)) / tree.n_outputs
-
-
-def _class_errors(tree: Tree, targets: Targets) -> Floats:
-    """Return the error of a row of each class at each node: its loss, or its Brier score."""
-    if not targets.prune_by_error:
-        errors = 1 - 2 * tree.value + np.einsum("nkc,nkc->nk", tree.value, tree.value)[..., None]
-    elif targets.loss is None:
-        errors = (tree.label[..., None] != np.arange(tree.max_n_classes)).astype(np.float64)
-    else:
-        errors = np.ascontiguousarray(targets.loss.T[tree.label])
-    return errors if targets.class_scale is None else errors * targets.class_scale
-
-
-def _error_steps(
-    fold: FoldTree, targets: Targets, settings: Settings, weight: Floats, scale: Scale
-) -> Floats:
     tree = fold.tree
-    truth, exposure, values = targets.y.astype(np.float64), np.ones(len(weight)), tree.value
+    rows = np.arange(len(fold.ends)) if targets.weight is None else np.flatnonzero(targets.weight)
+    rows = np.sort(fold.ends[rows] << 32 | rows) & 0xFFFFFFFF  # Quicker than a stable argsort.
+    first_row = np.append(0, np.cumsum(np.bincount(fold.ends[rows], minlength=tree.node_count)))
+    targets = targets.take(rows)
+    weight = np.ones(len(rows)) if targets.weight is None else targets.weight
+    spread_weight = weight * (weight_of_observation(targets, settings) or weight)
+    truth, exposure, values = targets.y.astype(np.float64), np.ones(len(rows)), tree.value
     error = {"squared_error": "squared", "absolute_error": "absolute"}.get(targets.criterion)
     unit = targets.unit
     if targets.class_start is not None:
@@ -178,7 +163,46 @@ def _error_steps(
         exposure, truth = truth[:, 0].copy(), truth[:, 1:].copy()
         if settings.compat and settings.rate_error == "sqrt":
             error, unit = "sqrt", 1.0
-    paths = tree.children_right, fold.complexity, with_tolerance(scale.prices), fold.ends
-    return error_steps(
-        error or "deviance", *paths, values, truth, exposure, weight, unit * scale.unit
+    nodes = tree.subtree_stop, fold.complexity, with_tolerance(scale.prices), first_row, values
+    sums = error_sums(
+        error or "deviance",
+        *nodes,
+        truth,
+        exposure,
+        weight,
+        spread_weight,
+        unit * scale.unit,
+        team.check,
     )
+    return Errors(weight.sum(), spread_weight.sum(), sums)
+
+
+def _class_errors(tree: Tree, targets: Targets) -> Floats:
+    """Return what a row of each class adds to the risk of each node, per unit of its weight."""
+    scale, factor = targets.class_scale, targets.class_factor
+    if targets.prune_by_error:
+        if targets.loss is not None and scale is not None:
+            return np.ascontiguousarray(targets.loss.T[tree.label] * scale)
+        wrong = tree.label[..., None] != np.arange(tree.max_n_classes)
+        return wrong * (1.0 if scale is None else scale)
+    shares = tree.value
+    if factor is not None and scale is not None:  # The impurity is that of the altered priors.
+        shares = shares * (factor / scale)
+        shares /= shares.sum(axis=2, keepdims=True)
+    if targets.criterion == "gini":
+        errors = 1 - 2 * shares + np.einsum("nkc,nkc->nk", shares, shares)[..., None]
+    else:
+        errors = -np.log2(_without_zeros(shares, tree, targets))
+    return errors if factor is None else errors * factor
+
+
+def _without_zeros(shares: Floats, tree: Tree, targets: Targets) -> Floats:
+    """Give the classes that a node never met their share of one more row, drawn from the root.
+
+    Otherwise one such held-out row would make the log loss of a whole size infinite.
+    """
+    one_count, weight = targets.one_count, tree.weighted_n_node_samples
+    one_more = 1 / (1 + (weight / one_count if one_count else tree.n_node_samples))[:, None, None]
+    exists = np.arange(tree.max_n_classes) < tree.n_classes[:, None]
+    lent = (shares <= 0) * np.maximum(shares[0], one_more[0] / tree.max_n_classes) * one_more
+    return lent + shares * (1 - (lent * exists).sum(axis=2, keepdims=True))

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from hornbeam._fit import compat
-from hornbeam._fit.cross_validation import cross_validate
+from hornbeam._fit.cross_validation import cross_validate, prunes
 from hornbeam._fit.grow import Grower, Grown, team_for_fit
 from hornbeam._fit.model import Model
-from hornbeam._fit.path import PruningPath, complexities, is_pruned, path_of
+from hornbeam._fit.path import PruningPath, complexities, is_pruned, path_of, weakest_link_path
 from hornbeam._fit.problem import Fold, Problem, Settings
 from hornbeam._fit.prune import prune_by_rule
 from hornbeam._fit.schedule import Progress
@@ -49,15 +49,11 @@ def prune_grown(
 ) -> tuple[Tree, PruningPath | None]:
     """Prune at the price the tree was grown for. The path is left out if nothing needs it."""
     tree, alpha = grown
-    # At no price, splits that gain no impurity stay, as in scikit-learn.
-    prunes = alpha > 0 or settings.compat or targets.prune_by_error
-    if not (prunes or wants_path):
-        return tree, None
+    if not prunes(alpha, targets, settings):
+        return tree, weakest_link_path(tree) if wants_path else None
     complexity = complexities(tree, alpha, settings.compat)
-    if prunes:
-        tree, kept = tree.collapse(is_pruned(complexity, alpha))
-        complexity = complexity[kept]
-    return tree, path_of(tree, complexity, alpha)
+    tree, kept = tree.collapse(is_pruned(complexity, alpha))
+    return tree, path_of(tree, complexity[kept], alpha)
 
 
 def finish_model(
@@ -68,7 +64,12 @@ def finish_model(
         tree = compat.for_new_rows(tree, problem.schema, settings)
     tree = restore_units(tree, targets)
     return Model(
-        tree, problem.schema, problem.response, settings.compat, settings.surrogate_mode, 0, path
+        tree,
+        problem.schema,
+        problem.response,
+        settings.compat,
+        settings.surrogate_mode,
+        known_path=path,
     )
 
 

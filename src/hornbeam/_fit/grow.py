@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,11 +18,12 @@ from hornbeam._fit.threads import Team, team_for
 from hornbeam._kernels.flatten import flatten
 from hornbeam._kernels.grow import Frontier, Growth
 from hornbeam._kernels.presort import Presort
-from hornbeam._tree.matrix import Sparse
+from hornbeam._tree.matrix import Columns, Sparse
 from hornbeam._tree.splits import Splits
 from hornbeam._tree.tree import Tree
 
 _SIMD = {"none": 0, "avx2": 1}.get(os.environ.get("HORNBEAM_SIMD", ""), 2)
+MAX_PLAIN_LEVELS = 20
 _CELLS_PER_THREAD = 20_000
 _CELLS_PER_TASK = 4_000_000
 
@@ -63,6 +64,21 @@ def sort_columns(problem: Problem, team: Team) -> Presort:
     return presort
 
 
+def many_levels(problem: Problem) -> NDArray[np.bool_]:
+    """Return which features have more than `MAX_PLAIN_LEVELS` levels among the rows that count."""
+    found = problem.schema.n_levels > MAX_PLAIN_LEVELS
+    for feature in np.flatnonzero(found):
+        assert isinstance(problem.matrix, Columns)
+        codes = np.asarray(problem.matrix.arrays[feature])
+        codes = codes if problem.weight is None else codes[problem.weight > 0]
+        # The first rows nearly always settle it.
+        found[feature] = any(
+            np.count_nonzero(np.unique(part) >= 0) > MAX_PLAIN_LEVELS
+            for part in (codes[:2000], codes)
+        )
+    return found
+
+
 class Grower:
     """A problem made ready for the kernels. Its targets and presort may be ready already."""
 
@@ -79,6 +95,8 @@ class Grower:
         self.presort = presort or sort_columns(problem, team)
         # Trees pass their lists on, since the first touch of fresh memory is slow.
         self.spare_lists: list[NDArray[np.uint32]] = []
+        if settings.regularize_levels and settings.regularized is None:
+            self.settings = settings = replace(settings, regularized=many_levels(problem))
         declared = self.targets.declared
         if settings.monotonic is not None and declared is not None and declared[0] == 1:
             self.settings = replace(settings, monotonic=-settings.monotonic)
@@ -86,8 +104,9 @@ class Grower:
     def open(
         self,
         team: Team,
-        counts: NDArray[np.integer] | NDArray[np.bool_] | None = None,
+        counts: NDArray[Any] | None = None,
         *,
+        seed: int | None = None,
         last_use: bool = False,
         for_scoring: bool = False,
     ) -> Sapling:
@@ -100,20 +119,20 @@ class Grower:
         weight, left_out = targets.weight, None
         if counts is not None:
             left_out = counts == 0
+            targets = with_prior(targets, settings, counts)
             if counts.dtype != bool:
                 repeated = np.multiply(counts, 1.0 if weight is None else weight)
                 targets = targets._replace(weight=repeated)
-            targets = with_prior(targets, settings, left_out)
         if weight is not None and not settings.compat and not weight.all():
             left_out = weight == 0 if left_out is None else left_out | (weight == 0)
         if for_scoring:
             settings = replace(settings, max_competitors=0)
             may_lack = self.presort.has_missing()
-        growth = Growth(self.presort, targets, settings, may_lack, team.size, _SIMD)
+        growth = Growth(self.presort, targets, settings, may_lack, team, _SIMD)
         effort = 20 if targets.criterion == "absolute_error" else 1
         crew = Crew(team, growth.workspaces, effort * self.presort.n_cells)
         lists = None if last_use else self._take_lists()
-        frontier = growth.open_root(left_out, lists, settings.seed % 2**64, crew)
+        frontier = growth.open_root(left_out, lists, settings.seed if seed is None else seed, crew)
         return Sapling(self, growth, frontier, crew, lists)
 
     def _take_lists(self) -> NDArray[np.uint32]:

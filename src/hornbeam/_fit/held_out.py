@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,39 +15,59 @@ from hornbeam._fit.path import MAX_CP, is_pruned
 from hornbeam._fit.problem import Fold, Problem, Settings
 from hornbeam._fit.targets import Floats, restore_units
 from hornbeam._fit.threads import Team
+from hornbeam._tree.tree import Tree
+
+# The default asks for a column per size, and a large tree has nearly as many sizes as rows.
+MAX_DEFAULT_BYTES = 2**31
 
 
 def held_out(
-    problem: Problem, settings: Settings, folds: list[Fold], cp: Floats | None
-) -> tuple[Floats, NDArray[np.int32]]:
-    """Return each row's value and label at each cp, from a tree that did not see the row.
+    problem: Problem,
+    settings: Settings,
+    folds: list[Fold],
+    cp: Floats | None,
+    results_of: Callable[[Tree], NDArray[Any]],
+) -> NDArray[Any]:
+    """Return each row's result at each cp, from the one fold that holds it out.
 
-    By default there is one cp for each row of the pruning table. A row that is never held out
-    gets NaN and -1.
+    ``results_of`` gives a tree's result at each node. By default there is one cp for each row of
+    the pruning table.
     """
     with team_for_fit(problem, settings, 1 + len(folds)) as team:
         grower = Grower(problem, settings, team)
         whole = grower.open(team).grow()
         tree, path = prune_grown(whole, grower.targets, settings, wants_path=True)
+        example, n_rows = results_of(tree)[:1], problem.matrix.shape[0]
         if cp is None:
             assert path is not None
+            _check_size(n_rows, len(path.cp), example.nbytes)
             cp = typical_prices(path.cp)
             cp[0] = (1 + path.cp[0]) / 2 if settings.compat else cp[0]
         prices = np.minimum(cp, MAX_CP) * tree.risk[0]
         whole = Grown(tree, min(whole.alpha, prices.min(initial=np.inf)))
-        shape = (problem.matrix.shape[0], len(prices))
-        value = np.full(shape + tree.value.shape[1:], np.nan)
-        label = np.full(shape + tree.label.shape[1:], -1, np.int32)
-        trees = team.map(lambda _, fold: grow_fold(grower, whole, fold, Team(1, team), None), folds)
-    for fold, (tree, complexity, nodes) in zip(folds, trees, strict=True):
-        tree = restore_units(tree, grower.targets)
-        above = np.where(tree.parent < 0, np.inf, complexity[tree.parent])
-        for column in np.argsort(prices):
-            # As the price rises, rows only climb.
-            climbing = np.flatnonzero(is_pruned(above[nodes], prices[column]))
-            while len(climbing):
-                nodes[climbing] = tree.parent[nodes[climbing]]
-                climbing = climbing[is_pruned(above[nodes[climbing]], prices[column])]
-            value[fold.test, column] = tree.value[nodes]
-            label[fold.test, column] = tree.label[nodes]
-    return value, label
+        results = np.empty((n_rows, len(prices), *example.shape[1:]), example.dtype)
+
+        def fill(_: int, fold: Fold) -> None:
+            tree, complexity, nodes = grow_fold(grower, whole, fold, Team(1, team), None)
+            table = results_of(restore_units(tree, grower.targets))
+            above = np.where(tree.parent < 0, np.inf, complexity[tree.parent])
+            for column in np.argsort(prices):
+                team.check()
+                # As the price rises, rows only climb.
+                climbing = np.flatnonzero(is_pruned(above[nodes], prices[column]))
+                while len(climbing):
+                    nodes[climbing] = tree.parent[nodes[climbing]]
+                    climbing = climbing[is_pruned(above[nodes[climbing]], prices[column])]
+                results[fold.test, column] = table[nodes]
+
+        team.map(fill, folds)
+    return results
+
+
+def _check_size(n_rows: int, n_sizes: int, n_bytes: int) -> None:
+    if (total := n_rows * n_sizes * n_bytes) > MAX_DEFAULT_BYTES:
+        raise ValueError(
+            f"Predicting {n_rows:,} rows at each of the tree's {n_sizes:,} sizes would take "
+            f"{total / 2**30:.1f} GiB, over the limit of {MAX_DEFAULT_BYTES >> 30}. Choose some "
+            "sizes with cp=, such as cp=[0.01, 0.001, 0.0001]."
+        )

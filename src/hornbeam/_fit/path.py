@@ -14,6 +14,9 @@ from hornbeam._tree.tree import Tree
 TOLERANCE = 1e-10
 # Any cp above 1 leaves the root alone. Capping it keeps prices finite.
 MAX_CP = 1e10
+# The complexity of a split that gains nothing, in a tree that keeps it, over the root's risk. As
+# it is above 0, such splits get the table's last row and a cp of 0 gives the tree as it was fitted.
+NO_GAIN = 1e-100
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +48,14 @@ def complexities(tree: Tree, alpha: float, compat: bool) -> NDArray[np.float64]:
     return links(tree.children_left, tree.children_right, tree.risk, alpha)
 
 
+def unpruned_complexities(tree: Tree) -> NDArray[np.float64]:
+    """Return the complexities of a tree that keeps every split at a price of 0."""
+    complexity = complexities(tree, 0.0, False)
+    least = complexity.min(where=complexity > 0, initial=np.inf)
+    complexity[~tree.is_leaf & (complexity <= 0)] = min(NO_GAIN * (tree.risk[0] or 1.0), least / 2)
+    return complexity
+
+
 def with_tolerance(price: float | NDArray[np.float64]) -> NDArray[np.float64]:
     """Return the highest complexity that counts as equal to a price."""
     return np.asarray(price * (1 + np.sign(price) * TOLERANCE))
@@ -57,14 +68,11 @@ def is_pruned(complexity: NDArray[np.float64], price: float) -> NDArray[np.bool_
 
 def weakest_link_path(tree: Tree) -> PruningPath:
     """Return the optimal path of a tree, down to a price of 0."""
-    return path_of(tree, complexities(tree, 0.0, False), 0.0)
+    return path_of(tree, unpruned_complexities(tree), 0.0)
 
 
 def path_of(tree: Tree, complexity: NDArray[np.float64], alpha: float) -> PruningPath:
-    """Tabulate a tree's complexities, down to ``alpha``.
-
-    The last row is the whole tree, but for branches that gain nothing.
-    """
+    """Tabulate a tree's complexities, down to ``alpha``."""
     risk, unit = tree.risk, tree.risk[0] or 1.0
     nodes = np.flatnonzero(~tree.is_leaf & (complexity > alpha))
     nodes = nodes[np.argsort(-complexity[nodes])]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._fit.threads import team_for
+from hornbeam._fit.threads import Team, team_for
 from hornbeam._kernels.predict import Walk
 from hornbeam._tree.matrix import Matrix
 from hornbeam._tree.tree import Tree
@@ -25,10 +25,16 @@ def look_up(
     tree: Tree, matrix: Matrix, table: NDArray[Any] | None, n_threads: int | None = None
 ) -> NDArray[Any]:
     """Return the entry of a C-ordered table, one per node, at which each row ends."""
-    if matrix.shape[0] < 2 * ROWS_PER_THREAD:
-        return tree.router.apply(matrix, table)
+    n_rows, router = matrix.shape[0], tree.router
+    if n_rows < 2 * ROWS_PER_THREAD and n_rows * router.depth < _STEPS_PER_PIECE:
+        return router.apply(matrix, table)
+    with team_for(n_threads, n_rows, ROWS_PER_THREAD) as team:
+        return walk_rows(tree, matrix, table, team)
+
+
+def walk_rows(tree: Tree, matrix: Matrix, table: NDArray[Any] | None, team: Team) -> NDArray[Any]:
+    """Return each row's entry of a table, or without one its node, on a team's threads."""
     walk = Walk(tree.router, matrix, table)
-    piece = min(4 * ROWS_PER_THREAD, 1 + _STEPS_PER_PIECE // (1 + tree.max_depth))
-    with team_for(n_threads, matrix.shape[0], ROWS_PER_THREAD) as team:
-        team.cover(lambda _, a, b: walk.cover(a, b), matrix.shape[0], piece)
+    piece = min(4 * ROWS_PER_THREAD, 1 + _STEPS_PER_PIECE // (1 + tree.router.depth))
+    team.cover(lambda _, a, b: walk.cover(a, b), matrix.shape[0], piece)
     return walk.out

@@ -40,13 +40,13 @@ class Problem(NamedTuple):
 class Fold(NamedTuple):
     """Row indices. A ``train`` of None is every row outside ``test``; repeats count as weights.
 
-    With ``test_counts``, each row of ``test`` has so much of its count held out, and the rest
+    With ``shares``, each row of ``test`` has only that share of its count held out, and the rest
     of it trains.
     """
 
     train: NDArray[np.intp] | None
     test: NDArray[np.intp]
-    test_counts: NDArray[np.int64] | None = None
+    shares: NDArray[np.float64] | None = None
 
 
 @dataclass(slots=True)
@@ -70,6 +70,10 @@ class Settings:
         Rate trees: coefficient of variation of the prior on the rates.
     regularize_levels : bool
         Whether the levels of a category that has many are shrunk toward each other in the search.
+    regularized : ndarray of bool or None
+        Those categories. The first tree on a table finds them, and its parts keep them.
+    first_feature : int
+        Where the features start in the whole table, if they are only a block of it.
     has_counts : bool
         Whether a row stands for as many rows as its weight, which the sizes then count.
     compat : bool
@@ -98,6 +102,8 @@ class Settings:
     feature_costs: NDArray[np.float64] | None = None
     shrink: float = 1.0
     regularize_levels: bool = False
+    regularized: NDArray[np.bool_] | None = None
+    first_feature: int = 0
     has_counts: bool = False
     compat: bool = False
     use_surrogate: int = 2

@@ -22,7 +22,8 @@ _UNITS = {"entropy": 1 / math.log(2), "rate": 2.0}
 class Targets(NamedTuple):
     """Scaled by powers of two, which is exact, so that no sum of squares leaves float64.
 
-    Classes are in their declared order, which decides ties.
+    Classes are in their declared order, which decides ties. ``one_count`` is the weight of one
+    row if the weights are counts, and otherwise 0.
     """
 
     criterion: str
@@ -31,6 +32,7 @@ class Targets(NamedTuple):
     unit: float
     y_exponent: int = 0
     weight_exponent: int = 0
+    one_count: float = 0.0
     prior: tuple[float, float] = (0.0, 0.0)
     prune_by_error: bool = False
     class_start: NDArray[np.int64] | None = None
@@ -65,7 +67,8 @@ def prepare_targets(problem: Problem, settings: Settings) -> Targets:
         weight, weight_exponent = _rescale(np.ascontiguousarray(weight), -20, 20)
     if not response.classes and criterion != "rate":
         y, y_exponent = _rescale(y, -100, 350)
-    targets = Targets(criterion, y, weight, unit, y_exponent, weight_exponent)
+    one_count = 2.0**-weight_exponent if settings.has_counts else 0.0
+    targets = Targets(criterion, y, weight, unit, y_exponent, weight_exponent, one_count)
     if response.classes:
         return _with_classes(targets, problem)
     return with_prior(targets, settings)
@@ -79,16 +82,24 @@ def _rescale(array: Floats, lowest: int, highest: int) -> tuple[Floats, int]:
         return np.ldexp(array, highest - exponent), exponent - highest
 
 
-def with_prior(
-    targets: Targets, settings: Settings, left_out: NDArray[np.bool_] | None = None
-) -> Targets:
-    """Set the events and exposure by which a rate tree shrinks toward the rate of its rows."""
+def weight_of_observation(targets: Targets, settings: Settings) -> float | None:
+    """Return the weight that counts as one observation; None if each row is one, however heavy."""
+    return targets.weight_of_one if settings.has_counts or settings.compat else None
+
+
+def with_prior(targets: Targets, settings: Settings, times: NDArray[Any] | None = None) -> Targets:
+    """Set the events and exposure by which a rate tree shrinks toward the rate of its rows.
+
+    Each row is taken so many ``times``.
+    """
     if targets.criterion != "rate" or settings.shrink == 0:
         return targets
     weight = np.ones(len(targets.y)) if targets.weight is None else targets.weight
-    weight = weight if left_out is None else weight * ~left_out
+    taken = (weight > 0) * (1.0 if times is None else times)
+    weight = weight * taken
     exposure, events = (float((weight * column).sum()) for column in targets.y.T)
-    prior = min(targets.weight_of_one / settings.shrink / settings.shrink, 1e200)
+    one = weight_of_observation(targets, settings) or weight.sum() / max(taken.sum(), 1)
+    prior = min(float(one) / settings.shrink / settings.shrink, 1e200)
     return targets._replace(prior=(prior, prior * exposure / events) if events else (0.0, 0.0))
 
 

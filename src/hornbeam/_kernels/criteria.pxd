@@ -1,12 +1,14 @@
 # The criteria. Each gives a row a mass and a value per channel, and scores a side by how far its
 # sums lie from what its mass would lead one to expect. Every search offers its candidates here.
 
+from libc.float cimport DBL_MAX
 from libc.math cimport fabs, log
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from hornbeam._kernels.lists cimport Column, add_block
 from hornbeam._kernels.structs cimport (
     AGREEMENT,
+    DEVIANCE,
     POISSON,
     SQUARES,
     Cut,
@@ -14,6 +16,7 @@ from hornbeam._kernels.structs cimport (
     Node,
     Tally,
     Worker,
+    spend,
 )
 
 
@@ -44,6 +47,9 @@ cdef struct Scan:
     double* screen   # Per channel: gain <= sum(screen * deviation**2) / (mass * other mass).
     double* missing  # The sums of the rows that miss the feature.
     double* near     # Scratch for the sums of one side.
+    Py_ssize_t shrunk  # If not 0, sums are scored by a shrunk copy so many places after them.
+    double discount  # A factor on the gains of absolute error, which has no sums to shrink.
+    double blocked   # The largest gain of a candidate that a limit ruled out.
     double floor     # A candidate that gains less can neither win nor tie.
     double noise
     bint settling    # The floor is final, and the first candidate above it is wanted.
@@ -57,7 +63,20 @@ cdef inline double noise_of(double impurity) noexcept nogil:
 
 cdef inline double tie_limit(double gain, double noise) noexcept nogil:
     """Return the least gain that is tied with this one."""
-    return gain - max(1e-10 * gain, noise)
+    return gain - max(1e-10 * min(fabs(gain), DBL_MAX), noise)
+
+
+cdef struct Total:
+    # A sum, and what rounding has lost of it (Neumaier). Plain sums of equal terms drift.
+    double value, lost
+
+
+cdef inline double accumulate(Total* total, double term) noexcept nogil:
+    """Add a term, and return the sum so far."""
+    cdef double value = total.value + term, absorbed = value - total.value
+    total.lost += (total.value - (value - absorbed)) + (term - absorbed)
+    total.value = value
+    return value + total.lost
 
 
 cdef inline void clear(double* sums, Py_ssize_t width) noexcept nogil:
@@ -147,6 +166,22 @@ cdef inline void add_rows(
         )
 
 
+cdef inline void set_total(Scan* scan, double* total) noexcept nogil:
+    cdef const Tally* tally = scan.tally
+    cdef double rate, other
+    cdef Py_ssize_t c
+    scan.total = total
+    for c in range(tally.n_channels):
+        scan.mean[c] = total[1 + c] / total[0] if total[0] > 0 else 0
+        scan.screen[c] = total[0] * (1 + tally.paired) * (c < tally.n_scored)
+        if tally.family == DEVIANCE and c < tally.n_scored:
+            # A deviance never exceeds its chi-squared statistic.
+            rate, other = tally.centre[c] + scan.mean[c], tally.centre[1] - scan.mean[c]
+            scan.screen[c] = total[0] / rate if rate > 0 else 0
+            if tally.paired and other > 0:
+                scan.screen[c] += total[0] / other
+
+
 cdef inline double divergence(double deviation, double expected) noexcept nogil:
     """Return x log(x / e) - (x - e) for x = e + deviation, without cancellation near x = e."""
     if expected + deviation <= 0:
@@ -204,7 +239,7 @@ cdef inline double weight_of(const Scan* scan, const double* side) noexcept nogi
     cdef Py_ssize_t c
     if tally.n_scored < tally.n_channels:
         return side[tally.n_channels]
-    if factor == NULL:
+    if factor == NULL or tally.family == AGREEMENT:
         return side[0]
     if tally.paired:
         second = side[1] + tally.centre[0] * side[0]
@@ -252,11 +287,18 @@ cdef inline bint is_monotonic(const Scan* scan, double left, double right) noexc
     )
 
 
-cdef inline bint keep(Scan* scan, double gain, int64_t order) noexcept nogil:
-    """Enter an admissible candidate that reaches the floor. Return whether it now leads."""
+cdef inline bint keep(Scan* scan, double gain, double lighter, int64_t order) noexcept nogil:
+    """Enter an admissible candidate whose lighter side has this mass. Return whether it leads.
+
+    Cuts of zero gain score below zero, the most even highest, so that they form no chain.
+    """
     cdef Cut* cut = scan.cut
     if scan.fit.profile != NULL:
         scan.fit.profile[order] = gain * scan.fit.unit
+        return False
+    if gain <= noise_of(scan.tally.impurity) and scan.tally.family != AGREEMENT:
+        gain = (lighter / scan.tally.total[0] - 1) * scan.tally.impurity
+    if gain < scan.floor:
         return False
     if scan.settling:
         if order >= cut.order:
@@ -271,28 +313,42 @@ cdef inline bint keep(Scan* scan, double gain, int64_t order) noexcept nogil:
     return True
 
 
-cdef inline void offer(
-    Scan* scan, const double* near, Py_ssize_t n_near, bint near_is_left, int64_t order
+cdef inline bint is_admissible(
+    const Scan* scan, const double* near, Py_ssize_t n_near
 ) noexcept nogil:
-    """Judge the candidate that divides the scan's rows into `near` and the rest."""
-    cdef double weight, left = 0, right = 0, far_mass = scan.total[0] - near[0]
-    if min(n_near, scan.n_rows - n_near) < scan.min_leaf or near[0] <= 0 or far_mass <= 0:
-        return
+    """Whether both sides are large enough, and under the Poisson criterion have events."""
+    cdef double weight
+    if min(n_near, scan.n_rows - n_near) < scan.min_leaf or not 0 < near[0] < scan.total[0]:
+        return False
     if scan.min_weight > 0:
         weight = weight_of(scan, near)
         if min(weight, weight_of(scan, scan.total) - weight) < scan.min_weight:
-            return
+            return False
+    if scan.fit.criterion == POISSON and scan.tally.family != AGREEMENT:
+        return both_sides_have_events(scan, near)
+    return True
+
+
+cdef inline int offer(
+    Scan* scan, const double* near, Py_ssize_t n_near, bint near_is_left, int64_t order
+) except -1 nogil:
+    """Judge the candidate that divides the scan's rows into `near` and the rest.
+
+    Return whether it is admissible.
+    """
+    cdef double left = 0, right = 0, far_mass = scan.total[0] - near[0]
+    spend(scan.worker, scan.tally.width)
+    if not is_admissible(scan, near, n_near):
+        return False
     if scan.monotonic:
         left = scan.tally.centre[0] + near[1] / near[0]
         right = scan.tally.centre[0] + (scan.total[1] - near[1]) / far_mass
         if not near_is_left:
             left, right = right, left
         if not is_monotonic(scan, left, right):
-            return
-    if scan.fit.criterion == POISSON and scan.tally.family != AGREEMENT:
-        if not both_sides_have_events(scan, near):
-            return
-    cdef double gain = cut_gain(scan, near)
-    if gain >= scan.floor and keep(scan, gain, order):
-        scan.cut.reverse = leans_high(scan, near, 1 if near_is_left else -1)
+            return False
+    cdef double gain = cut_gain(scan, near + scan.shrunk)
+    if gain >= scan.floor and keep(scan, gain, min(near[0], far_mass), order):
+        scan.cut.reverse = leans_high(scan, near + scan.shrunk, 1 if near_is_left else -1)
         scan.cut.middle = left / 2 + right / 2
+    return True

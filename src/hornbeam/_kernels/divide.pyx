@@ -27,7 +27,7 @@ from hornbeam._kernels.structs cimport (
     Record,
     Split,
     Tally,
-    mix,
+    seed_of_child,
     side_of_level,
 )
 from hornbeam._kernels.summary cimport new_node, summarise
@@ -302,7 +302,7 @@ cdef int open_child(
     cdef int32_t feature = node.record.splits.feature
     cdef Node* child = new_node(fit, worker, start, n_rows, node.n_segments)
     node.children[side] = child
-    child.depth, child.hint, child.seed = node.depth + 1, feature, mix(~node.seed, side)
+    child.depth, child.hint, child.seed = node.depth + 1, feature, seed_of_child(node.seed, side)
     child.allowance, child.lower, child.upper = node.allowance - fit.alpha, node.lower, node.upper
     cdef double middle
     if fit.monotonic != NULL and fit.monotonic[feature]:

@@ -10,7 +10,7 @@ from hornbeam._kernels.arrays cimport address
 from hornbeam._kernels.grow cimport Growth
 from hornbeam._kernels.memory cimport Buffer, allocate
 from hornbeam._kernels.structs cimport RATE, RIGHT, STAY, Fit, Record, Split, numbers_of
-from hornbeam._kernels.summary cimport cheapest_class
+from hornbeam._kernels.summary cimport cheapest_class, constrained_class
 
 cdef object empty = np.empty
 cdef object BOOL = np.dtype("?"), UINT8 = np.dtype("u1"), INT32 = np.dtype("i4")
@@ -54,7 +54,7 @@ cdef struct Flat:
 cdef void write_classes(const Fit* fit, const double* totals, Flat* flat) noexcept nogil:
     cdef Py_ssize_t output, c, n, cell = flat.n_nodes * fit.n_outputs
     cdef double* shares
-    cdef double total, risk = 0
+    cdef double total
     for output in range(fit.n_outputs):
         n, total = fit.class_start[output + 1] - fit.class_start[output], 0
         shares = flat.value + (cell + output) * flat.max_classes
@@ -63,27 +63,10 @@ cdef void write_classes(const Fit* fit, const double* totals, Flat* flat) noexce
             total += shares[c]
         for c in range(flat.max_classes):
             shares[c] = 0 if c >= n else shares[c] / total if total > 0 else 1.0 / n
-        flat.label[cell + output] = cheapest_class(fit, totals, n, &risk)
+        flat.label[cell + output] = cheapest_class(fit, totals, n)
         totals += n
     if fit.monotonic != NULL and fit.n_classes == 2:
-        write_constrained_shares(fit, totals[0], flat)
-
-
-cdef void write_constrained_shares(const Fit* fit, double second, Flat* flat) noexcept nogil:
-    """Turn the second class's clipped share of the mass back into probabilities and a label."""
-    cdef double* shares = flat.value + 2 * flat.n_nodes
-    second = min(max(second, 0), 1)
-    cdef double[2] totals = [1 - second, second]
-    cdef double risk = 0
-    cdef int c
-    shares[0], shares[1] = totals[0], totals[1]
-    if fit.class_factor != NULL and min(fit.class_factor[0], fit.class_factor[1]) > 0:
-        for c in range(2):
-            totals[c] /= fit.class_factor[c]
-            shares[c] = totals[c] * fit.class_scale[c]
-        shares[1] /= shares[0] + shares[1]
-        shares[0] = 1 - shares[1]
-    flat.label[flat.n_nodes] = cheapest_class(fit, totals, 2, &risk)
+        flat.label[cell] = constrained_class(fit, totals[0], flat.value + 2 * cell)
 
 
 cdef void write_node(const Fit* fit, const Record* record, Flat* flat) noexcept nogil:

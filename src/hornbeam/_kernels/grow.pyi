@@ -17,7 +17,7 @@ class Growth:
         targets: Any,
         settings: Any,
         may_lack: NDArray[np.bool_] | None,
-        n_threads: int,
+        team: Any,
         simd: int,
     ) -> Self: ...
     @property
@@ -26,6 +26,8 @@ class Growth:
     def root_risk(self) -> float: ...
     @property
     def root_weight(self) -> float: ...
+    @property
+    def root_choice(self) -> tuple[float, int] | None: ...
     def open_root(
         self,
         left_out: NDArray[np.bool_] | None,

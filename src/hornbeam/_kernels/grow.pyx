@@ -13,7 +13,7 @@ from hornbeam._kernels.divide cimport divide, drop_constant_features, keep_rows
 from hornbeam._kernels.lists cimport simd_level
 from hornbeam._kernels.memory cimport allocate
 from hornbeam._kernels.search cimport choose_split
-from hornbeam._kernels.structs cimport ABSOLUTE_ERROR, RATE, Criterion, Node, Segment, Worker
+from hornbeam._kernels.structs cimport ABSOLUTE_ERROR, RATE, Criterion, Node, Segment, Worker, spend
 from hornbeam._kernels.summary cimport free_node, new_node, summarise
 from hornbeam._kernels.team cimport Workspace
 
@@ -23,11 +23,9 @@ CRITERIA = ("squared_error", "absolute_error", "poisson", "rate", "gini", "entro
 cdef class Growth:
     """One tree in the making. `targets` is a `Targets` and `settings` a `Settings`."""
 
-    def __cinit__(
-        self, Presort presort not None, targets, settings, may_lack, int n_threads, int simd
-    ):
+    def __cinit__(self, Presort presort not None, targets, settings, may_lack, team, int simd):
         self.presort, self.arrays = presort, []
-        self.workspaces = [Workspace() for _ in range(n_threads)]
+        self.workspaces = [Workspace(team.check) for _ in range(team.size)]
         self.fit.features = presort.features
         self.fit.row_mask = (<uint32_t>1 << presort.row_bits) - 1
         self.fit.simd = max(min(simd, simd_level()), 0)
@@ -48,6 +46,7 @@ cdef class Growth:
         fit.n_outputs = 1 if fit.criterion == RATE else fit.n_targets
         fit.unit, fit.prune_by_error = targets.unit, targets.prune_by_error
         fit.prior_events, fit.prior_exposure = targets.prior
+        fit.one_count = targets.one_count
         if targets.class_start is not None:
             fit.class_start = <int64_t*>self.hold(targets.class_start, 8 * (fit.n_outputs + 1))
             fit.n_classes = fit.class_start[fit.n_outputs]
@@ -65,6 +64,14 @@ cdef class Growth:
         fit.max_cost = 1 if fit.costs == NULL else max([fit.costs[j] for j in range(n_features)])
         fit.max_depth, fit.min_leaf = settings.max_depth, max(<Py_ssize_t>settings.min_leaf, 1)
         fit.min_split = max(<Py_ssize_t>settings.min_split, 2 * fit.min_leaf)
+        fit.limits_weight = settings.min_weight_fraction > 0 or fit.one_count > 0
+        if fit.one_count:
+            # Counts are whole, so half of one leaves room for any rounding.
+            fit.min_split_weight = (fit.min_split - 0.5) * fit.one_count
+            fit.min_weight = (fit.min_leaf - 0.5) * fit.one_count if fit.min_leaf > 1 else 0
+            fit.min_leaf, fit.min_split = 1, 2
+        fit.regularized = <uint8_t*>self.hold(settings.regularized, n_features)
+        fit.first_feature = settings.first_feature
         fit.max_features, fit.random_cuts = settings.max_features, settings.random_cuts
         fit.surrogate_mode, fit.compat = settings.surrogate_mode, settings.compat
         fit.max_competitors = max(<Py_ssize_t>settings.max_competitors, 0)
@@ -81,7 +88,7 @@ cdef class Growth:
         cdef Py_ssize_t n_labels = fit.n_targets if fit.n_classes else 0
         cdef bint weighted = has_weight or fit.class_factor != NULL
         if fit.criterion == ABSOLUTE_ERROR:
-            fit.values_per_row = 2 * fit.n_outputs
+            fit.values_per_row = 3 * fit.n_outputs
         elif fit.n_classes:
             fit.values_per_row = 1 + weighted
         else:
@@ -163,6 +170,13 @@ cdef class Growth:
         """Weight of the root, once it is open."""
         return self.root.weight if self.root else None
 
+    @property
+    def root_choice(self):
+        """The score and the feature of the root's best split, made or not; None if it has none."""
+        if self.root == NULL or not self.root.n_splits:
+            return None
+        return self.root.splits.score, self.root.splits.feature
+
     def record_gains(self):
         """Return an array that will hold the gains of a lone numeric feature's cuts at the root.
 
@@ -177,7 +191,8 @@ cdef class Growth:
         """Set the limits that depend on the root's risk and weight."""
         # The slack keeps a side or a gain that is exactly at its limit from falling to rounding.
         self.fit.alpha = alpha
-        self.fit.min_weight, self.fit.min_gain = min_weight * (1 - 1e-12), min_gain * (1 - 1e-10)
+        self.fit.min_weight = max(self.fit.min_weight, min_weight * (1 - 1e-12))
+        self.fit.min_gain = min_gain * (1 - 1e-10)
 
 
 cdef inline int is_worth_splitting(const Fit* fit, Node* node, Worker* worker) except -1 nogil:
@@ -264,12 +279,16 @@ cdef class Frontier:
     cdef int replace_last(self, Worker* worker, bint split) except -1 nogil:
         """Close the last node. Children that may split take its place, the smaller on top."""
         cdef Node* node = self.nodes[self.n_nodes - 1]
+        cdef const Fit* fit = &self.growth.fit
         cdef Node* child
         cdef int k, first = 0
         self.make_room()
         self.n_rows_done += node.n_rows
+        spend(worker, node.n_cells + node.n_rows * fit.n_outputs + fit.n_classes * (
+            fit.n_classes if fit.loss != NULL else 1
+        ))
         if split:
-            divide(&self.growth.fit, node, worker)
+            divide(fit, node, worker)
         self.n_nodes -= 1
         if node.children[1] != NULL:
             first = node.children[0].n_rows < node.children[1].n_rows

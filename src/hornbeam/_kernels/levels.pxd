@@ -3,6 +3,6 @@ from hornbeam._kernels.structs cimport Cut, Segment, Split
 
 
 cdef int scan_levels(Scan* scan, const Segment* segment) except -1 nogil
-cdef int describe_levels(
+cdef double describe_levels(
     Scan* scan, const Segment* segment, const Cut* cut, Split* split
-) except -1 nogil
+) except? -1 nogil

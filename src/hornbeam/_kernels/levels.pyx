@@ -1,95 +1,47 @@
 """Find the best subset of a category's levels. Missing rows, if searched, are one more level.
 
-A cut's `order` is its place in the Gray code where all subsets are tried. Otherwise it is the
-number of an ordering of the levels, above twice the rows in the prefix that goes left.
+A cut's `order` is the number of an ordering of the levels, from 1, above twice the rows in the
+prefix that goes left. Ordering 0 stands for the search of all subsets.
 """
 
-from libc.math cimport fabs, nearbyint
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.math cimport INFINITY, fabs, nearbyint
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
-from hornbeam._kernels.criteria cimport MARGIN, add, add_rows, clear, keep, offer, side_gain
-from hornbeam._kernels.lists cimport run_stop, value_of
+from hornbeam._kernels.criteria cimport add, clear, cut_gain, keep, offer
+from hornbeam._kernels.level_sums cimport Levels, gather, scored_sums, size_of, sort_levels
+from hornbeam._kernels.lists cimport value_of
 from hornbeam._kernels.median cimport scan_medians
 from hornbeam._kernels.memory cimport carve, reserve
-from hornbeam._kernels.sort cimport argsort
 from hornbeam._kernels.structs cimport (
+    ABSOLUTE_ERROR,
     AGREEMENT,
     KEYS,
     LEFT,
-    LEVELS,
     MEDIANS,
     REORDERED,
     RIGHT,
-    SORTING,
     SQUARED_ERROR,
-    TABLE,
     Feature,
     Tally,
     mix,
+    spend,
     uniform,
 )
+from hornbeam._kernels.subsets cimport ALWAYS_EXACT, offer_subsets
 
 cdef enum:
     MAX_EXHAUSTIVE = 20
+    FEW_CHANNELS = 5  # Up to here, the bounds of a search of all subsets rule out most of them.
+    STEPS_PER_ROW = 256
     MAX_SINGLE_CHANNELS = 8
     ORDERING_SHIFT = 33
-
-
-cdef struct Levels:
-    const Segment* segment
-    Py_ssize_t n, width
-    Py_ssize_t* starts  # Into the segment's entries.
-    double* sums
-    double* keys
-    uint32_t* order
-    uint8_t* sides
-    bint exhaustive
-
-
-cdef int gather(Scan* scan, const Segment* segment, Levels* levels) except -1 nogil:
-    """Find the levels in the list, and sum each."""
-    cdef const Tally* tally = scan.tally
-    cdef Py_ssize_t k, start = 0, n = 0, width = tally.width
-    cdef Py_ssize_t room = min(scan.column.feature.n_levels, segment.n_low) + 2
-    levels.segment, levels.width = segment, width
-    levels.sums = <double*>reserve(&scan.worker.scratch[<int>LEVELS], room * (8 * width + 21))
-    levels.keys = levels.sums + room * width
-    levels.starts = <Py_ssize_t*>(levels.keys + room)
-    levels.order = <uint32_t*>(levels.starts + room)
-    levels.sides = <uint8_t*>(levels.order + room)
-    while start < segment.n_low and n < room - 2:
-        levels.starts[n] = start
-        start = run_stop(&scan.column, segment.entries, start, segment.n_low)
-        n += 1
-    levels.exhaustive = (
-        n <= MAX_EXHAUSTIVE
-        and (scan.fit.n_classes > 2 or scan.fit.n_outputs > 1)
-        and not (scan.fit.random_cuts or tally.family == MEDIANS)
-    )
-    levels.starts[n] = segment.n_low
-    if scan.n_rows > segment.n_low:
-        n += 1
-        levels.starts[n] = scan.n_rows
-    levels.n = n
-    if tally.family != MEDIANS:
-        clear(levels.sums, n * width)
-        for k in range(n):
-            add_rows(
-                tally, segment.entries + levels.starts[k], size_of(levels, k), scan.column.mask,
-                levels.sums + k * width,
-            )
-    return 0
-
-
-cdef inline Py_ssize_t size_of(const Levels* levels, Py_ssize_t k) noexcept nogil:
-    return levels.starts[k + 1] - levels.starts[k]
 
 
 cdef inline double excess(
     const Scan* scan, const Levels* levels, Py_ssize_t k, Py_ssize_t c
 ) noexcept nogil:
     """Return by how much a level's mean in one channel exceeds the node's."""
-    cdef const double* sums = levels.sums + k * levels.width
+    cdef const double* sums = scored_sums(levels, k)
     return sums[1 + c] / sums[0] - scan.mean[c] if sums[0] > 0 else 0
 
 
@@ -100,7 +52,8 @@ cdef void key_by_channel(Scan* scan, Levels* levels, Py_ssize_t c) noexcept nogi
     cdef double spread = 1 if tally.n_labels else (
         tally.total[1 + tally.n_channels + c] / tally.total[0]
     )
-    cdef double scale = (1 if scan.fit.criterion == SQUARED_ERROR else -1) * 2.0**40 / spread
+    cdef bint upward = scan.fit.criterion == SQUARED_ERROR or scan.fit.criterion == ABSOLUTE_ERROR
+    cdef double scale = (1 if upward else -1) * 2.0**40 / spread
     cdef Py_ssize_t k
     for k in range(levels.n):
         levels.keys[k] = nearbyint(excess(scan, levels, k, c) * scale) if spread > 1e-290 else 0
@@ -119,7 +72,7 @@ cdef void key_by_principal_axis(Scan* scan, Levels* levels) noexcept nogil:
         for c in range(n_channels):
             shift += axis[c] * scan.mean[c]
         for k in range(levels.n):
-            sums, levels.keys[k] = levels.sums + k * levels.width, 0
+            sums, levels.keys[k] = scored_sums(levels, k), 0
             if sums[0] > 0:
                 for c in range(n_channels):
                     levels.keys[k] += axis[c] * sums[1 + c]
@@ -129,7 +82,7 @@ cdef void key_by_principal_axis(Scan* scan, Levels* levels) noexcept nogil:
             return
         clear(axis, n_channels)
         for k in range(levels.n):
-            sums = levels.sums + k * levels.width
+            sums = scored_sums(levels, k)
             levels.keys[k] = nearbyint(levels.keys[k] / longest * 2.0**30) / 2.0**30
             for c in range(n_channels):
                 axis[c] += levels.keys[k] * (sums[1 + c] - scan.mean[c] * sums[0])
@@ -139,8 +92,8 @@ cdef int key_by_median(Scan* scan, Levels* levels) except -1 nogil:
     """Key each level by its weighted median in the first output."""
     cdef Py_ssize_t i, k, n = scan.node.n_rows
     cdef const double* y = scan.tally.values
-    cdef int32_t* level_of = <int32_t*>reserve(&scan.worker.scratch[<int>KEYS], 4 * n)
-    cdef double* to_half = levels.sums
+    cdef int32_t* level_of = <int32_t*>reserve(&scan.worker.scratch[<int>KEYS], 12 * n + 4)
+    cdef double* to_half = <double*>(level_of + n + n % 2)
     cdef int32_t rank
     for i in range(n):
         level_of[i] = -1
@@ -173,34 +126,30 @@ cdef Py_ssize_t nth_heaviest(const Scan* scan, Py_ssize_t n) noexcept nogil:
     return max(best, 0)
 
 
-cdef int sort_levels(Scan* scan, Levels* levels) except -1 nogil:
-    cdef void* spare = reserve(&scan.worker.scratch[<int>SORTING], 16 * levels.n)
-    argsort(levels.keys, levels.n, levels.order, <uint64_t*>spare)
-    return 0
-
-
 cdef int order_levels(Scan* scan, Levels* levels, Py_ssize_t ordering) except -1 nogil:
     cdef Py_ssize_t k
+    spend(scan.worker, 12 * levels.n * levels.width)
     if scan.fit.random_cuts:
         for k in range(levels.n):
             levels.keys[k] = uniform(mix(scan.node.seed, scan.feature), k + 2)
-    elif scan.tally.family == MEDIANS:
+    elif scan.tally.family == MEDIANS and not levels.scan.shrunk:
         key_by_median(scan, levels)
     elif scan.tally.n_scored == 1:
-        key_by_channel(scan, levels, 0)
-    elif ordering == 0:
-        key_by_principal_axis(scan, levels)
+        key_by_channel(levels.scan, levels, 0)
+    elif ordering == 1:
+        key_by_principal_axis(levels.scan, levels)
     else:
-        key_by_channel(scan, levels, nth_heaviest(scan, ordering - 1))
-    return sort_levels(scan, levels)
+        key_by_channel(scan, levels, nth_heaviest(scan, ordering - 2))
+    return sort_levels(levels)
 
 
-cdef void offer_prefixes(
+cdef int offer_prefixes(
     Scan* scan, const Levels* levels, int64_t ordering, Py_ssize_t only_size
-) noexcept nogil:
+) except -1 nogil:
     """Offer each prefix, summing from whichever end is lighter."""
     cdef Py_ssize_t k, n_near, n_left, first = 0, last = levels.n - 1
     cdef const double* sums
+    cdef int64_t order
     cdef int side
     for side in range(2):
         clear(scan.near, levels.width)
@@ -213,9 +162,12 @@ cdef void offer_prefixes(
             add(scan.near, scan.near, sums, levels.width)
             n_near += size_of(levels, k)
             n_left = scan.n_rows - n_near if side else n_near
+            order = ordering << ORDERING_SHIFT | 2 * n_left
             if only_size < 0 or n_left == only_size:
-                offer(scan, scan.near, n_near, side == 0, ordering << ORDERING_SHIFT | 2 * n_left)
+                if not offer(scan, scan.near, n_near, side == 0, order) and scan.near[0] > 0:
+                    scan.blocked = max(scan.blocked, cut_gain(scan, scan.near + scan.shrunk))
             first, last = first + 1 - side, last - side
+    return 0
 
 
 cdef int offer_median_prefixes(Scan* scan, const Levels* levels, Py_ssize_t only) except -1 nogil:
@@ -233,71 +185,27 @@ cdef int offer_median_prefixes(Scan* scan, const Levels* levels, Py_ssize_t only
     for i in range(n, n_rows):
         entries[i] = segment.entries[i]
     by_code.exact, scan.column.feature = True, &by_code
-    scan_medians(scan, &lined_up, 2 * only)
+    scan.discount = levels.scan.discount
+    scan_medians(scan, &lined_up, 2 * only, <int64_t>1 << ORDERING_SHIFT)
     scan.column.feature = feature
     return 0
 
 
-cdef struct Group:
-    const double* sums
-    double gain
-    Py_ssize_t n_rows
-    uint32_t members
-
-
-cdef void offer_groups(Scan* scan, const Levels* levels, Group a, Group b) noexcept nogil:
-    # The group without the last level counts as the left one.
-    if a.members >> (levels.n - 1):
-        a, b = b, a
-    cdef uint32_t order = 0, code = a.members
-    while code:
-        order ^= code
-        code >>= 1
-    if a.sums[0] <= b.sums[0]:
-        offer(scan, a.sums, a.n_rows, True, order)
-    else:
-        offer(scan, b.sums, b.n_rows, False, order)
-
-
-cdef void assign_levels(
-    Scan* scan, const Levels* levels, Py_ssize_t depth, Group a, Group b, double* stack
-) noexcept nogil:
-    """Branch and bound. Merging groups never gains, so the rest gain at most what they do apart."""
-    if depth == levels.n:
-        offer_groups(scan, levels, a, b)
-        return
-    if (a.gain + b.gain + levels.keys[depth]) * MARGIN < scan.floor:
-        return
-    cdef Py_ssize_t k = levels.order[depth], width = levels.width
-    cdef Group[2] grown = [a, b]
-    cdef int side
-    for side in range(2):
-        add(stack + side * width, grown[side].sums, levels.sums + k * width, width)
-        grown[side].sums = stack + side * width
-        grown[side].gain = side_gain(scan, grown[side].sums)
-        grown[side].n_rows += size_of(levels, k)
-        grown[side].members |= <uint32_t>1 << k
-    side = depth > 0 and grown[1].gain + a.gain > grown[0].gain + b.gain
-    assign_levels(scan, levels, depth + 1, grown[side], a if side else b, stack + 2 * width)
-    if depth > 0:
-        assign_levels(scan, levels, depth + 1, grown[1 - side], b if side else a, stack + 2 * width)
-
-
-cdef int offer_subsets(Scan* scan, Levels* levels) except -1 nogil:
-    cdef Py_ssize_t k, width = levels.width
-    cdef double* empty = <double*>reserve(
-        &scan.worker.scratch[<int>TABLE], 16 * width * (levels.n + 1)
-    )
-    cdef double apart = 0
+cdef double real_gain(const Levels* levels) noexcept nogil:
+    """Return what the levels' sides gain, or how much weight agrees with them, unshrunk."""
+    cdef const Scan* scan = levels.scan
+    cdef double[2] masses = [0, 0]
+    cdef Py_ssize_t k
     for k in range(levels.n):
-        levels.keys[k] = -side_gain(scan, levels.sums + k * width)
-    sort_levels(scan, levels)
-    for k in range(levels.n - 1, -1, -1):
-        apart += side_gain(scan, levels.sums + levels.order[k] * width)
-        levels.keys[k] = apart
-    clear(empty, width)
-    assign_levels(scan, levels, 0, Group(empty, 0, 0, 0), Group(empty, 0, 0, 0), empty + width)
-    return 0
+        masses[levels.sides[k]] += scored_sums(levels, k)[0]
+    cdef uint8_t lighter = masses[RIGHT] < masses[LEFT]
+    clear(scan.near, levels.width)
+    for k in range(levels.n):
+        if levels.sides[k] == lighter:
+            add(scan.near, scan.near, levels.sums + k * levels.width, levels.width)
+    if scan.tally.family == AGREEMENT:
+        return scan.total[0] / 2 + (1 - 2 * lighter) * (scan.near[1] - scan.total[1] / 2)
+    return cut_gain(scan, scan.near)
 
 
 cdef double follow_majorities(Scan* scan, Levels* levels) noexcept nogil:
@@ -309,11 +217,13 @@ cdef double follow_majorities(Scan* scan, Levels* levels) noexcept nogil:
     cdef uint32_t row
     cdef uint8_t tied = LEFT if scan.fit.compat and scan.node.record.splits.reverse else RIGHT
     for k in range(levels.n):
-        sums = levels.sums + k * levels.width
+        sums = scored_sums(levels, k)
         agreement += (sums[0] + fabs(sums[1])) / 2
         if fabs(sums[1]) <= 1e-12 * sums[0]:
             sums = scan.total
         levels.sides[k] = tied if fabs(sums[1]) <= 1e-12 * sums[0] else sums[1] < 0
+    if scan.shrunk:
+        agreement = min(agreement, real_gain(levels))
     if not scan.fit.compat or agreement < scan.floor:
         return agreement
     # R admits a factor only if two rows agree and two do not.
@@ -327,22 +237,35 @@ cdef double follow_majorities(Scan* scan, Levels* levels) noexcept nogil:
     return 0
 
 
+cdef bint tries_all_subsets(const Scan* scan, const Levels* levels) noexcept nogil:
+    """Whether no ordering of the levels need have the best subset, and all can be afforded."""
+    cdef Py_ssize_t n_present = levels.n - (scan.n_rows > scan.n_present)
+    if scan.fit.random_cuts:
+        return False
+    if scan.tally.family == MEDIANS:
+        return levels.n <= ALWAYS_EXACT and not scan.fit.compat
+    if scan.fit.n_classes <= 2 and scan.fit.n_outputs == 1 or n_present > MAX_EXHAUSTIVE:
+        return False
+    if levels.n <= ALWAYS_EXACT or scan.fit.compat or scan.tally.n_scored <= FEW_CHANNELS:
+        return True
+    return scan.tally.n_scored << (levels.n - 1) <= STEPS_PER_ROW * scan.n_rows
+
+
 cdef int scan_levels(Scan* scan, const Segment* segment) except -1 nogil:
     """Offer the subsets of the levels: all that can win where that is feasible."""
     cdef Levels levels
     cdef Py_ssize_t k, only_size = -1, n_orderings = 1
     cdef double agreement
-    gather(scan, segment, &levels)
-    if levels.n < 2:
+    if not gather(scan, segment, &levels):
         return 0
     if scan.tally.family == AGREEMENT:
         agreement = follow_majorities(scan, &levels)
-        if agreement >= scan.floor and keep(scan, agreement, 0):
+        if keep(scan, agreement, 0, 0):
             scan.cut.reverse = False
         return 0
-    if levels.exhaustive:
-        return offer_subsets(scan, &levels)
-    order_levels(scan, &levels, 0)
+    if tries_all_subsets(scan, &levels):
+        return offer_subsets(&levels)
+    order_levels(scan, &levels, 1)
     if scan.fit.random_cuts:
         only_size = 0
         for k in range(1 + <Py_ssize_t>(mix(scan.node.seed, scan.feature) % (levels.n - 1))):
@@ -351,23 +274,32 @@ cdef int scan_levels(Scan* scan, const Segment* segment) except -1 nogil:
         n_orderings += min(scan.tally.n_scored, <Py_ssize_t>MAX_SINGLE_CHANNELS)
     if scan.tally.family == MEDIANS:
         return offer_median_prefixes(scan, &levels, only_size)
-    for k in range(n_orderings):
-        if k:
+    scan.blocked = -INFINITY
+    for k in range(1, n_orderings + 1):
+        if k > 1:
             order_levels(scan, &levels, k)
         offer_prefixes(scan, &levels, k, only_size)
+    if levels.n > ALWAYS_EXACT or scan.fit.compat or scan.fit.random_cuts:
+        return 0
+    # The best subset is a prefix (Fisher), unless a limit rules that out or evenness decides.
+    if scan.blocked > scan.cut.gain and scan.blocked >= scan.floor or scan.floor < 0:
+        offer_subsets(&levels)
     return 0
 
 
-cdef int describe_levels(
+cdef double describe_levels(
     Scan* scan, const Segment* segment, const Cut* cut, Split* split
-) except -1 nogil:
-    """Write out which levels a cut sends where. The side with the smaller key is the left."""
+) except? -1 nogil:
+    """Write out which levels a cut sends where. The side with the smaller key is the left.
+
+    If the levels were shrunk, return the real gain.
+    """
     cdef Levels levels
     cdef Py_ssize_t k, to_fill = (cut.order & ((<int64_t>1 << ORDERING_SHIFT) - 1)) // 2
     gather(scan, segment, &levels)
     if scan.tally.family == AGREEMENT:
         follow_majorities(scan, &levels)
-    elif levels.exhaustive:
+    elif cut.order >> ORDERING_SHIFT == 0:
         for k in range(levels.n):
             levels.sides[k] = ((cut.order ^ cut.order >> 1) >> k & 1) == cut.reverse
     else:
@@ -383,4 +315,8 @@ cdef int describe_levels(
         split.levels[k] = levels.sides[k] + 2 * <int32_t>value_of(
             &scan.column, segment.entries[levels.starts[k]]
         )
-    return 0
+    if scan.tally.family == MEDIANS:
+        return split.gain / levels.scan.discount * (
+            1 if scan.fit.costs == NULL else scan.fit.costs[scan.feature]
+        )
+    return real_gain(&levels) if scan.shrunk else 0

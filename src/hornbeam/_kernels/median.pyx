@@ -5,14 +5,14 @@ the median moves by a step or so.
 """
 
 from libc.math cimport fabs
-from libc.stdint cimport uint32_t
+from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from hornbeam._kernels.criteria cimport is_monotonic, keep
-from hornbeam._kernels.lists cimport same_value
+from hornbeam._kernels.criteria cimport Total, accumulate, is_monotonic, keep
+from hornbeam._kernels.lists cimport length, same_value
 from hornbeam._kernels.memory cimport reserve
-from hornbeam._kernels.sort cimport bit_length
-from hornbeam._kernels.structs cimport COSTS, LINKS, TABLE
+from hornbeam._kernels.sort cimport argsort, bit_length
+from hornbeam._kernels.structs cimport COSTS, EXPANDED, KEYS, LINKS, STAND_INS, TABLE, spend
 
 
 cdef struct Link:
@@ -46,7 +46,7 @@ cdef void count_prefixes(const Ranks* ranks, Prefix* out, double* steps) noexcep
     cdef Link link
     cdef uint32_t rank, median = (ranks.n + 1) // 2
     cdef Py_ssize_t i
-    cdef double cost = 0
+    cdef Total cost = Total(0, 0)
     for i in range(ranks.n, 0, -1):
         rank, link = ranks.sequence[i - 1], links[median]
         if ranks.wants_medians:
@@ -59,8 +59,7 @@ cdef void count_prefixes(const Ranks* ranks, Prefix* out, double* steps) noexcep
             steps[i] = fabs(y[rank] - y[median])
         unlink(links, rank)
     for i in range(1, ranks.n + 1):
-        cost += steps[i]
-        out[i].cost += cost
+        out[i].cost += accumulate(&cost, steps[i])
         out[i].weight = i
 
 
@@ -87,7 +86,8 @@ cdef Py_ssize_t weigh_prefixes(const Ranks* ranks, Prefix* out) noexcept nogil:
     cdef const double* weights = ranks.weights
     cdef const Link* links = ranks.links
     cdef uint32_t rank, other, median = ranks.sequence[0]
-    cdef double weight, half, cost = 0, below = 0, total = 0  # `below` leaves the new row out.
+    cdef double weight, half, below = 0, total = 0  # `below` leaves the new row out.
+    cdef Total cost = Total(0, 0)
     cdef Py_ssize_t i, budget = 16 * ranks.n
     for i in range(ranks.n):
         rank = ranks.sequence[i]
@@ -96,20 +96,20 @@ cdef Py_ssize_t weigh_prefixes(const Ranks* ranks, Prefix* out) noexcept nogil:
         relink(ranks.links, rank)
         while below + weight * (rank <= median) < half and links[median].above <= ranks.n:
             other = links[median].above
-            cost += (2 * below - total) * (y[other] - y[median])
+            accumulate(&cost, (2 * below - total) * (y[other] - y[median]))
             below += weights[other] * (other != rank)
             median = other
             budget -= 1
         while below + weight * (rank <= median) - weights[median] >= half and links[median].below:
             other = links[median].below
             below -= weights[median] * (median != rank)
-            cost += (total - 2 * below) * (y[median] - y[other])
+            accumulate(&cost, (total - 2 * below) * (y[median] - y[other]))
             median = other
             budget -= 1
-        cost += weight * fabs(y[rank] - y[median])
+        out[i + 1].cost += accumulate(&cost, weight * fabs(y[rank] - y[median]))
         below += weight * (rank <= median)
         total += weight
-        out[i + 1] = Prefix(out[i + 1].cost + cost, median_at(ranks, median, below, total), total)
+        out[i + 1].median, out[i + 1].weight = median_at(ranks, median, below, total), total
         if budget < 0:
             return i + 1
     return ranks.n
@@ -149,84 +149,214 @@ cdef void finish_by_search(
         )
 
 
-cdef int cost_prefixes(
-    Scan* scan, const uint32_t* entries, Py_ssize_t step, Prefix* out
-) except -1 nogil:
-    """Describe the first 0, 1, 2, ... rows of a list of the whole node, read with this step."""
-    cdef Py_ssize_t i, output, n = scan.tally.n_rows, stride = scan.node.n_rows
+cdef struct Lineup:
+    # Entries in the order in which they join a side. The one at `gap`, unless that is negative,
+    # stands for all the rows of the common value.
+    const uint32_t* entries
+    Py_ssize_t n, step, gap
+
+
+cdef inline Lineup backward(Lineup lineup) noexcept nogil:
+    cdef Py_ssize_t last = lineup.n - 1
+    return Lineup(lineup.entries + last, lineup.n, -1, -1 if lineup.gap < 0 else last - lineup.gap)
+
+
+cdef int measure(Scan* scan, Ranks* ranks, bint weighted, Prefix* out) except -1 nogil:
+    """Add the cost of each prefix of the sequence to `out`."""
+    cdef Py_ssize_t i, n = ranks.n
     cdef double* spare = <double*>reserve(&scan.worker.scratch[<int>TABLE], 16 * (n + 1))
-    cdef Link* links = <Link*>reserve(&scan.worker.scratch[<int>LINKS], 12 * (n + 2))
-    cdef Ranks ranks = Ranks(NULL, NULL, <uint32_t*>(links + n + 2), links, n, scan.monotonic != 0)
-    memset(out, 0, sizeof(Prefix) * (n + 1))
-    for output in range(scan.fit.n_outputs):
-        ranks.y = scan.tally.values + 2 * stride * output - 1
-        ranks.weights = ranks.y + stride
-        for i in range(n):
-            ranks.sequence[i] = scan.tally.channels[
-                stride * output + (entries[i * step] & scan.column.mask)
-            ]
-        for i in range(n + 2):
-            links[i] = Link(i - 1, i + 1)
-        if not scan.tally.weighted:
-            count_prefixes(&ranks, out, spare)
-            continue
-        for i in range(n - 1, -1, -1):
-            unlink(links, ranks.sequence[i])
-        i = weigh_prefixes(&ranks, out)
-        if i < n:
-            finish_by_search(&ranks, out, i, spare)
+    spend(scan.worker, 8 * n)
+    for i in range(n + 2):
+        ranks.links[i] = Link(i - 1, i + 1)
+    if not weighted:
+        count_prefixes(ranks, out, spare)
+        return 0
+    for i in range(n - 1, -1, -1):
+        unlink(ranks.links, ranks.sequence[i])
+    i = weigh_prefixes(ranks, out)
+    if i < n:
+        finish_by_search(ranks, out, i, spare)
     return 0
 
 
-cdef void offer_prefixes(
-    Scan* scan, const Segment* segment, const Prefix* lefts, const Prefix* rights, double base,
-    bint missing_left, Py_ssize_t only_order,
+cdef int open_ranks(Scan* scan, Ranks* ranks, Py_ssize_t n) except -1 nogil:
+    ranks.links = <Link*>reserve(&scan.worker.scratch[<int>LINKS], 12 * (n + 2))
+    ranks.sequence, ranks.n = <uint32_t*>(ranks.links + n + 2), n
+    ranks.wants_medians = scan.monotonic != 0
+    return 0
+
+
+cdef inline Py_ssize_t first_reaching(
+    const double* cumulative, Py_ssize_t n, double weight
 ) noexcept nogil:
-    """Offer the cuts whose sides are `lefts[n_below]` and `rights[-n_below]`."""
-    cdef Py_ssize_t n_below, order, n = segment.n_low, joined = missing_left * segment.n_missing
+    cdef Py_ssize_t middle, start = 1
+    while start < n:
+        middle = (start + n) // 2
+        if cumulative[middle] < weight:
+            start = middle + 1
+        else:
+            n = middle
+    return start
+
+
+cdef int measure_around_gap(
+    Scan* scan, Lineup lineup, const double* y, const int32_t* rank_of, Prefix* out
+) except -1 nogil:
+    """Cost the prefixes in time that grows with the listed rows alone.
+
+    A side that has the common rows lacks at most the listed weight, so its median is within that
+    weight of the node's. Moving the common rows outside that window to its two ends lowers every
+    such side's cost by one constant, which cancels in a gain.
+    """
+    cdef Py_ssize_t i, k, rank, n_listed = lineup.n - 1, n_rows = scan.tally.n_rows
+    cdef const double* weights = y + scan.node.n_rows
+    cdef const double* cumulative = weights + scan.node.n_rows
+    cdef double* keys = <double*>reserve(&scan.worker.scratch[<int>KEYS], 28 * n_listed)
+    cdef uint32_t* order = <uint32_t*>(keys + 3 * n_listed)
+    cdef double listed = 0
+    for i in range(n_listed):
+        rank = rank_of[lineup.entries[(i + (i >= lineup.gap)) * lineup.step] & scan.column.mask]
+        keys[i] = rank
+        listed += weights[rank]
+    argsort(keys, n_listed, order, <uint64_t*>(keys + n_listed))
+    cdef double half = cumulative[n_rows] / 2, reach = listed + 1e-6 * half
+    cdef Py_ssize_t low = first_reaching(cumulative, n_rows, half - reach)
+    cdef Py_ssize_t high = first_reaching(cumulative, n_rows, half + reach)
+    cdef Py_ssize_t n_under = 0, n_over = 0
+    cdef double under = cumulative[low] - weights[low], over = cumulative[n_rows] - cumulative[high]
+    for i in range(n_listed):
+        n_under, n_over = n_under + (keys[i] < low), n_over + (keys[i] > high)
+        under -= weights[<Py_ssize_t>keys[i]] * (keys[i] < low)
+        over -= weights[<Py_ssize_t>keys[i]] * (keys[i] > high)
+
+    # In order: listed rows, the rows moved up, the window, the rows moved down, listed rows.
+    cdef Py_ssize_t n = n_under + high - low + 3 + n_over, n_common = n - n_listed, n_placed = 0
+    cdef Prefix* costs = <Prefix*>reserve(
+        &scan.worker.scratch[<int>STAND_INS], (n + 1) * (sizeof(Prefix) + 2 * sizeof(double))
+    )
+    cdef double* new_y = <double*>(costs + n + 1)
+    cdef double* new_weights = new_y + n + 1
+    cdef Ranks ranks
+    open_ranks(scan, &ranks, n)
+    ranks.y, ranks.weights, k = new_y, new_weights, 0
+    for i in range(1, n + 1):
+        rank = low + i - n_under - 2 if n_under < i <= n - n_over else <Py_ssize_t>keys[order[k]]
+        if i == n_under + 1:
+            new_y[i], new_weights[i], ranks.sequence[lineup.gap] = y[low], max(under, 0), i
+        elif i == n - n_over:
+            new_y[i], new_weights[i], ranks.sequence[lineup.gap + 1] = y[high], max(over, 0), i
+        elif k < n_listed and keys[order[k]] == rank:
+            new_y[i], new_weights[i] = y[rank], weights[rank]
+            ranks.sequence[order[k] + n_common * (order[k] >= lineup.gap)] = i
+            k += 1
+        else:
+            new_y[i], new_weights[i] = y[rank], weights[rank]
+            ranks.sequence[lineup.gap + 2 + n_placed] = i
+            n_placed += 1
+    memset(costs, 0, sizeof(Prefix) * (n + 1))
+    measure(scan, &ranks, True, costs)
+    for i in range(1, lineup.n + 1):
+        k = i + (n_common - 1) * (i > lineup.gap)
+        out[i] = Prefix(out[i].cost + costs[k].cost, costs[k].median, costs[k].weight)
+    return 0
+
+
+cdef int cost_prefixes(Scan* scan, Lineup lineup, Prefix* out) except -1 nogil:
+    """Describe the first 0, 1, 2, ... entries of a lineup of the whole node."""
+    cdef Py_ssize_t i, output, stride = scan.node.n_rows
+    cdef const int32_t* rank_of
+    cdef Ranks ranks
+    memset(out, 0, sizeof(Prefix) * (lineup.n + 1))
+    for output in range(scan.fit.n_outputs):
+        ranks.y = scan.tally.values + 3 * stride * output - 1
+        ranks.weights, rank_of = ranks.y + stride, scan.tally.channels + stride * output
+        if lineup.gap >= 0:
+            measure_around_gap(scan, lineup, ranks.y, rank_of, out)
+            continue
+        open_ranks(scan, &ranks, lineup.n)
+        for i in range(lineup.n):
+            ranks.sequence[i] = rank_of[lineup.entries[i * lineup.step] & scan.column.mask]
+        measure(scan, &ranks, scan.tally.weighted, out)
+    return 0
+
+
+cdef struct Sides:
+    # The cut after p entries of `present` has the sides `lefts[p]` and `rights[-p]`.
+    Lineup present
+    const Prefix* lefts
+    const Prefix* rights
+    double base
+    Py_ssize_t n_common, n_joined
+
+
+cdef void offer_prefixes(
+    Scan* scan, const Sides* sides, Py_ssize_t only_order, int64_t first_order
+) noexcept nogil:
+    cdef Py_ssize_t p, n_below, order, n = sides.present.n, gap = sides.present.gap
+    cdef const uint32_t* entries = sides.present.entries
     cdef const Prefix* left
     cdef const Prefix* right
     cdef double gain
-    for n_below in range(
-        max(scan.min_leaf - joined, 1), min(n, scan.n_rows - scan.min_leaf - joined) + 1
-    ):
-        left, right, order = lefts + n_below, rights - n_below, 2 * n_below + missing_left
-        gain = base - left.cost - right.cost
-        if gain < scan.floor or only_order >= 0 and order != only_order:
+    for p in range(1, n + 1):
+        left, right = sides.lefts + p, sides.rights - p
+        gain = (sides.base - left.cost - right.cost) * scan.discount
+        if gain < scan.floor:
             continue
-        if n_below < n and same_value(
-            &scan.column, segment.entries[n_below - 1], segment.entries[n_below]
-        ):
+        n_below = p + (sides.n_common - 1 if 0 <= gap < p else 0)
+        order = 2 * n_below + (sides.n_joined > 0)
+        if not scan.min_leaf <= n_below + sides.n_joined <= scan.n_rows - scan.min_leaf:
             continue
+        if only_order >= 0 and order != only_order:
+            continue
+        if p < n and p != gap and p - 1 != gap:
+            if same_value(&scan.column, entries[p - 1], entries[p]):
+                continue
         if min(left.weight, right.weight) < scan.min_weight:
             continue
         if scan.monotonic and not is_monotonic(scan, left.median, right.median):
             continue
-        if keep(scan, max(gain, 0), order):
+        if keep(scan, max(gain, 0), min(left.weight, right.weight), first_order + order):
             scan.cut.middle, scan.cut.reverse = left.median / 2 + right.median / 2, False
 
 
-cdef int scan_medians(Scan* scan, const Segment* segment, Py_ssize_t only_order) except -1 nogil:
-    """Offer every cut of an expanded list, or just the one of a given order."""
-    cdef Py_ssize_t n_present = segment.n_low, n_missing = segment.n_missing
-    cdef Py_ssize_t n = n_present + n_missing
+cdef int scan_medians(
+    Scan* scan, const Segment* segment, Py_ssize_t only_order, int64_t first_order
+) except -1 nogil:
+    """Offer every cut of a list, or just that of a given order. Orders start at `first_order`."""
+    cdef Py_ssize_t i, n_low = segment.n_low, n_missing = segment.n_missing
+    cdef Py_ssize_t n_common = scan.tally.n_rows - length(segment)
+    cdef Py_ssize_t n_present = n_low + segment.n_high + (n_common > 0), n = n_present + n_missing
+    cdef Lineup whole = Lineup(segment.entries, n, 1, -1)
+    cdef uint32_t* entries
+    if n_common:
+        entries = <uint32_t*>reserve(&scan.worker.scratch[<int>EXPANDED], 4 * n)
+        whole = Lineup(<uint32_t*>memcpy(entries, segment.entries, 4 * n_low), n, 1, n_low)
+        entries[n_low] = 0
+        for i in range(segment.n_high):
+            entries[n_present - 1 - i] = segment.entries[n_low + i]
+        memcpy(entries + n_present, segment.entries + n_present - 1, 4 * n_missing)
     cdef Prefix* lefts = <Prefix*>reserve(
         &scan.worker.scratch[<int>COSTS], (n + 1) * (2 * sizeof(Prefix) + 4)
     )
     cdef Prefix* rights = lefts + n + 1
-    cdef uint32_t* missing_first = <uint32_t*>(rights + n + 1)
-    cost_prefixes(scan, segment.entries, 1, lefts)
-    cdef double base = lefts[scan.n_rows].cost
-    if scan.n_rows == n:
-        cost_prefixes(scan, segment.entries + n - 1, -1, rights)
-        offer_prefixes(scan, segment, lefts, rights + n, base, False, only_order)
+    cdef bint joins = scan.n_rows == scan.tally.n_rows
+    cost_prefixes(scan, whole, lefts)
+    cdef Sides sides = Sides(
+        Lineup(whole.entries, n_present, 1, whole.gap), lefts, rights + n,
+        lefts[n if joins else n_present].cost, n_common, 0,
+    )
+    if joins:
+        cost_prefixes(scan, backward(whole), rights)
+        offer_prefixes(scan, &sides, only_order, first_order)
     if not n_missing:
         return 0
-    memcpy(missing_first, segment.entries + n_present, 4 * n_missing)
-    memcpy(missing_first + n_missing, segment.entries, 4 * n_present)
-    cost_prefixes(scan, missing_first + n - 1, -1, rights)
-    if scan.n_rows == n:
-        cost_prefixes(scan, missing_first, 1, lefts)
-        lefts += n_missing
-    offer_prefixes(scan, segment, lefts, rights + n_present, base, scan.n_rows == n, only_order)
+    entries = <uint32_t*>memcpy(rights + n + 1, whole.entries + n_present, 4 * n_missing)
+    memcpy(entries + n_missing, whole.entries, 4 * n_present)
+    whole = Lineup(entries, n, 1, whole.gap + n_missing if n_common else -1)
+    cost_prefixes(scan, backward(whole), rights)
+    sides.rights = rights + n_present
+    if joins:
+        cost_prefixes(scan, whole, lefts)
+        sides.lefts, sides.n_joined = lefts + n_missing, n_missing
+    offer_prefixes(scan, &sides, only_order, first_order)
     return 0

@@ -309,6 +309,11 @@ cdef class Walk:
 cdef class Router(PackedTree):
     """A tree that rows can be sent through, by many threads at once."""
 
+    @property
+    def depth(self):
+        """The most steps that a row can take."""
+        return self.routes.depth
+
     def apply(self, matrix, table=None):
         """Return the node at which each row ends, or that node's entry in `table`."""
         cdef Walk walk = Walk.__new__(Walk, self, matrix, table)

@@ -27,7 +27,6 @@ cdef struct Probe:
 
 
 cdef int start_probe(Probe* probe, const Search* search, Worker* worker) except -1 nogil
-cdef void set_total(Scan* scan, double* total) noexcept nogil
 cdef int aim_probe(Probe* probe, const Search* search, Py_ssize_t k) except -1 nogil
 cdef int run_probe(Probe* probe) except -1 nogil
 cdef double least_gain(const Probe* probe) noexcept nogil

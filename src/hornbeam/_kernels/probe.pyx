@@ -5,7 +5,7 @@ from libc.math cimport INFINITY, fabs, log, nextafter
 from libc.stdint cimport uint32_t
 from libc.stdlib cimport free
 
-from hornbeam._kernels.criteria cimport add_rows, clear
+from hornbeam._kernels.criteria cimport add_rows, clear, set_total
 from hornbeam._kernels.levels cimport scan_levels
 from hornbeam._kernels.lists cimport column_of, count_up_to, deal_segment, expand, length, nth_value
 from hornbeam._kernels.median cimport scan_medians
@@ -19,8 +19,12 @@ from hornbeam._kernels.structs cimport (
     SUMS,
     SURROGATE,
     mix,
+    spend,
     uniform,
 )
+
+cdef enum:
+    MIN_COMMON_RATIO = 16  # Below it, listing the common rows is quicker than standing in for them.
 
 
 cdef int start_probe(Probe* probe, const Search* search, Worker* worker) except -1 nogil:
@@ -29,10 +33,12 @@ cdef int start_probe(Probe* probe, const Search* search, Worker* worker) except 
     cdef Py_ssize_t i, width = search.tally.width, n_logs = search.node.n_rows + 1
     cdef bint primary = search.tally.family != AGREEMENT
     scan.fit, scan.node, scan.tally, scan.worker = fit, search.node, search.tally, worker
-    scan.min_leaf, scan.min_weight = fit.min_leaf if primary else 2, fit.min_weight * primary
-    scan.near = <double*>reserve(&worker.scratch[<int>SUMS], 40 * width)
-    scan.mean, scan.screen = scan.near + width, scan.near + 2 * width
-    scan.missing, probe.own_total = scan.near + 3 * width, scan.near + 4 * width
+    scan.min_leaf, scan.min_weight = fit.min_leaf, fit.min_weight
+    if not primary:  # A surrogate needs two rows on each side.
+        scan.min_leaf, scan.min_weight = 1 if fit.one_count else 2, 1.5 * fit.one_count
+    scan.near = <double*>reserve(&worker.scratch[<int>SUMS], 48 * width)
+    scan.mean, scan.screen = scan.near + 2 * width, scan.near + 3 * width
+    scan.missing, probe.own_total = scan.near + 4 * width, scan.near + 5 * width
     scan.total, scan.settling = NULL, False
     if scan.tally.family == DEVIANCE and scan.tally.n_labels and not scan.tally.weighted:
         if worker.n_logs < n_logs:
@@ -43,22 +49,6 @@ cdef int start_probe(Probe* probe, const Search* search, Worker* worker) except 
                 worker.x_log_x[i] = i * log(max(i, 1))
             worker.n_logs = n_logs
     return 0
-
-
-cdef void set_total(Scan* scan, double* total) noexcept nogil:
-    cdef const Tally* tally = scan.tally
-    cdef double rate, other
-    cdef Py_ssize_t c
-    scan.total = total
-    for c in range(tally.n_channels):
-        scan.mean[c] = total[1 + c] / total[0] if total[0] > 0 else 0
-        scan.screen[c] = total[0] * (1 + tally.paired) * (c < tally.n_scored)
-        if tally.family == DEVIANCE and c < tally.n_scored:
-            # A deviance never exceeds its chi-squared statistic.
-            rate, other = tally.centre[c] + scan.mean[c], tally.centre[1] - scan.mean[c]
-            scan.screen[c] = total[0] / rate if rate > 0 else 0
-            if tally.paired and other > 0:
-                scan.screen[c] += total[0] / other
 
 
 cdef int leave_out_missing(Probe* probe) except -1 nogil:
@@ -86,7 +76,10 @@ cdef int rewrite_list(Probe* probe, const Search* search) except -1 nogil:
         segment.entries = <uint32_t*>reserve(&scan.worker.scratch[<int>FILTERED], 8 * n)
         dropped.entries = segment.entries + n
         deal_segment(search.skip, &whole, segment, &dropped)
-    if scan.tally.family != MEDIANS:
+    if scan.tally.family == MEDIANS:
+        if MIN_COMMON_RATIO * length(segment) < scan.tally.n_rows:
+            return 0
+    else:
         if not scan.tally.wide or segment.n_low + segment.n_missing == scan.tally.n_rows:
             return 0
         clear(scan.near, scan.tally.width)
@@ -104,6 +97,8 @@ cdef int aim_probe(Probe* probe, const Search* search, Py_ssize_t k) except -1 n
     cdef Segment* segment = &probe.segment
     segment[0] = search.node.segments[search.drawn[k]]
     scan.feature, scan.cut = segment.feature, search.cuts + k
+    scan.shrunk, scan.discount = 0, 1
+    spend(scan.worker, length(segment) * (tally.n_labels or tally.n_channels) + tally.width)
     scan.column = column_of(fit, search.node, segment.feature)
     scan.monotonic = 0 if fit.monotonic == NULL else fit.monotonic[segment.feature]
     if search.skip != NULL or tally.wide or tally.family == MEDIANS:
@@ -151,7 +146,7 @@ cdef int run_probe(Probe* probe) except -1 nogil:
         if scan.n_present < scan.n_rows and n_below < scan.n_present:
             order += mix(mix(scan.node.seed, scan.feature), 1) & 1
     if scan.tally.family == MEDIANS:
-        return scan_medians(scan, segment, order)
+        return scan_medians(scan, segment, order, 0)
     if order >= 0:
         try_threshold(scan, segment, order // 2, order % 2)
         return 0

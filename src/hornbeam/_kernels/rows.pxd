@@ -16,4 +16,4 @@ cdef struct Run:
     Py_ssize_t block, n_blocks
 
 
-cdef void walk(Scan* scan, const Run* run, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
+cdef int walk(Scan* scan, const Run* run, Py_ssize_t start, Py_ssize_t stop) except -1 nogil

@@ -12,20 +12,20 @@ from hornbeam._kernels.lists cimport same_value
 from hornbeam._kernels.structs cimport AGREEMENT, SQUARES, Tally, Worker
 
 
-cdef void consider(Scan* scan, const Run* run, Py_ssize_t i) noexcept nogil:
+cdef int consider(Scan* scan, const Run* run, Py_ssize_t i) except -1 nogil:
     """Offer the cut after entry `i`, whose sums are in `scan.near`."""
     if i + 1 < run.n and same_value(&scan.column, run.entries[i], run.entries[i + 1]):
-        return
+        return 0
     if scan.near[0] > run.max_mass:
-        return
+        return 0
     cdef Py_ssize_t n_below = i + 1 if run.ascending else scan.n_present - i - 1
     cdef bint missing_left = scan.n_rows > scan.n_present and run.ascending == (run.n_joined > 0)
     offer(scan, scan.near, run.n_joined + i + 1, run.ascending, 2 * n_below + missing_left)
 
 
-cdef inline void walk_one_channel(
+cdef inline int walk_one_channel(
     Scan* scan, const Run* run, Py_ssize_t start, Py_ssize_t stop, bint weighted, bint agreement
-) noexcept nogil:
+) except -1 nogil:
     cdef const uint32_t* entries = run.entries
     cdef const double* values = scan.tally.values
     cdef const double* row
@@ -50,9 +50,9 @@ cdef inline void walk_one_channel(
                 floor = scan.floor
 
 
-cdef void walk_channels(
+cdef int walk_channels(
     Scan* scan, const Run* run, Py_ssize_t start, Py_ssize_t stop
-) noexcept nogil:
+) except -1 nogil:
     cdef const Tally* tally = scan.tally
     cdef const double* row
     cdef double* near = scan.near
@@ -70,10 +70,10 @@ cdef void walk_channels(
             consider(scan, run, i)
 
 
-cdef inline void walk_gini(
+cdef inline int walk_gini(
     Scan* scan, const Run* run, Py_ssize_t start, Py_ssize_t stop, bint weighted,
     Py_ssize_t n_labels,
-) noexcept nogil:
+) except -1 nogil:
     """Keep the squared deviations of all classes up to date in O(1) a row, by expanding them."""
     cdef const Tally* tally = scan.tally
     cdef const double* mean = scan.mean
@@ -114,10 +114,10 @@ cdef inline double both_sides(
     return x_log_x(worker, near, weighted) + x_log_x(worker, total - near, weighted)
 
 
-cdef inline void walk_entropy(
+cdef inline int walk_entropy(
     Scan* scan, const Run* run, Py_ssize_t start, Py_ssize_t stop, bint weighted,
     Py_ssize_t n_labels,
-) noexcept nogil:
+) except -1 nogil:
     """Keep the sum of x log x over classes and sides up to date in O(1) a row."""
     cdef const Tally* tally = scan.tally
     cdef const Worker* worker = scan.worker
@@ -147,7 +147,7 @@ cdef inline void walk_entropy(
             consider(scan, run, i)
 
 
-cdef void walk(Scan* scan, const Run* run, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+cdef int walk(Scan* scan, const Run* run, Py_ssize_t start, Py_ssize_t stop) except -1 nogil:
     """Try the cuts after entries `start:stop`. `scan.near` holds the sums before them."""
     # The constant arguments give each common case a loop of its own.
     cdef const Tally* tally = scan.tally

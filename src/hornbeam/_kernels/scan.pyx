@@ -97,9 +97,9 @@ cdef inline double bound(
     return MARGIN * ceiling_of(scan, run, before, after, True)
 
 
-cdef void search_blocks(
+cdef int search_blocks(
     Scan* scan, const Run* run, Py_ssize_t first, Py_ssize_t last
-) noexcept nogil:
+) except -1 nogil:
     """Search the most promising range first: the floor that it sets rules out the others."""
     cdef double[FAN_OUT] bounds
     cdef Py_ssize_t k, n_parts, best = 0, width = scan.tally.width
@@ -109,7 +109,7 @@ cdef void search_blocks(
         else:
             memcpy(scan.near, run.table + first * width, 8 * width)
         walk(scan, run, first * run.block, min(last * run.block, run.stop))
-        return
+        return 0
     cdef Py_ssize_t step = (last - first + FAN_OUT - 1) // FAN_OUT
     n_parts = 0
     while first + n_parts * step < last:
@@ -221,9 +221,9 @@ cdef int scan_from_both_ends(Scan* scan, const Segment* segment) except -1 nogil
     return 0
 
 
-cdef void try_threshold(
+cdef int try_threshold(
     Scan* scan, const Segment* segment, Py_ssize_t n_below, bint missing_left
-) noexcept nogil:
+) except -1 nogil:
     """Offer one cut, summing whichever side is listed and lighter."""
     cdef Py_ssize_t n, n_missing = scan.n_rows - scan.n_present
     cdef Py_ssize_t n_above = scan.n_present - n_below

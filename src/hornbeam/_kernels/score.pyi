@@ -1,17 +1,21 @@
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
 ERRORS: tuple[str, ...]
 
-def error_steps(
+def error_sums(
     error: str,
-    right: NDArray[np.int64],
+    subtree_stop: NDArray[np.int64],
     complexity: NDArray[np.float64],
     prices: NDArray[np.float64],
-    ends: NDArray[np.int64],
+    first_row: NDArray[np.int64],
     values: NDArray[np.float64],
     truth: NDArray[np.float64],
     exposure: NDArray[np.float64],
     weight: NDArray[np.float64],
+    spread_weight: NDArray[np.float64],
     unit: float,
+    check: Callable[[], object],
 ) -> NDArray[np.float64]: ...

@@ -36,52 +36,90 @@ cdef inline Py_ssize_t first_price_below(
     return start + 1
 
 
-def error_steps(
-    str error, const int64_t[::1] right, const double[::1] complexity, const double[::1] prices,
-    const int64_t[::1] ends, const double[:, :, ::1] values, const double[:, ::1] truth,
-    const double[::1] exposure, const double[::1] weight, double unit,
-):
-    """Return by how much three sums over the rows change at each of the descending prices.
+cdef struct Sums:
+    # Of rows' errors e: w e, u e and u e e, where u is w times the weight of one observation.
+    double total, spread_total, spread_squares
 
-    They are the weighted finite errors, their weighted squares, and the count of infinite errors.
+
+cdef inline void add_sums(Sums* sums, Sums more) noexcept nogil:
+    sums.total += more.total
+    sums.spread_total += more.spread_total
+    sums.spread_squares += more.spread_squares
+
+
+cdef inline void add_to_range(
+    Sums* cells, Py_ssize_t start, Py_ssize_t stop, Sums sums
+) noexcept nogil:
+    """Add to a range of the leaves of a segment tree.
+
+    Differences between neighbouring prices would be simpler, but would lose a small error that
+    follows a large one.
+    """
+    while start < stop:
+        if start % 2:
+            add_sums(cells + start, sums)
+        if stop % 2:
+            add_sums(cells + stop - 1, sums)
+        start, stop = (start + 1) // 2, stop // 2
+
+
+def error_sums(
+    str error, const int64_t[::1] subtree_stop, const double[::1] complexity,
+    const double[::1] prices, const int64_t[::1] first_row, const double[:, :, ::1] values,
+    const double[:, ::1] truth, const double[::1] exposure, const double[::1] weight,
+    const double[::1] spread_weight, double unit, check,
+):
+    """Return the `Sums` over some rows at each of the descending prices.
+
+    The rows are sorted by the node at which they end: those of node t start at `first_row[t]`.
     For the "table" error, `truth` holds classes and `values` the error that each would incur.
+    `check` is called now and then, and may raise.
     """
     cdef int kind = ERRORS.index(error)
-    cdef Py_ssize_t turn, i, k, node, reached, passed, n_prices = len(prices)
-    cdef double total, before
-    cdef bint infinite, was_infinite
-    if not len(ends) == len(truth) == len(exposure) == len(weight):
+    cdef Py_ssize_t i, k, node, part, stop, n_prices = len(prices), n_nodes = len(values), work = 0
+    cdef Py_ssize_t[2] passed
+    cdef Sums sums
+    cdef double loss
+    if not first_row[n_nodes] == len(truth) == len(exposure) == len(weight) == len(spread_weight):
         raise ValueError("The arrays of held-out rows differ in length.")
-    if not len(right) == len(complexity) == len(values):
+    if not len(subtree_stop) == len(complexity) == len(first_row) - 1 == n_nodes:
         raise ValueError("The arrays of nodes differ in length.")
-    result = np.zeros((n_prices, 3))
-    cdef double[:, ::1] steps = result
-    cdef int32_t[::1] passed_at = np.full(len(right), -1, np.int32)
-    # Rows that end near each other share most of their paths, which then stay in the cache.
-    cdef const Py_ssize_t[::1] order = np.argsort(ends, kind="stable")
+    result = np.zeros((2 * n_prices, 3))
+    cdef double[:, ::1] storage = result
+    cdef Sums* cells = <Sums*>&storage[0, 0]
+    cdef int32_t[::1] reached = np.zeros(n_nodes, np.int32)
     with nogil:
-        for turn in range(len(ends)):
-            i = order[turn]
-            node, reached, before, was_infinite = 0, 0, 0, False
-            while reached < n_prices and weight[i] > 0:
-                # The row stops at this node from the price that lets it in to the one that lets
-                # it on.
-                if passed_at[node] < 0:
-                    passed_at[node] = first_price_below(prices, reached, complexity[node])
-                passed = n_prices if node == ends[i] else passed_at[node]
-                if passed > reached:
-                    total = 0
+        node = 0
+        while node < n_nodes:
+            stop = subtree_stop[node]
+            if first_row[node] == first_row[stop] or reached[node] == n_prices:
+                node = stop
+                continue
+            # A row stops here from the price that lets it in to that which lets it on, if any does.
+            passed = [n_prices, first_price_below(prices, reached[node], complexity[node])]
+            if stop > node + 1:
+                reached[node + 1] = reached[subtree_stop[node + 1]] = passed[1]
+            for part in range(1 + (passed[1] > reached[node])):
+                sums = Sums(0, 0, 0)
+                for i in range(first_row[node + part], first_row[stop if part else node + 1]):
+                    loss = 0
                     for k in range(values.shape[1]):
                         if kind == TABLE:
-                            total += values[node, k, <int32_t>truth[i, k]]
+                            loss += values[node, k, <int32_t>truth[i, k]]
                         else:
-                            total += error_of(kind, truth[i, k], values[node, k, 0] * exposure[i])
-                    total *= unit
-                    infinite = total * total == INFINITY
-                    total = 0 if infinite else total
-                    steps[reached, 0] += weight[i] * (total - before)
-                    steps[reached, 1] += weight[i] * (total * total - before * before)
-                    steps[reached, 2] += infinite - was_infinite
-                    reached, before, was_infinite = passed, total, infinite
-                node += 1 + (right[node] - node - 1) * (ends[i] >= right[node])
-    return result
+                            loss += error_of(kind, truth[i, k], values[node, k, 0] * exposure[i])
+                    loss *= unit
+                    work += values.shape[1]
+                    add_sums(&sums, Sums(
+                        weight[i] * loss, spread_weight[i] * loss, spread_weight[i] * loss * loss
+                    ))
+                if sums.total != 0:
+                    add_to_range(cells, n_prices + reached[node], n_prices + passed[part], sums)
+            node += 1
+            if work > 4000000:
+                work = 0
+                with gil:
+                    check()
+        for i in range(2, 2 * n_prices):
+            add_sums(cells + i, cells[i // 2])
+    return result[n_prices:]

@@ -1,9 +1,10 @@
 """Search the features of a node, rank their best cuts, and record the leaders as splits."""
 
 from libc.math cimport INFINITY, NAN
-from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libc.stdint cimport UINT64_MAX, int32_t, uint8_t, uint64_t
 
-from hornbeam._kernels.criteria cimport noise_of, tie_limit
+from hornbeam._kernels.criteria cimport noise_of, set_total, tie_limit
+from hornbeam._kernels.level_sums cimport is_regularized
 from hornbeam._kernels.levels cimport describe_levels
 from hornbeam._kernels.lists cimport RowMap, map_rows
 from hornbeam._kernels.memory cimport carve, reserve
@@ -15,7 +16,6 @@ from hornbeam._kernels.probe cimport (
     describe_threshold,
     least_gain,
     run_probe,
-    set_total,
     start_probe,
 )
 from hornbeam._kernels.structs cimport (
@@ -30,12 +30,19 @@ from hornbeam._kernels.structs cimport (
     Cut,
     Split,
     mix,
+    seed_of_child,
+    tie_rank,
     uniform,
 )
 from hornbeam._kernels.team cimport share
 
 cdef enum:
     MIN_HINTED_ROWS = 128
+
+
+cdef inline double times_cost(double score, double cost) noexcept nogil:
+    """Turn a score into a gain. A negative one measures evenness, on which costs have no say."""
+    return score * cost if score > 0 else score
 
 
 cdef Py_ssize_t start_with_preview(Search* search, Worker* worker) except -1 nogil:
@@ -49,7 +56,7 @@ cdef Py_ssize_t start_with_preview(Search* search, Worker* worker) except -1 nog
     search.ceilings = <double*>(search.cuts + search.n_drawn)
     cdef double reached = preview(&probe.scan, search.drawn, search.n_drawn, search.ceilings)
     if search.n_wanted == 1 and not (fit.monotonic or fit.min_weight or fit.profile):
-        search.floor = tie_limit(reached, search.noise)
+        search.floor = tie_limit(reached, search.noise) if reached > search.noise else -INFINITY
     if search.floor > -INFINITY:
         return search.n_drawn
     for k in range(search.n_drawn):
@@ -75,27 +82,29 @@ cdef int search_part(
     cdef double floor = search.floor, perfect = INFINITY
     cdef Probe probe
     cdef Cut* cut
+    cdef uint64_t perfect_rank = UINT64_MAX  # Only a lower rank can beat a cut that leaves no risk.
     start_probe(&probe, search, worker)
     for i in range(search.n_wanted):
         leaders[i] = -INFINITY
-    if last == search.hinted == 0 and search.fit.costs == NULL and search.tally.family != AGREEMENT:
+    if last == 0 and search.fit.costs == NULL and search.tally.family != AGREEMENT:
         perfect = search.tally.impurity * (1 - 1e-14)
     i = part
-    while i < search.n_drawn and leaders[0] < perfect:
+    while i < search.n_drawn:
         k = i + search.hinted - (search.n_drawn if i + search.hinted >= search.n_drawn else 0)
         i += n_parts
-        if search.ceilings != NULL and search.ceilings[k] <= floor:
+        cut = search.cuts + k
+        if cut.rank > perfect_rank or search.ceilings != NULL and search.ceilings[k] <= floor:
             continue
         aim_probe(&probe, search, k)
-        probe.scan.floor = max(floor * probe.cost, least_gain(&probe))
+        probe.scan.floor = max(times_cost(floor, probe.cost), least_gain(&probe))
         run_probe(&probe)
-        cut = search.cuts + k
         if cut.gain == -INFINITY:
             continue
-        if search.tally.family == AGREEMENT:
-            cut.adjusted = (cut.gain - probe.majority) / (probe.cost - probe.majority)
+        if cut.gain >= perfect:
+            perfect_rank = cut.rank
         if probe.cost != 1:
-            cut.gain, cut.runner_up = cut.gain / probe.cost, cut.runner_up / probe.cost
+            cut.gain /= probe.cost if cut.gain > 0 else 1
+            cut.runner_up /= probe.cost if cut.runner_up > 0 else 1
         if cut.gain > leaders[last]:
             j = last
             while j > 0 and leaders[j - 1] < cut.gain:
@@ -107,13 +116,13 @@ cdef int search_part(
 
 
 cdef int record_leaders(const Search* search, Node* node, Worker* worker) except -1 nogil:
-    """Append the best cuts to the node's splits. Ties go to the first feature, then to `order`."""
+    """Append the best cuts to the node's splits. Ties go by `rank`, then by `order`."""
     cdef bint surrogates = search.tally.family == AGREEMENT
     cdef Cut* cuts = search.cuts
     cdef Split* split
     cdef Probe probe
-    cdef Py_ssize_t k, rank
-    cdef double top, limit
+    cdef Py_ssize_t i, k, rank
+    cdef double top, limit, real_gain
     start_probe(&probe, search, worker)
     probe.scan.settling = True
     for rank in range(search.n_wanted):
@@ -122,9 +131,10 @@ cdef int record_leaders(const Search* search, Node* node, Worker* worker) except
             top = max(top, cuts[k].gain)
         if top == -INFINITY:
             break
-        limit, k = tie_limit(top, search.noise), 0
-        while cuts[k].gain < limit:
-            k += 1
+        limit, k = tie_limit(top, search.noise), -1
+        for i in range(search.n_drawn):
+            if cuts[i].gain >= limit and (k < 0 or cuts[i].rank < cuts[k].rank):
+                k = i
         aim_probe(&probe, search, k)
         if node.record.splits == NULL:
             node.record.splits = <Split*>carve(&worker.arena, sizeof(Split) * (
@@ -132,19 +142,26 @@ cdef int record_leaders(const Search* search, Node* node, Worker* worker) except
             ))
         split = node.record.splits + node.record.n_splits
         split[0] = Split(
-            NAN, NAN, NAN, max(cuts[k].gain, 0) * (1 if surrogates else search.fit.unit),
-            cuts[k].adjusted if surrogates else 0, NULL, 0, probe.segment.feature,
-            0 if surrogates else probe.scan.n_present,
+            NAN, NAN, NAN, max(cuts[k].gain, 0), 0, cuts[k].gain * search.fit.unit, NULL, 0,
+            probe.segment.feature, 0 if surrogates else probe.scan.n_present,
             SURROGATE if surrogates else COMPETITOR if rank else PRIMARY, False, False,
         )
         if cuts[k].runner_up >= limit:
-            probe.scan.floor = max(limit * probe.cost, least_gain(&probe))
+            probe.scan.floor = max(times_cost(limit, probe.cost), least_gain(&probe))
             run_probe(&probe)
         split.reverse = cuts[k].reverse
         if probe.scan.column.feature.n_levels:
-            describe_levels(&probe.scan, &probe.segment, cuts + k, split)
+            real_gain = describe_levels(&probe.scan, &probe.segment, cuts + k, split)
+            if is_regularized(&probe.scan):
+                split.gain = real_gain / probe.cost
         else:
             describe_threshold(&probe, node.segments + search.drawn[k], cuts + k, split)
+        if surrogates:
+            split.adjusted = (
+                (split.gain * probe.cost - probe.majority) / (probe.cost - probe.majority)
+            )
+        else:
+            split.gain *= search.fit.unit
         node.record.n_splits += 1
         if split.role == PRIMARY:
             node.chosen, node.cut = search.drawn[k], cuts[k]
@@ -169,9 +186,13 @@ cdef int run_search(Search* search, Node* node, Worker* worker, Py_ssize_t n_tri
                 continue
         elif n_tried < n_segments and uniform(seed, i) * (n_segments - i) >= n_tried - n:
             continue
-        if feature == node.hint and node.n_rows >= MIN_HINTED_ROWS:
-            search.hinted = n
         search.drawn[n] = i
+        search.cuts[n].rank = i if fit.compat else tie_rank(node.seed, fit.first_feature + feature)
+        if node.n_rows < MIN_HINTED_ROWS:
+            if search.cuts[n].rank < search.cuts[search.hinted].rank:
+                search.hinted = n
+        elif feature == node.hint:
+            search.hinted = n
         search.cuts[n].gain = search.cuts[n].runner_up = -INFINITY
         n += 1
     search.n_drawn, search.n_wanted = n, min(search.n_wanted, n)
@@ -228,3 +249,13 @@ cdef int find_surrogates(const Fit* fit, Node* node, Worker* worker, Tally* side
 def least_tied(double gain, double impurity):
     """Return the least gain that is tied with this one, at a node of this weighted impurity."""
     return tie_limit(gain, noise_of(impurity))
+
+
+def rank_in_ties(uint64_t seed, Py_ssize_t feature):
+    """Return a feature's rank at the node of this seed. The lowest wins a tie."""
+    return tie_rank(seed, feature)
+
+
+def child_seed(uint64_t seed, int side):
+    """Return the seed of a node's left (0) or right (1) child."""
+    return seed_of_child(seed, side)

@@ -1,5 +1,6 @@
 # The values that the growth kernels share.
 
+from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from hornbeam._kernels.memory cimport Arena, Buffer
@@ -47,14 +48,17 @@ cdef struct Fit:
     const double* costs
     double max_cost
     const uint8_t* may_lack     # If set, only these features, or absent levels, need surrogates.
+    const uint8_t* regularized  # If set, the levels of these features are shrunk in the search.
+    Py_ssize_t first_feature    # Where these features start, if they are a block of a wider table.
+    double one_count            # The weight of one row, if weights are counts; otherwise 0.
     double* profile             # If set, receives every candidate's gain, and none is chosen.
     # The rules.
     Criterion criterion
     double unit                 # Turns the kernels' gains into reported ones.
     double prior_events, prior_exposure
     Py_ssize_t max_depth, min_split, min_leaf, max_features, max_competitors, max_surrogates
-    double min_weight, min_gain, alpha
-    bint random_cuts, surrogate_mode, prune_by_error, compat
+    double min_weight, min_split_weight, min_gain, alpha
+    bint limits_weight, random_cuts, surrogate_mode, prune_by_error, compat
     int use_surrogate, surrogate_style
     # Per row. A node owns one range of each, so that nodes can be worked on side by side.
     uint32_t* ids  # These four move with their rows. `labels` serves classes, and `y` the rest.
@@ -94,13 +98,14 @@ cdef struct Cut:
     # The best candidate of one feature.
     double gain, runner_up
     int64_t order     # Identifies the candidate; the lowest wins a tie.
+    uint64_t rank     # Of the feature; the lowest wins a tie between features.
     double middle     # Halfway between the two sides' predictions.
-    double adjusted
     bint reverse
 
 
 cdef struct Split:
     double threshold, below, above, gain, adjusted
+    double score     # What it was chosen by.
     int32_t* levels  # Ascending: twice the level's code, plus its side.
     int32_t n_levels, feature, n_rows
     uint8_t role, reverse, missing_left
@@ -136,7 +141,7 @@ cdef struct Node:
 
 cdef enum Scratch:
     CUTS, DRAWN, LEADERS, SUMS, TABLE, MOVED, FILTERED, EXPANDED, MARKS, LEVELS, KEYS, SORTING
-    REORDERED, COSTS, LINKS, N_SCRATCH
+    REORDERED, COSTS, LINKS, SIGNS, CHECKPOINTS, STAND_INS, N_SCRATCH
 
 
 cdef struct Worker:
@@ -146,6 +151,21 @@ cdef struct Worker:
     double* x_log_x  # For whole numbers below `n_logs`.
     Py_ssize_t n_logs
     void* team       # If set, a Python object whose threads share the work on large nodes.
+    void* check      # A Python callable that raises if the fit is being given up.
+    Py_ssize_t work  # Steps since that was last called.
+
+
+cdef inline int poll(Worker* worker) except -1 with gil:
+    worker.work = 0
+    PyErr_CheckSignals()
+    (<object>worker.check)()
+    return 0
+
+
+cdef inline int spend(Worker* worker, Py_ssize_t n_steps) except -1 nogil:
+    """Count steps of a few nanoseconds each, and raise every so often if Ctrl-C was pressed."""
+    worker.work += n_steps
+    return poll(worker) if worker.work > 4000000 else 0
 
 
 cdef inline double* numbers_of(const Record* record) noexcept nogil:
@@ -158,6 +178,15 @@ cdef inline uint64_t mix(uint64_t seed, uint64_t salt) noexcept nogil:
     seed = (seed ^ seed >> 30) * 0xBF58476D1CE4E5B9ULL
     seed = (seed ^ seed >> 27) * 0x94D049BB133111EBULL
     return seed ^ seed >> 31
+
+
+cdef inline uint64_t seed_of_child(uint64_t seed, int side) noexcept nogil:
+    return mix(~seed, side)
+
+
+cdef inline uint64_t tie_rank(uint64_t seed, Py_ssize_t feature) noexcept nogil:
+    """Return a feature's place in the order in which features tie at a node."""
+    return mix(seed, (<uint64_t>2 << 32) + feature)
 
 
 cdef inline double uniform(uint64_t seed, uint64_t salt) noexcept nogil:

@@ -4,7 +4,7 @@ from libc.math cimport INFINITY, fabs, log, log1p
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 
-from hornbeam._kernels.criteria cimport clear, divergence
+from hornbeam._kernels.criteria cimport Total, accumulate, clear, divergence
 from hornbeam._kernels.memory cimport allocate, carve, reserve
 from hornbeam._kernels.sort cimport argsort
 from hornbeam._kernels.structs cimport (
@@ -23,6 +23,7 @@ from hornbeam._kernels.structs cimport (
     Segment,
     Tally,
     numbers_of,
+    spend,
 )
 
 
@@ -75,12 +76,18 @@ cdef void weigh_rows(const Fit* fit, Node* node) noexcept nogil:
     tally.wide = lightest < 1e-2 * heaviest and lightest < 1e-4 * masses
 
 
-cdef inline Py_ssize_t first_counted(const Node* node) noexcept nogil:
-    cdef Py_ssize_t i = 0
-    if node.tally.weighted:
-        while i + 1 < node.n_rows and node.tally.values[i * node.tally.stride] <= 0:
-            i += 1
-    return i
+cdef inline Py_ssize_t reference_row(const Node* node) noexcept nogil:
+    """Return the row about whose target the others are summed: the first that counts.
+
+    Where masses are wide it is the heaviest, whose rounding would outweigh all the light rows.
+    """
+    cdef const double* masses = node.tally.values
+    cdef Py_ssize_t i, row = 0, stride = node.tally.stride
+    for i in range(1, node.n_rows if node.tally.weighted else 0):
+        if masses[row * stride] > 0 and not node.tally.wide:
+            break
+        row = i if masses[i * stride] > masses[row * stride] else row
+    return row
 
 
 cdef inline bint centre_numbers(
@@ -92,7 +99,7 @@ cdef inline bint centre_numbers(
     cdef double* rows = tally.values
     cdef Py_ssize_t i, stride = weighted + n_outputs, slot = weighted + output
     # Sums are taken about one of the values, so that the origin of y costs no digits.
-    cdef double value, origin = y[first_counted(node) * n_outputs]
+    cdef double value, origin = y[reference_row(node) * n_outputs]
     cdef double mass = 1, total = 0, magnitude = 0, squares = 0
     cdef double lowest = origin, highest = origin
     for i in range(node.n_rows):
@@ -102,10 +109,10 @@ cdef inline bint centre_numbers(
         total += mass * (value - origin)
         if mass > 0:
             lowest, highest = min(lowest, value), max(highest, value)
-    cdef double centre = origin + total / tally.total[0]
+    cdef double offset = total / tally.total[0], centre = origin + offset
     total = 0
     for i in range(node.n_rows):
-        value = y[i * n_outputs] - centre
+        value = y[i * n_outputs] - origin - offset if weighted else y[i * n_outputs] - centre
         if weighted:
             mass = rows[i * stride]
         rows[i * stride + slot] = mass * value
@@ -115,7 +122,7 @@ cdef inline bint centre_numbers(
     tally.centre[output], tally.total[1 + output] = centre, total
     tally.total[1 + n_outputs + output] = magnitude
     tally.impurity += max(squares - total * total / tally.total[0], 0)
-    numbers_of(node.record)[output] = centre + total / tally.total[0]
+    numbers_of(node.record)[output] = centre if weighted else centre + total / tally.total[0]
     tally.largest = max(highest - centre, centre - lowest)
     return lowest != highest
 
@@ -127,28 +134,35 @@ cdef bint centre_counts(const Fit* fit, Node* node, Py_ssize_t output) noexcept 
     cdef Py_ssize_t i, row, width = fit.n_targets
     cdef const double* counts = fit.y + (1 if timed else output)
     cdef double* out = tally.values + tally.weighted + output
-    cdef double value, expected, events = 0, total = 0, magnitude = 0, least = INFINITY
-    row = (node.start + first_counted(node)) * width
-    cdef double first_rate = counts[row] / fit.y[row] if timed else counts[row]
+    cdef double value, mass, events = 0, offset = 0, total = 0, magnitude = 0, least = INFINITY
+    row = (node.start + reference_row(node)) * width
+    cdef double origin = counts[row] / fit.y[row] if timed else counts[row]
     for i in range(node.n_rows):
         row = (node.start + i) * width
-        value = counts[row]
+        value, mass = counts[row], tally.values[i * tally.stride] if tally.weighted else 1
+        out[i * tally.stride] = (value / fit.y[row] if timed else value) - origin
+        offset += mass * out[i * tally.stride]
         if weight_at(fit, node, i) > 0:
-            varies |= (value / fit.y[row] if timed else value) != first_rate
+            varies |= out[i * tally.stride] != 0
             has_zero |= value == 0
         value *= weight_at(fit, node, i)
-        out[i * tally.stride] = value
         events += value
         least = min(least, value if value > 0 else INFINITY)
-    cdef double rate = events / tally.total[0] if varies else first_rate
+    cdef double rate = events / tally.total[0] if varies else origin
+    offset /= tally.total[0]
     for i in range(node.n_rows):
-        expected = rate * tally.values[i * tally.stride] if tally.weighted else rate
-        value = out[i * tally.stride] - expected if varies else 0
+        mass = tally.values[i * tally.stride] if tally.weighted else 1
+        if tally.wide and 0.5 * origin < rate:  # Near the heaviest row's rate, nothing is lost.
+            value = mass * (out[i * tally.stride] - offset)
+        elif varies:
+            value = weight_at(fit, node, i) * counts[(node.start + i) * width] - rate * mass
+        else:
+            value = 0
         out[i * tally.stride] = value
         total += value
         magnitude += fabs(value)
         tally.largest = max(tally.largest, fabs(value))
-        tally.impurity += divergence(value, expected)
+        tally.impurity += divergence(value, rate * mass)
     tally.centre[output], tally.total[1 + output] = rate, total
     tally.total[1 + tally.n_channels + output] = magnitude
     tally.least[output] = max(least / 2, 1e-14 * events) if has_zero and varies else -INFINITY
@@ -165,11 +179,20 @@ cdef void shrink_rate(const Fit* fit, Node* node) noexcept nogil:
     cdef Py_ssize_t i
     if fit.prior_events > 0:
         numbers[0] = (events + fit.prior_events) / (exposure + fit.prior_exposure)
-        node.record.risk += divergence(events - numbers[0] * exposure, numbers[0] * exposure)
     if tally.n_channels == 2:
         tally.total[2] = tally.total[4] = node.record.weight
         for i in range(node.n_rows):
             tally.values[3 * i + 2] = weight_at(fit, node, i)
+
+
+cdef double absolute_error(
+    const double* y, const double* weights, Py_ssize_t n, double prediction
+) noexcept nogil:
+    cdef Total error = Total(0, 0)
+    cdef Py_ssize_t i
+    for i in range(n):
+        accumulate(&error, weights[i] * fabs(y[i] - prediction))
+    return error.value + error.lost
 
 
 cdef int rank_numbers(
@@ -180,8 +203,10 @@ cdef int rank_numbers(
     cdef Py_ssize_t i, n = node.n_rows
     cdef double* keys = <double*>reserve(&worker.scratch[<int>KEYS], 12 * n)
     cdef uint32_t* order = <uint32_t*>(keys + n)
-    cdef double* y = tally.values + 2 * n * output
+    cdef double* y = tally.values + 3 * n * output
     cdef double* weights = y + n
+    cdef double* cumulative = weights + n
+    cdef double below = 0
     for i in range(n):
         keys[i] = fit.y[(node.start + i) * fit.n_outputs + output]
         if weight_at(fit, node, i) == 0:
@@ -190,19 +215,33 @@ cdef int rank_numbers(
     for i in range(n):
         tally.channels[n * output + order[i]] = i + 1
         y[i], weights[i] = keys[order[i]], weight_at(fit, node, order[i])
-    n = tally.n_rows
-    cdef double below = weights[0], half = node.record.weight / 2
-    i = 0
-    while i + 1 < n and below < half * (1 - 1e-12):
-        i += 1
         below += weights[i]
+        cumulative[i] = below
+    n = tally.n_rows
+    cdef double half = below / 2
+    i = 0
+    while i + 1 < n and cumulative[i] < half * (1 - 1e-12):
+        i += 1
     cdef double median = y[i]
-    if i + 1 < n and below <= half * (1 + 1e-12):
+    if i + 1 < n and cumulative[i] <= half * (1 + 1e-12):
         median = y[i] / 2 + y[i + 1] / 2
-    for i in range(n):
-        tally.impurity += weights[i] * fabs(y[i] - median)
-    numbers_of(node.record)[output] = median
+    tally.impurity += absolute_error(y, weights, n, median)
+    numbers_of(node.record)[output] = tally.centre[output] = median
+    spend(worker, 16 * n)
     return n > 0 and y[0] != y[n - 1]
+
+
+cdef double risk_of(const Node* node, double best, double prediction) noexcept nogil:
+    """Return the risk of a prediction that a prior or a constraint may have moved from the best."""
+    cdef const Tally* tally = &node.tally
+    cdef double mass = tally.total[0]
+    if prediction == best:
+        return tally.impurity
+    if tally.family == MEDIANS:
+        return absolute_error(tally.values, tally.values + node.n_rows, tally.n_rows, prediction)
+    if tally.family == SQUARES:
+        return tally.impurity + mass * (best - prediction) * (best - prediction)
+    return tally.impurity + divergence((best - prediction) * mass, prediction * mass)
 
 
 cdef int summarise_numbers(const Fit* fit, Node* node, Worker* worker) except -1 nogil:
@@ -212,7 +251,7 @@ cdef int summarise_numbers(const Fit* fit, Node* node, Worker* worker) except -1
     cdef Py_ssize_t output
     tally.n_scored = fit.n_outputs
     # A limit on weight needs a channel of its own where the mass is exposure.
-    tally.n_channels = fit.n_outputs + (fit.criterion == RATE and fit.min_weight > 0)
+    tally.n_channels = fit.n_outputs + (fit.criterion == RATE and fit.limits_weight)
     tally.stride, tally.width = tally.weighted + tally.n_channels, 1 + 2 * tally.n_channels
     if tally.weighted:
         weigh_rows(fit, node)
@@ -227,38 +266,72 @@ cdef int summarise_numbers(const Fit* fit, Node* node, Worker* worker) except -1
             varies = centre_numbers(fit, node, 0, 1, False)
         else:
             varies |= centre_numbers(fit, node, output, fit.n_outputs, tally.weighted)
-    node.record.risk = tally.impurity
+    cdef double best = numbers[0]
     if fit.criterion == RATE:
         shrink_rate(fit, node)
-    node.record.risk *= fit.unit
-    node.record.impurity = node.record.risk / node.record.weight
+    node.record.impurity = risk_of(node, best, numbers[0]) * fit.unit / node.record.weight
     numbers[0] = min(max(numbers[0], node.lower), node.upper)
+    node.record.risk = risk_of(node, best, numbers[0]) * fit.unit
     return varies
 
 
-cdef Py_ssize_t cheapest_class(
-    const Fit* fit, const double* totals, Py_ssize_t n_classes, double* risk
+cdef double loss_of(
+    const Fit* fit, const double* totals, Py_ssize_t n_classes, Py_ssize_t guess
 ) noexcept nogil:
-    """Return the class of least expected loss, the first on a tie, and add that loss to `risk`."""
-    cdef Py_ssize_t truth, guess, best = 0
-    cdef double cost, least = INFINITY
     cdef const double* scale = fit.class_scale
+    cdef double loss = 0
+    cdef Py_ssize_t truth
+    for truth in range(n_classes):
+        if fit.loss != NULL:
+            loss += totals[truth] * scale[truth] * fit.loss[truth * n_classes + guess]
+        elif truth != guess:
+            loss += totals[truth] * (1 if scale == NULL else scale[truth])
+    return loss
+
+
+cdef Py_ssize_t cheapest_class(
+    const Fit* fit, const double* totals, Py_ssize_t n_classes
+) noexcept nogil:
+    """Return the class of least expected loss, the first on a tie."""
+    cdef Py_ssize_t guess, best = 0
+    cdef double cost, least = INFINITY
     for guess in range(n_classes):
         if fit.loss == NULL:
-            cost = -totals[guess] * (1 if scale == NULL else scale[guess])
+            cost = -totals[guess] * (1 if fit.class_scale == NULL else fit.class_scale[guess])
         else:
-            cost = 0
-            for truth in range(n_classes):
-                cost += totals[truth] * scale[truth] * fit.loss[truth * n_classes + guess]
+            cost = loss_of(fit, totals, n_classes, guess)
         if cost + 1e-12 * fabs(cost) < least:
             least, best = cost, guess
-    if fit.loss != NULL:
-        risk[0] += least
-        return best
-    for truth in range(n_classes):
-        if truth != best:
-            risk[0] += totals[truth] * (1 if scale == NULL else scale[truth])
     return best
+
+
+cdef Py_ssize_t constrained_class(const Fit* fit, double second, double* shares) noexcept nogil:
+    """Turn the second class's clipped share of the mass back into probabilities and a label."""
+    second = min(max(second, 0), 1)
+    cdef double[2] totals = [1 - second, second]
+    cdef int c
+    shares[0], shares[1] = totals[0], totals[1]
+    if fit.class_factor != NULL and min(fit.class_factor[0], fit.class_factor[1]) > 0:
+        for c in range(2):
+            totals[c] /= fit.class_factor[c]
+            shares[c] = totals[c] * fit.class_scale[c]
+        shares[1] /= shares[0] + shares[1]
+        shares[0] = 1 - shares[1]
+    return cheapest_class(fit, totals, 2)
+
+
+cdef double clipped_risk(const Fit* fit, const Node* node, double share) noexcept nogil:
+    """Return the risk of a node whose second class has this share, but is given another."""
+    cdef const double* totals = numbers_of(node.record)
+    cdef double mass = node.tally.total[0], given = totals[2], excess = (share - given) * mass
+    cdef double[2] shares
+    if fit.prune_by_error:
+        return loss_of(fit, totals, 2, constrained_class(fit, given, shares))
+    if fit.criterion == GINI:
+        return node.record.risk + 2 * excess * (share - given)
+    return node.record.risk + fit.unit * (
+        divergence(excess, given * mass) + divergence(-excess, (1 - given) * mass)
+    )
 
 
 cdef void count_classes(const Fit* fit, Node* node) noexcept nogil:
@@ -349,13 +422,16 @@ cdef int summarise_classes(const Fit* fit, Node* node, Worker* worker) except -1
             n += mass > 0
         tally.impurity += class_impurity(tally.total + 1 + first, n - first, fit.criterion == GINI)
         if fit.prune_by_error:
-            cheapest_class(fit, totals + start, stop - start, &error)
+            c = cheapest_class(fit, totals + start, stop - start)
+            error += loss_of(fit, totals + start, stop - start, c)
     tally.n_labels, tally.n_channels, tally.n_scored, tally.width = fit.n_outputs, n, n, 1 + n
     record.risk = error / fit.n_outputs if fit.prune_by_error else tally.impurity * fit.unit
     if tally.total[0] > 0:
         record.impurity = tally.impurity * fit.unit / tally.total[0]
         mass = tally.total[n] / tally.total[0] if tally.classes[max(n, 1) - 1] == 1 else 0
         totals[fit.n_classes] = min(max(mass, node.lower), node.upper)
+        if totals[fit.n_classes] != mass:
+            record.risk = clipped_risk(fit, node, mass)
     if n <= fit.n_outputs or not node.splittable:
         return False
     if n == 2:
@@ -382,6 +458,8 @@ cdef int summarise(const Fit* fit, Node* node, Worker* worker) except -1 nogil:
     ):
         node.splittable = False
     node.allowance = min(node.allowance, node.record.risk)
-    if node.record.weight < 2 * fit.min_weight or fit.alpha > 0 and node.allowance <= fit.alpha:
+    if node.record.weight < max(2 * fit.min_weight, fit.min_split_weight):
+        node.splittable = False
+    if fit.alpha > 0 and node.allowance <= fit.alpha:
         node.splittable = False
     return 0

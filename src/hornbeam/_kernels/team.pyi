@@ -1,7 +1,11 @@
+from collections.abc import Callable
+from typing import Self
+
 from typing_extensions import disjoint_base
 
 @disjoint_base
-class Workspace: ...
+class Workspace:
+    def __new__(cls, check: Callable[[], object]) -> Self: ...
 
 @disjoint_base
 class Step:

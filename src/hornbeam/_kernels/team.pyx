@@ -12,6 +12,9 @@ cdef enum:
 cdef class Workspace:
     """The scratch of one thread, and the nodes that it has finished."""
 
+    def __cinit__(self, check):
+        self.check, self.worker.check = check, <void*>check
+
     def __dealloc__(self):
         for i in range(<int>N_SCRATCH):
             free(self.worker.scratch[i].data)
