@@ -1,32 +1,85 @@
-"""Threads that live for one call, so that nothing is left running and ``fork`` is safe."""
+"""Threads that live for one call, so that nothing is left running and ``fork`` is safe.
+
+Ctrl-C can end any step of the calling thread. So that thread waits only on plain locks, in ways
+that can be repeated, and no work depends on a thread's having started.
+"""
 
 from __future__ import annotations
 
+import math
 import os
-import threading
-import time
+import weakref
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Self, TypeVar
-
-if TYPE_CHECKING:
-    from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from queue import SimpleQueue
+from threading import Lock, Thread
+from typing import Self, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_CGROUP = Path("/sys/fs/cgroup")
+# A container's processor time and the period that it is granted for, in cgroup v2 and in v1.
+_QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])
+# After Ctrl-C inside Thread.start, only waiting tells whether there is a thread.
+_START_SECONDS = 0.5
+
 
 def usable_threads(n_threads: int | None) -> int:
-    """Resolve None to every usable core, capped by ``OMP_NUM_THREADS``."""
+    """Resolve None to every usable core, capped by the CPU quota and ``OMP_NUM_THREADS``."""
     if n_threads is not None:
         return n_threads
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    cap = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    return min(cores or 1, int(cap)) if cap.isdecimal() and int(cap) else cores or 1
+    asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    caps = (cores or 1, _cpu_quota(_CGROUP), int(asked) if asked.isdecimal() else 0)
+    return min(cap for cap in caps if cap > 0)
+
+
+@cache
+def _cpu_quota(cgroup: Path) -> int:
+    """Return the cores that a container may keep busy, or 0 if there is no limit."""
+    for names in _QUOTA_FILES:
+        with suppress(OSError, ValueError):  # No limit is "max" in v2, and -1 in v1.
+            quota, period = " ".join((cgroup / name).read_text() for name in names).split()
+            return math.ceil(int(quota) / int(period))
+    return 0
 
 
 class Stopped(Exception):
     """Ends a thread's work because another one failed or was interrupted."""
+
+
+class _Worker(Thread):
+    """Makes a team's pending calls whenever `orders` gives True. Any other order ends it."""
+
+    def __init__(self, team: Team) -> None:
+        super().__init__(name="hornbeam", daemon=True)
+        self.orders: SimpleQueue[object] = SimpleQueue()
+        self.busy = Lock()
+        # Ctrl-C can come as __exit__ is entered. The thread then ends when the team is freed.
+        self._team = weakref.ref(team, self.orders.put)
+        self._has_served, self._serving = False, Lock()
+        self._serving.acquire()
+
+    def run(self) -> None:
+        try:
+            while self.orders.get() is True and (team := self._team()):
+                with self.busy:
+                    team._help()
+                del team
+        finally:
+            self._has_served = True
+            self._serving.release()
+
+    def end(self) -> None:
+        """End an idle thread. ``join`` alone misses one that is still starting."""
+        self.orders.put(False)
+        if not self._has_served:
+            self._serving.acquire(timeout=_START_SECONDS)
+        if self.is_alive():
+            self.join()
 
 
 class Team:
@@ -36,27 +89,27 @@ class Team:
         self.size = size
         self._parent = parent
         self._stopping = False
-        self._pool: ThreadPoolExecutor | None = None
+        self._workers: list[_Worker] = []
+        self._pending: list[tuple[Callable[[int], object], int]] = []
+        self._errors: list[BaseException] = []
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        # The threads may be reading the caller's stack, so not even Ctrl-C ends this wait.
-        while self._pool is not None:
-            with suppress(KeyboardInterrupt):
-                self._pool.shutdown(cancel_futures=True)
-                self._join_strays()
-                self._pool = None
-
-    def _join_strays(self) -> None:
-        """Wait for a thread that the pool lost, as it does if Ctrl-C comes while one starts."""
-        for thread in threading.enumerate():
-            if thread.name.startswith(f"hornbeam-{id(self)}_"):
-                if not thread.is_alive():
-                    time.sleep(0.1)  # It may be about to run, though its task is cancelled.
-                if thread.is_alive():
-                    thread.join()
+        # The threads may be reading the caller's stack, so Ctrl-C is put off until they end.
+        interrupted = False
+        while self._workers:
+            try:
+                self._pending.clear()
+                self._wait()
+                self._workers[-1].end()
+                self._workers.pop()
+            except KeyboardInterrupt:
+                interrupted = True
+        self._errors.clear()  # Their tracebacks hold this team, and the data with it.
+        if interrupted:
+            raise KeyboardInterrupt
 
     def check(self) -> None:
         """Raise `Stopped` if the work is being given up. Long tasks call this now and then."""
@@ -66,39 +119,67 @@ class Team:
             self._parent.check()
 
     def run(self, task: Callable[[int], object]) -> None:
-        """Call ``task(member)`` for all members at once. No call outlasts this one."""
+        """Call ``task(member)`` once for each member. No call outlasts this one.
+
+        The caller is member 0, and then makes any call that no other thread has begun. So the
+        calls must not wait for each other.
+        """
         if self.size == 1:
             task(0)
             return
         try:
-            others = self._start_others(task)
-            self._guard(task, 0)
-            for other in others:
-                other.result()
+            if not self._workers:
+                self._start()
+            self._pending = [(task, member) for member in range(self.size - 1, 0, -1)]
+            for worker in self._workers:
+                worker.orders.put(True)
+            try:
+                task(0)
+                self._make_calls()
+                self._wait()
+            except Stopped as error:
+                self._errors.append(error)
+            if self._errors:
+                raise self._errors[0]
         except BaseException:
             self._stopping = True
             self.__exit__()
             raise
 
-    def _start_others(self, task: Callable[[int], object]) -> list[Future[None]]:
-        if self._pool is None:
-            from concurrent.futures import ThreadPoolExecutor
+    def _start(self) -> None:
+        while len(self._workers) < self.size - 1:
+            self._workers.append(_Worker(self))
+            try:
+                self._workers[-1].start()
+            except RuntimeError as error:
+                # Ctrl-C can leave a lock inside Thread.start in a state that it complains of.
+                if isinstance(error.__context__, KeyboardInterrupt) and "lock" in str(error):
+                    raise KeyboardInterrupt from None
+                # The system has no room for a thread, or Python is shutting down.
+                self._workers.pop()
+                return
 
-            self._pool = ThreadPoolExecutor(self.size - 1, f"hornbeam-{id(self)}")
-        try:
-            return [self._pool.submit(self._guard, task, i) for i in range(1, self.size)]
-        except RuntimeError as error:  # Python's way of saying that a stack did not fit.
-            raise MemoryError(f"Could not run threads ({error}); set n_jobs=1.") from error
-
-    def _guard(self, task: Callable[[int], object], member: int) -> None:
-        try:
+    def _make_calls(self) -> None:
+        while True:
+            try:
+                task, member = self._pending.pop()
+            except IndexError:
+                return
             task(member)
-        except Stopped:
-            if not self._stopping:
-                raise
-        except BaseException:
+
+    def _help(self) -> None:
+        """Make calls on another thread, and keep a failure for the caller."""
+        try:
+            self._make_calls()
+        except BaseException as error:
+            self._errors.append(error)  # Before any `Stopped` that it causes.
             self._stopping = True
-            raise
+
+    def _wait(self) -> None:
+        """Wait for the calls that have begun. A thread takes a call only while it is busy."""
+        for worker in self._workers:
+            with worker.busy:
+                pass
 
     def map(self, task: Callable[[int, Item], Result], items: Iterable[Item]) -> list[Result]:
         """Return ``task(member, item)`` for each item, dealing items to whoever is free."""
