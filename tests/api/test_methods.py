@@ -73,7 +73,7 @@ def test_accuracy_counts_an_unknown_label_as_wrong():
     assert model.score(X, y, WEIGHT) == pytest.approx(expected)
     with pytest.raises(ValueError, match="not in classes_"):
         model.residuals(X, y)
-    with pytest.raises(ValueError, match="another type"):
+    with pytest.raises(ValueError, match="none of which"):
         model.score(X, np.zeros(200, int))
     with pytest.raises(ValueError, match="y has 2 columns"):
         model.score(X, np.column_stack((y, y)))

@@ -138,7 +138,7 @@ def test_bad_choices_of_categories(choice):
         ([[1, 2], [3]], ValueError, "not a rectangular array"),
         ([[1j]], ValueError, "Complex data not supported"),
         ([[10**400]], ValueError, "too large"),
-        ([[1.5], ["?"]], TypeError, "Column 0 of X mixes"),
+        ([[1.5], [dt.date.min]], TypeError, "Column 0 of X mixes"),
         ([[1, {}]], TypeError, "Column 1 .*argument must be .* string.* number"),
     ],
 )

@@ -36,6 +36,7 @@ COLUMNS = {
         [1e3, NAN, 2e3],
     ),
     "span": (pa.array([1, None, -2], pa.duration("ms")), "duration", [1e3, NAN, -2e3]),
+    "clock": (pa.array([dt.time(1), None, dt.time(0, 0, 2)]), "duration", [36e8, NAN, 2e6]),
     "nothing": (pa.nulls(3), "number", [NAN] * 3),
     "size": (SIZES, "ordered", [2, NAN, 0]),
 }
@@ -67,7 +68,8 @@ ENCODED = np.array([column[2] for column in COLUMNS.values()]).T
 @every_library
 @pytest.mark.parametrize("n_copies", [1, 40])
 def test_every_type_in_every_library(convert, n_copies):
-    matrix, schema = encode_for_fit(convert(pa.concat_tables([TABLE] * n_copies)))
+    table = convert(pa.concat_tables([TABLE] * n_copies))
+    matrix, schema = encode_for_fit(table, needs_order=lambda position, name: True)
     np.testing.assert_array_equal(dense(matrix), np.tile(ENCODED, (n_copies, 1)))
     assert {f.name: f.kind for f in schema.features} == {n: c[1] for n, c in COLUMNS.items()}
     assert schema == encode_for_fit(TABLE)[1]
@@ -86,7 +88,9 @@ def test_a_row_alone_is_encoded_as_in_the_table(convert, row):
 def test_an_object_array_stands_for_its_frame():
     frame = TABLE.to_pandas()
     _, schema = encode_for_fit(frame)
-    np.testing.assert_array_equal(dense(encode_for_predict(frame.to_numpy(), schema)), ENCODED)
+    with pytest.warns(UserWarning, match="does not have valid feature names"):
+        matrix = encode_for_predict(frame.to_numpy(), schema)
+    np.testing.assert_array_equal(dense(matrix), ENCODED)
 
 
 @pytest.mark.parametrize("n_copies", [1, 40])
@@ -104,7 +108,7 @@ def test_an_object_array_stands_for_its_frame():
         lambda x: pa.table(
             [pa.chunked_array([pa.array([v], "str").dictionary_encode() for v in x])], ["x"]
         ),
-        lambda x: np.array(x, object)[:, None],
+        lambda x: [{"x": value} for value in x],
     ],
 )
 def test_levels_are_matched_by_label(make, n_copies):
@@ -143,7 +147,7 @@ def test_merged_values_are_refused_by_name(convert, column):
 
 
 @every_library
-@pytest.mark.parametrize("values", [[[1], [2]], [{"a": 1}], [dt.time(1)]])
+@pytest.mark.parametrize("values", [[[1], [2]], [{"a": 1}]])
 def test_an_unusable_column_is_named(convert, values):
     with pytest.raises(TypeError, match="Column 'odd' of X"):
         encode_for_fit(convert(pa.table({"odd": values})))

@@ -114,7 +114,7 @@ def test_rates():
 
 def test_survival_times_become_cumulative_hazards():
     # The hazard is 1/7 on (0, 2] and 1/6 on (2, 6], by events over time at risk.
-    y, scale = encode_survival([[1, 0], [2, 1], [4, 1], [6, 0]], 4)
+    y, scale, _ = encode_survival([[1, 0], [2, 1], [4, 1], [6, 0]], 4)
     np.testing.assert_allclose(y[:, 0], [1 / 7, 2 / 7, 2 / 7 + 2 / 6, 2 / 7 + 4 / 6])
     np.testing.assert_allclose(rescale_times(np.array([8.0]), scale), [2 / 7 + 1])
     np.testing.assert_allclose(encode_survival([[1, 0]], 1, time_scale=scale)[0], [[1 / 7, 0]])
@@ -125,14 +125,14 @@ def test_survival_weights_are_repeats_and_exposure_sums_to_events(n_rows):
     rng = np.random.default_rng(0)
     y = np.c_[rng.exponential(size=n_rows), rng.random(n_rows) < 0.7]
     counts = rng.integers(0, 3, n_rows)
-    repeated, scale = encode_survival(np.repeat(y, counts, axis=0), counts.sum())
+    repeated, scale, _ = encode_survival(np.repeat(y, counts, axis=0), counts.sum())
     np.testing.assert_allclose(encode_survival(y, n_rows, counts * 1.0)[1], scale)
     assert repeated[:, 0].sum() == pytest.approx(repeated[:, 1].sum())
 
 
 @pytest.mark.parametrize(
     ("y", "message"),
-    [([1], "two columns"), ([[0, 1]], "time"), ([[1, 2]], "status"), ([[1, 0]], "no ev")],
+    [([1], "two columns"), ([[0, 1]], "time"), ([[1, 3]], "status"), ([[1, 0]], "no ev")],
 )
 def test_bad_survival_data(y, message):
     with pytest.raises(ValueError, match=message):

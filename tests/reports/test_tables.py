@@ -100,4 +100,5 @@ def test_a_row_of_a_binned_column_is_explained():
     model = hb.DecisionTreeRegressor().fit(X, np.arange(40))
     for row in (0, 15, 39):
         assert model.explain(X.iloc[row])["node"][-1] == model.apply(X)[row]
-    assert (model.predict(X.to_numpy()) == model.predict(X)).all()
+    with pytest.warns(UserWarning, match="feature names"):
+        assert (model.predict(X.to_numpy()) == model.predict(X)).all()

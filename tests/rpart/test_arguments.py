@@ -1,11 +1,14 @@
 """The arguments of ``rpart``: R's defaults and couplings, dropped rows, and mistakes."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
 from sklearn.base import clone
+from support.csv_files import every_reader, through_csv
 
 import hornbeam as hb
 
@@ -163,4 +166,51 @@ def test_numbered_columns_are_named_by_their_numbers():
     frame = pd.DataFrame(np.arange(120).reshape(40, 3))
     fit = hb.rpart("`2` ~ .", frame)
     assert fit.feature_names_in_.tolist() == ["0", "1"]
-    np.testing.assert_array_equal(fit.predict(frame), fit.predict(frame.to_numpy()[:, :2]))
+    with pytest.warns(UserWarning, match="feature names"):
+        by_position = fit.predict(frame.to_numpy()[:, :2])
+    np.testing.assert_array_equal(fit.predict(frame), by_position)
+
+
+@every_reader
+@pytest.mark.parametrize("formula", ["s ~ n + a", "Surv(t, s) ~ n + a"])
+def test_a_file_with_markers_gives_the_fit_of_the_clean_frame(frame, reader, formula):
+    # The only marker of n is in a row that is dropped, and the rest of it is bare digits.
+    frame["n"] = (frame["t"] * 10).astype(int)
+    clean, raw = frame.astype({"s": float, "n": float}), frame.astype({"s": object, "n": object})
+    clean.loc[3, ["s", "n"]], raw.loc[3, ["s", "n"]] = np.nan, "?"
+    raw["w"] = " 1"
+    clean, raw = through_csv(clean, reader), through_csv(raw, reader)
+    expected = hb.rpart(formula, clean).summary()
+    assert "1 observation deleted" in expected
+    assert hb.rpart(formula, raw).summary() == hb.rpart(formula, raw, "w").summary() == expected
+
+
+def test_a_response_in_text(frame):
+    assert hb.rpart("s ~ a", frame.astype({"s": str})).classes_.tolist() == ["0", "1"]
+    frame["y"] = frame["y"].map("{:.1f} kg".format)
+    with pytest.raises(ValueError, match="Column 'y' of data"):
+        hb.rpart("y ~ a", frame)
+    assert hb.rpart("y ~ a", frame, method="class").n_classes_ == frame["y"].nunique()
+
+
+def test_rows_can_be_dropped_from_arrow_string_views(frame):
+    frame.loc[0, "y"] = np.nan
+    table = pa.table(frame).set_column(1, "g", pa.array(frame["g"].tolist(), pa.string_view()))
+    assert hb.rpart("y ~ a + g", table).summary() == hb.rpart("y ~ a + g", frame).summary()
+
+
+@pytest.mark.parametrize("cost", [[2, 9, 1], {"a": 2, "id": 9}])
+def test_an_identifier_is_left_out(frame, cost):
+    frame["id"] = [f"p{k}" for k in range(120)]
+    with pytest.warns(UserWarning, match="identifier, 'id'"):
+        fit = hb.rpart("y ~ a + id + g", frame, cost=cost)
+    assert fit.to_text() == hb.rpart("y ~ a + g", frame, cost=[2, 1]).to_text()
+    assert "identifiers: id" in pickle.loads(pickle.dumps(fit.prune(cp=0.1))).summary()
+    with pytest.raises(ValueError, match="Every predictor is an identifier"):
+        hb.rpart("y ~ id", frame)
+
+
+@pytest.mark.parametrize(("n_alone", "n_pairs"), [(50, 0), (60, 30)])
+def test_fewer_levels_or_lone_rows_make_no_identifier(frame, n_alone, n_pairs):
+    ids = [f"p{k}" for k in [*range(n_alone + n_pairs), *range(n_pairs)]]
+    assert hb.rpart("y ~ a + id", frame[: len(ids)].assign(id=ids)).n_features_in_ == 2

@@ -81,7 +81,7 @@ def test_every_fold_label_is_held_out():
 
 def test_probabilities_do_not_depend_on_the_unit_of_the_weights():
     fit = grow(np.ones(100), np.where(J < 79, "a", "b"), weights=np.full(100, 0.01))
-    np.testing.assert_allclose(fit.predict_proba([[1]]), [[0.79, 0.21]])
+    np.testing.assert_allclose(fit.predict_proba({"x": 1}), [[0.79, 0.21]])
 
 
 def test_held_out_predictions_heed_costs_and_leave_cp_alone():
@@ -111,14 +111,14 @@ def test_minsplit_1_is_minsplit_2():
     "x", [(1, 1 + 2**-52), (1e308, 1.5e308), (1, np.inf), (-np.inf, 1), (-np.inf, np.inf)]
 )
 def test_any_two_values_are_separated(x):
-    assert grow(x, [0, 1]).predict(np.array(x)[:, None]).tolist() == [0, 1]
+    assert grow(x, [0, 1]).predict(pd.DataFrame({"x": x})).tolist() == [0, 1]
 
 
 def test_many_levels_with_many_classes_fit_promptly():
     g = np.arange(600) % 40
     fit = grow(pd.Categorical(g), g % 3, method="class")
     assert fit.get_n_leaves() == 3
-    assert fit.score(g[:, None], g % 3) == 1
+    assert fit.score(pd.DataFrame({"x": g}), g % 3) == 1
 
 
 def test_the_default_depth_warns_and_can_be_raised():
@@ -132,7 +132,7 @@ def test_the_default_depth_warns_and_can_be_raised():
 
 def test_priors_need_to_sum_to_1_only_within_rounding():
     fit = grow([1, 1, 1], list("abc"), parms={"prior": [0.01, 0.29, 0.7]})
-    np.testing.assert_allclose(fit.predict_proba([[1]]), [[0.01, 0.29, 0.7]])
+    np.testing.assert_allclose(fit.predict_proba({"x": 1}), [[0.01, 0.29, 0.7]])
 
 
 def test_an_unknown_split_is_refused():
@@ -145,12 +145,12 @@ def test_one_class_gives_a_root_that_prints_and_predicts(n_rows):
     fit = grow(range(n_rows), ["a"] * n_rows, xval=10)
     assert f"1) root {n_rows} 0 a" in fit.to_text()
     assert f"Node number 1: {n_rows} observations" in fit.summary()
-    assert fit.predict([[3]]).tolist() == ["a"]
+    assert fit.predict({"x": 3}).tolist() == ["a"]
 
 
 def test_an_unused_last_class_does_not_break_probabilities():
     fit = grow([1, 2], pd.Categorical(["a", "b"], ["a", "b", "c"]))
-    assert fit.predict_proba([[2]]).tolist() == [[0, 1]]
+    assert fit.predict_proba({"x": 2}).tolist() == [[0, 1]]
 
 
 def test_an_infinite_response_is_refused():

@@ -31,7 +31,7 @@ def test_every_truncation_and_every_changed_byte_is_refused():
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (join_file(*split_file(FILE), version=2), "version 2.*Upgrade"),
+        (join_file(*split_file(FILE), version=3), "version 3.*Upgrade"),
         (pickle.dumps([1]), "not a hornbeam model file"),
         (FILE + b"\n", "bytes in place of"),
         (FILE[:24] + (2**60).to_bytes(8, "little") + FILE[32:], "bytes in place of"),
@@ -61,6 +61,7 @@ def test_the_error_names_the_file_and_the_fault(tmp_path, data, message):
         ("params.cv", {"$float": "1", "other": 2}),
         ("requests.fit", []),
         ("model.compat", 1),
+        ("model.response", None),
         ("model.n_dropped", -1),
         ("model.tree.risk_exponent", 2**70),
         ("model.tree.value", {"$array": ["<f8", 2**40, 1, 1]}),
@@ -126,6 +127,15 @@ def test_edited_pickles(part, name, edit):
         unpickled("rpart_class", part, name, edit)
 
 
+def test_the_entries_of_version_2_are_checked():
+    with pytest.raises(ValueError, match="event_status"):
+        unpickled("survival", "response", "event_status", lambda _: 3)
+    state = fitted("array").__getstate__()
+    state["_model"]["left_out"] = (1,)
+    with pytest.raises(ValueError, match="left_out"):
+        hb.DecisionTreeRegressor().__setstate__(state)
+
+
 def test_an_infinite_mean():
     with pytest.raises(ValueError, match="damaged"):
         unpickled("array", "tree", "value", with_item(0, np.inf))
@@ -137,7 +147,7 @@ def test_an_infinite_gain_can_be_real_and_so_is_reported():
 
 def test_a_newer_pickle():
     state = fitted("array").__getstate__()
-    state["_model"]["version"] = 2
+    state["_model"]["version"] = 3
     with pytest.raises(ValueError, match="Upgrade hornbeam"):
         hb.DecisionTreeRegressor().__setstate__(state)
 

@@ -20,6 +20,7 @@ from support.model_kinds import KINDS, answers, fitted, new_rows, plain, use_in_
 from support.samples import assert_same_tree
 
 import hornbeam as hb
+from hornbeam._views.storage.errors import VERSION
 
 Classifier, Regressor = hb.DecisionTreeClassifier, hb.DecisionTreeRegressor
 FIXTURES = Path(__file__).parent / "version1"
@@ -60,6 +61,20 @@ def test_files_of_version_1_still_load(name):
     for column, values in expected.pop("cp_table").items():
         assert_allclose(found["cp_table"][column], values, rtol=1e-9, atol=1e-14)
     assert {key: found[key] for key in expected} == expected
+
+
+def test_a_model_of_version_1_is_saved_in_the_current_version(through_file, tmp_path):
+    model, X = hb.load(FIXTURES / "survival.hornbeam"), new_rows("survival")
+    assert (model._model.left_out, model._model.response.event_status) == ((), 1)
+    assert answers(through_file(model), X) == answers(model, X)
+    assert (tmp_path / "model").read_bytes()[8] == VERSION
+
+
+def test_text_that_version_1_holds_as_a_category_stays_one():
+    # 0.1.0 fitted this on these three texts, with the targets 0, 1 and 0, and max_depth=1.
+    model = hb.load(FIXTURES / "numeric_text.hornbeam")
+    X = pd.DataFrame({"total": ["1.5", "2.5", "3.5", "2.4"]})
+    assert model.predict(X).tolist() == [0, 1, 0, 0]
 
 
 @pytest.mark.parametrize("task", engine_cases.TASKS)

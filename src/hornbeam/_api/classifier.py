@@ -143,8 +143,8 @@ class DecisionTreeClassifier(BaseDecisionTree):
         Parameters
         ----------
         X : array-like, data frame or sparse matrix of shape (n_rows, n_features)
-            A frame's columns are matched by name if the training data had names. A Dask
-            collection gives a lazy one.
+            A frame, and a dict, a Series or a list of them, is matched by name if the training
+            data had names. A Dask collection gives a lazy one.
         check_input : bool
             Accepted for scikit-learn's sake. Input is always checked.
 
@@ -185,7 +185,10 @@ class DecisionTreeClassifier(BaseDecisionTree):
             return [np.log(s) for s in shares] if isinstance(shares, list) else np.log(shares)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the share of rows whose every output is predicted right."""
+        """Return the share of rows whose every output is predicted right.
+
+        It is an error if no label of `y` is in ``classes_``.
+        """
         model = self._fitted()
         predicted = self._look_up(X, model, model.tree.label)
         right = (predicted == self._codes_of(y, len(predicted))).all(axis=1)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam._api.checks import invalid
 from hornbeam._api.folds import make_folds
 from hornbeam._api.methods.exports import Exports
 from hornbeam._api.methods.plots import Plots
@@ -15,12 +18,13 @@ from hornbeam._api.methods.pruning import Pruning
 from hornbeam._api.methods.reports import Reports
 from hornbeam._api.methods.saving import Saving
 from hornbeam._api.weights import rows_counted
-from hornbeam._data.features import encode_for_fit, encode_for_predict
+from hornbeam._data.features import encode_for_fit, warn_of_no_names
 from hornbeam._data.rates import RATE_CRITERIA
 from hornbeam._data.schema import Schema
 from hornbeam._data.tables import is_dask, refuse_dask
 from hornbeam._data.targets import encode_weights
 from hornbeam._fit.fit import fit_model
+from hornbeam._fit.markers import follow_markers
 from hornbeam._fit.model import Model, Response
 from hornbeam._fit.predict import apply, look_up
 from hornbeam._fit.problem import Problem, Settings
@@ -47,8 +51,9 @@ class BaseDecisionTree(Pruning, Reports, Plots, Exports, Saving, SklearnProtocol
         Parameters
         ----------
         X : array-like, data frame or sparse matrix of shape (n_rows, n_features)
-            NaN, None, NA and NaT are missing values; infinities are ordinary ones. A Dask
-            array or data frame is fitted on the current ``dask.distributed`` client.
+            NaN, None, NA and NaT are missing values; infinities are ordinary ones. Text that
+            holds numbers or ISO 8601 dates is read as such. A Dask array or data frame is fitted
+            on the current ``dask.distributed`` client.
         y : array-like of shape (n_rows,) or (n_rows, n_outputs)
             Targets, none of them missing or infinite.
         sample_weight : array-like of shape (n_rows,), optional
@@ -66,16 +71,24 @@ class BaseDecisionTree(Pruning, Reports, Plots, Exports, Saving, SklearnProtocol
         if is_dask(X):
             from hornbeam._dask.fit import fit_on_cluster
 
-            self._model = fit_on_cluster(self, X, y, sample_weight, groups)
+            self._model = follow_markers(fit_on_cluster(self, X, y, sample_weight, groups))
             return self
         problem, settings = self._prepare(X, y, sample_weight)
         folds = make_folds(self.cv, self.random_state, problem, X, y, groups, settings.has_counts)
-        self._model = fit_model(problem, settings, folds, self.select)
+        self._model = follow_markers(fit_model(problem, settings, folds, self.select))
         return self
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any) -> tuple[Problem, Settings]:
-        matrix, schema = encode_for_fit(X, self.categorical_features)
+        matrix, schema = encode_for_fit(X, self.categorical_features, self._needs_order)
         return self._prepare_encoded(matrix, schema, y, sample_weight)
+
+    def _needs_order(self, position: int, name: str) -> bool:
+        """Whether the order of a polars Enum counts: by R's conventions, or for a constraint."""
+        signs = self.monotonic_cst
+        if self.compat is None and signs is not None:
+            with suppress(TypeError, ValueError, LookupError):  # `_settings` reports a bad value.
+                return bool(signs[name if hasattr(signs, "items") else position])
+        return self.compat is not None
 
     def _prepare_encoded(
         self, matrix: Matrix, schema: Schema, y: Any, sample_weight: Any
@@ -104,7 +117,7 @@ class BaseDecisionTree(Pruning, Reports, Plots, Exports, Saving, SklearnProtocol
         if is_dask(X):
             return self._lazily("apply", X)
         model = self._fitted()
-        return apply(model.tree, _encode_used(X, model), self._n_threads())
+        return apply(model.tree, self._encode(X, model.tree.used_features), self._n_threads())
 
     def decision_path(self, X: Any, check_input: bool = True) -> Any:
         """Return a SciPy CSR matrix, rows by nodes, with a 1 where a row passes through a node."""
@@ -115,11 +128,16 @@ class BaseDecisionTree(Pruning, Reports, Plots, Exports, Saving, SklearnProtocol
         """Return a method's result on a Dask collection, as another that is not yet computed."""
         from hornbeam._dask.predict import predict_lazily
 
+        if self._fitted().schema.named and not hasattr(type(X), "columns"):
+            warn_of_no_names()  # Here, and not again in each task.
+            return predict_lazily(self._with(_with_names(self._model, None)), method, X)
         return predict_lazily(self, method, X)
 
     def _look_up(self, X: Any, model: Model, table: NDArray[Any]) -> NDArray[Any]:
         """Return the entry of `table` for the node at which each row ends."""
-        return look_up(model.tree, _encode_used(X, model), table, self._n_threads())
+        return look_up(
+            model.tree, self._encode(X, model.tree.used_features), table, self._n_threads()
+        )
 
     def get_depth(self) -> int:
         """Return the depth of the deepest leaf. The root is at depth 0."""
@@ -146,11 +164,18 @@ class BaseDecisionTree(Pruning, Reports, Plots, Exports, Saving, SklearnProtocol
 
     @property
     def feature_names_in_(self) -> NDArray[np.object_]:
-        """Names of the features. Defined only after a fit on named columns."""
+        """Names of the features. Defined only after a fit on named columns.
+
+        Setting it renames the features, and None makes them match by position, as SHAP needs.
+        """
         schema = self._fitted().schema
         if not schema.named:
             raise AttributeError("feature_names_in_ needs a fit on a frame with named columns.")
         return np.array(schema.names, object)
+
+    @feature_names_in_.setter
+    def feature_names_in_(self, names: Any) -> None:
+        self._model = _with_names(self._fitted(), names)
 
     @property
     def n_outputs_(self) -> int:
@@ -163,5 +188,12 @@ class BaseDecisionTree(Pruning, Reports, Plots, Exports, Saving, SklearnProtocol
         return self._max_features(self.n_features_in_)
 
 
-def _encode_used(X: Any, model: Model) -> Matrix:
-    return encode_for_predict(X, model.schema, model.tree.used_features)
+def _with_names(model: Model, names: Any) -> Model:
+    features = model.schema.features
+    if names is not None:
+        listed = list(names) if np.ndim(names) == 1 else []
+        are_text = all(isinstance(name, str) for name in listed)
+        if not (are_text and len(set(listed)) == len(listed) == len(features)):
+            raise invalid("feature_names_in_", names, f"None or {len(features)} distinct strings")
+        features = tuple(replace(f, name=str(n)) for f, n in zip(features, listed, strict=True))
+    return replace(model, schema=Schema(features, named=names is not None))

@@ -38,7 +38,8 @@ class DecisionTreeRegressor(BaseDecisionTree):
     criterion : str, default="squared_error"
         "squared_error", "absolute_error" and "poisson" are scikit-learn's.
         "rate" is rpart's Poisson method, on counts or on two columns (exposure, events).
-        "survival" is rpart's exponential method, on two columns (time, status).
+        "survival" is rpart's exponential method, on two columns (time, status), where the
+        status is 0 for censored and 1 for an event, or 1 and 2.
     shrink : float, default=1.0
         For "rate" and "survival": the coefficient of variation of a prior that draws each
         node's rate toward the root's. 0 turns the shrinkage off.
@@ -108,8 +109,10 @@ class DecisionTreeRegressor(BaseDecisionTree):
             return response, encode_rates(y, n_rows), weight
         if response.criterion == "survival":
             # R estimates the time scale without the weights.
-            y, time_scale = encode_survival(y, n_rows, weight if self.compat is None else None)
-            return Response("survival", time_scale=time_scale), y, weight
+            y, time_scale, event = encode_survival(
+                y, n_rows, weight if self.compat is None else None
+            )
+            return Response("survival", time_scale=time_scale, event_status=event), y, weight
         if response.criterion == "poisson":
             return response, encode_counts(y, n_rows, weight), weight
         return response, encode_numbers(y, n_rows)[0], weight
@@ -120,8 +123,8 @@ class DecisionTreeRegressor(BaseDecisionTree):
         Parameters
         ----------
         X : array-like, data frame or sparse matrix of shape (n_rows, n_features)
-            A frame's columns are matched by name if the training data had names. A Dask
-            collection gives a lazy one.
+            A frame, and a dict, a Series or a list of them, is matched by name if the training
+            data had names. A Dask collection gives a lazy one.
         check_input : bool
             Accepted for scikit-learn's sake. Input is always checked.
 
@@ -186,7 +189,7 @@ class DecisionTreeRegressor(BaseDecisionTree):
         if response.criterion == "rate":
             pairs = encode_rates(y, n_rows)
         elif response.criterion == "survival":
-            pairs, _ = encode_survival(y, n_rows, time_scale=response.time_scale)
+            pairs = encode_survival(y, n_rows, None, response.time_scale, response.event_status)[0]
         else:
             observed, _ = encode_numbers(y, n_rows)
             scores.check_outputs(observed.shape[1], self.n_outputs_)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import warnings
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._api.checks import invalid, is_real
+from hornbeam._api.checks import in_order, invalid, is_real
 from hornbeam._api.classifier import DecisionTreeClassifier
 from hornbeam._api.formula import Formula, parse_formula
 from hornbeam._api.regressor import DecisionTreeRegressor
@@ -21,15 +21,19 @@ from hornbeam._api.rpart_control import (
     merge_controls,
     translate,
 )
+from hornbeam._data.caller import warn
 from hornbeam._data.column import Column, to_numbers
 from hornbeam._data.limits import check_shape
+from hornbeam._data.parsing import reread, reread_numbers
 from hornbeam._data.schema import CATEGORICAL, NUMERIC
-from hornbeam._data.tables import Frame, read_columns, to_table
-from hornbeam._data.targets import encode_numbers, encode_weights
+from hornbeam._data.tables import Frame, Selection, read_columns, to_table
+from hornbeam._data.targets import encode_weights
 
 Estimator = DecisionTreeClassifier | DecisionTreeRegressor
 Rows = NDArray[np.bool_]
 
+# A category of more levels than this is an identifier if most rows are alone in theirs.
+_MOST_LEVELS = 50
 _R_NAMES = (
     "In this call of rpart, y is the left side of {!r} and X the right; priors and loss_matrix "
     "come from parms, feature_costs is cost, and cv is xval."
@@ -62,7 +66,8 @@ def rpart(
     """Fit a tree as R's ``rpart`` does, with its names, defaults and conventions.
 
     Rows that miss the response are dropped, and the reports say how many. So are rows that miss
-    every predictor, unless there are weights.
+    every predictor, unless there are weights. An identifier (a predictor of over 50 levels, with
+    most rows alone in theirs) is left out, with a warning.
 
     Parameters
     ----------
@@ -71,12 +76,13 @@ def rpart(
         backticks around unusual names. The left side may be ``cbind(exposure, events)`` or
         ``Surv(time, status)``.
     data : pandas, polars or pyarrow data frame
+        Text that holds numbers or ISO 8601 dates is read as such, in the response too.
     weights : array-like or str, optional
         One case weight per row, or the name of a column of them.
     subset : array-like of bool or str, optional
         The rows to use, or the name of a column that marks them.
     method : {"anova", "class", "poisson", "exp"}, optional
-        By default "class" for a string or categorical response, "poisson" for ``cbind``, "exp"
+        By default "class" for a response of labels, "poisson" for ``cbind``, "exp"
         for ``Surv``, and otherwise "anova".
     parms : dict, optional
         For "class": ``prior``, ``loss`` (rows are the truth), both in the order of the response's
@@ -123,25 +129,35 @@ def rpart(
     controls = merge_controls(sizes | kept | styles, control)
     frame = _frame(data)
     terms = parse_formula(formula, list(map(str, frame.labels)))
-    response = list(frame.columns(terms.response))
+    method = None if method is None else abbreviated("method", method, METHODS)
+    response = _read_response(frame, terms, method)
     method = _method(method, terms, response)
+    predictors = _read_predictors(frame, terms)
     chosen = _subset(subset, frame)
-    rows = _complete_rows(frame, terms, response, chosen, weights is not None)
+    rows = _complete_rows(frame, terms, response, predictors, chosen, weights is not None)
+    if not rows.all():
+        response = [column.take(rows) for column in response]
+        predictors = {name: column.take(rows) for name, column in predictors.items()}
+    left_out = _identifiers(predictors)
+    kept_names = [name for name in predictors if name not in left_out]
+    X = Selection([predictors[name] for name in kept_names], "X", kept_names)
+    y = Selection(response, "y", [str(frame.labels[j]) for j in terms.response])
     model = (DecisionTreeClassifier if method == "class" else DecisionTreeRegressor)(
         **translate(method, parms, controls),
         cv=_folds(controls["xval"], rows, chosen),
-        feature_costs=cost,
+        feature_costs=_costs(cost, list(predictors), kept_names),
         random_state=random_state,
         n_jobs=n_jobs,
         verbose=verbose,
     )
     weights = None if weights is None else _weights(weights, frame, rows)
     try:
-        model.fit(*_features_and_targets(frame, terms, rows), weights)
+        model.fit(X, y, weights)
     except ValueError as error:
         error.add_note(_R_NAMES.format(formula))
         raise
-    model._model = replace(model._model, n_dropped=int(np.count_nonzero(chosen & ~rows)))
+    n_dropped = int(np.count_nonzero(chosen & ~rows))
+    model._model = replace(model._model, n_dropped=n_dropped, left_out=left_out)
     if controls["maxdepth"] is None:
         _warn_if_cut_short(model)
     return model
@@ -158,12 +174,60 @@ def _frame(data: Any) -> Frame:
     return frame
 
 
-def _method(method: object, terms: Formula, response: list[Column]) -> str:
-    if method is None:
+def _read_response(frame: Frame, terms: Formula, method: str | None) -> list[Column]:
+    columns = zip(terms.response, frame.columns(terms.response), strict=True)
+    if method == "class":  # Any text will do for labels.
+        return [reread_numbers(column, in_frame=True) for _, column in columns]
+    return [reread(column, frame.describe(j), in_frame=True) for j, column in columns]
+
+
+def _read_predictors(frame: Frame, terms: Formula) -> dict[str, Column]:
+    """Read each predictor once, from all rows: those that are dropped may hold its only marker."""
+    predictors = {}
+    for j, column in zip(terms.predictors, frame.columns(terms.predictors), strict=True):
+        column = reread(column, frame.describe(j), in_frame=True)
+        predictors[str(frame.labels[j])] = column._replace(is_text=False)
+    return predictors
+
+
+def _identifiers(predictors: dict[str, Column]) -> tuple[str, ...]:
+    """Return the names of the predictors to leave out, and warn of them."""
+    left_out = tuple(name for name, column in predictors.items() if _is_identifier(column))
+    reason = (
+        f"{', '.join(map(repr, left_out))}: with over {_MOST_LEVELS} levels and most rows alone in "
+        "theirs, such a column would win every split and tell nothing about new rows."
+    )
+    if len(left_out) == len(predictors):
+        raise ValueError(f"Every predictor is an identifier, {reason} Name another predictor.")
+    if left_out:
+        warn(f"Left out as an identifier, {reason} Subtract it in the formula to silence this.")
+    return left_out
+
+
+def _is_identifier(column: Column) -> bool:
+    # To R an Enum is an ordered factor, whose thresholds cannot single out rows.
+    if column.kind != "category" or column.is_enum or len(column.labels) <= _MOST_LEVELS:
+        return False
+    counts = column.count_labels()
+    return bool(np.count_nonzero(counts) > _MOST_LEVELS and 2 * (counts == 1).sum() > counts.sum())
+
+
+def _costs(cost: Any, names: list[str], kept: list[str]) -> Any:
+    """Return ``feature_costs``: the costs of the predictors that are kept."""
+    if len(kept) == len(names) or cost is None:
+        return cost
+    if hasattr(cost, "items"):
+        cost = in_order("cost", cost, names, 1.0)
+    if np.shape(cost) != (len(names),):
+        raise invalid("cost", cost, f"one number for each of the {len(names)} predictors")
+    return np.asarray(cost)[np.isin(names, kept)]
+
+
+def _method(name: str | None, terms: Formula, response: list[Column]) -> str:
+    if name is None:
         if terms.function is None:
             return "class" if response[0].kind in CATEGORICAL else "anova"
         return "exp" if terms.function == "Surv" else "poisson"
-    name = abbreviated("method", method, METHODS)
     if name == "exp" and terms.function is None:
         raise ValueError("method='exp' needs Surv(time, status) on the left of the formula.")
     if name in ("anova", "class") and terms.function is not None:
@@ -182,6 +246,8 @@ def _per_row(name: str, value: Any, frame: Frame, kinds: tuple[str, ...], wanted
         flat = False
     else:
         columns, flat = read_columns(value, name)
+    if flat and kinds == NUMERIC:
+        columns = [reread_numbers(columns[0], in_frame=False)]
     if not flat or columns[0].kind not in kinds or len(columns[0].values) != frame.shape[0]:
         wanted = f"{wanted} for each of the {frame.shape[0]} rows of data, or such a column's name"
         raise invalid(name, value, wanted)
@@ -204,7 +270,12 @@ def _weights(weights: Any, frame: Frame, rows: Rows) -> NDArray[np.float64] | No
 
 
 def _complete_rows(
-    frame: Frame, terms: Formula, response: list[Column], chosen: Rows, weighted: bool
+    frame: Frame,
+    terms: Formula,
+    response: list[Column],
+    predictors: dict[str, Column],
+    chosen: Rows,
+    weighted: bool,
 ) -> Rows:
     """Return the chosen rows that R would keep."""
     rows = chosen.copy()
@@ -213,14 +284,13 @@ def _complete_rows(
     if not weighted:
         # To R, a row is not empty if it has a weight, or a column that the formula subtracts.
         empty = rows.copy()
-        for position in terms.predictors + terms.removed:
+        for column in predictors.values():
             if not empty.any():
                 break
-            try:
+            empty &= column.is_missing()
+        for position in terms.removed if empty.any() else ():
+            with suppress(TypeError):  # Being unusable is a reason to subtract it.
                 empty &= next(frame.columns([position])).is_missing()
-            except TypeError:
-                if position not in terms.removed:  # Being unusable is a reason to subtract it.
-                    raise
         rows &= ~empty
     if not rows.any():
         raise ValueError(
@@ -241,26 +311,12 @@ def _folds(xval: Any, rows: Rows, chosen: Rows) -> Any:
     raise invalid("xval", xval, f"a number of folds, or a label for each of the {len(rows)} rows")
 
 
-def _features_and_targets(frame: Frame, terms: Formula, rows: Rows) -> tuple[Any, Any]:
-    marked = None if rows.all() else rows
-    X = frame.part(marked, terms.predictors)
-    if terms.function is None:
-        return X, frame.part(marked, terms.response)
-    # One column at a time, since a frame cannot hold the same column twice.
-    parts = [frame.part(marked, [position]) for position in terms.response]
-    y = np.hstack([encode_numbers(part, X.shape[0])[0] for part in parts])
-    if terms.function == "Surv" and y[:, 1].max() == 2 and y[:, 1].min() >= 1:
-        y[:, 1] -= 1  # Surv also reads 1 as censored and 2 as an event.
-    return X, y
-
-
 def _warn_if_cut_short(model: Estimator) -> None:
     tree = model.tree_
     big_enough = tree.n_node_samples >= max(model.min_samples_split, 2 * model.min_samples_leaf)
     worth_it = tree.risk > max(model.cp, 0) * tree.risk[0]
     if (big_enough & worth_it & (tree.depth == DEFAULT_DEPTH)).any():
-        warnings.warn(
+        warn(
             f"The tree reached R's depth limit of {DEFAULT_DEPTH} with nodes left to split. Pass a "
-            f"larger maxdepth to grow them, or maxdepth={DEFAULT_DEPTH} to silence this.",
-            stacklevel=3,
+            f"larger maxdepth to grow them, or maxdepth={DEFAULT_DEPTH} to silence this."
         )

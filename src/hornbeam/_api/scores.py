@@ -9,6 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam._data.labels import plain_labels
+from hornbeam._data.matching import find_levels
+from hornbeam._data.schema import Feature
 from hornbeam._fit.model import Model
 
 Floats = NDArray[np.float64]
@@ -30,18 +33,15 @@ def check_outputs(n_given: int, n_fitted: int) -> None:
 
 
 def match_labels(labels: NDArray[Any], known: NDArray[Any]) -> NDArray[np.intp]:
-    """Return each label's index in `known`, or -1."""
-    if labels.dtype.kind == known.dtype.kind and known.dtype.kind in "mM":
-        unit = np.promote_types(labels.dtype, known.dtype)
-        labels, known = labels.astype(unit), known.astype(unit)
-    given, fitted = labels.tolist(), known.tolist()
-    if isinstance(given[0], str) != isinstance(fitted[0], str):
+    """Return each label's index in `known`, or -1, by the rules for levels. Some must be known."""
+    given, fitted = plain_labels(list(labels)), plain_labels(list(known))
+    codes = find_levels(given, Feature("y", "category", tuple(fitted)))
+    if codes.max() < 0:
         raise ValueError(
-            f"y has the labels {brief(given)}, of another type than the model's {brief(fitted)}; "
-            "convert them."
+            f"y has the labels {brief(given)}, none of which is among the model's classes "
+            f"{brief(fitted)}; spell them as they were at fit."
         )
-    index = {label: code for code, label in enumerate(fitted)}
-    return np.array([index.get(label, -1) for label in given], np.intp)
+    return codes
 
 
 def mean(values: NDArray[Any], weight: Floats | None) -> float:

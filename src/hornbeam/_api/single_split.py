@@ -12,6 +12,7 @@ from hornbeam._api import classifier, regressor
 from hornbeam._api.checks import invalid, is_real, one_of
 from hornbeam._data.decoding import decode_thresholds
 from hornbeam._data.features import encode_for_predict, encode_vector
+from hornbeam._data.parsing import reread_numbers
 from hornbeam._data.schema import CATEGORICAL, NUMERIC, Feature, Schema
 from hornbeam._data.tables import read_columns
 from hornbeam._fit.fit import fit_model
@@ -64,16 +65,17 @@ def best_split(
     Parameters
     ----------
     x : array-like or series of shape (n_rows,)
-        Numbers, dates, durations or categories. Missing rows are tried on each side.
+        Numbers, dates, durations or categories, read as ``fit`` reads a column. Missing rows
+        are tried on each side.
     y : array-like
         Targets, as for ``fit``.
     criterion : str, optional
-        Any criterion of either estimator. By default "gini" for strings, categoricals and
-        booleans, and "squared_error" for numbers.
+        Any criterion of either estimator. By default "gini" for labels and booleans, and
+        "squared_error" for numbers.
     sample_weight : array-like of shape (n_rows,), optional
     min_samples_leaf : int or float, default=1
     categorical : bool, default=False
-        Whether to take numbers as unordered levels.
+        Whether to take the values as unordered levels, whatever they are.
 
     Returns
     -------
@@ -86,7 +88,13 @@ def best_split(
     >>> split.threshold, split.gain
     (2.5, 100.0)
     """
-    problem, settings = _prepare(x, y, criterion, sample_weight, min_samples_leaf, categorical)
+    problem, settings = _prepare(
+        encode_vector(x, "x", categorical, needs_order=False),
+        y,
+        criterion,
+        sample_weight,
+        min_samples_leaf,
+    )
     tree, feature = fit_model(problem, settings).tree, problem.schema.features[0]
     if tree.node_count == 1:
         return None
@@ -122,7 +130,8 @@ def split_gain(
     100.0
     """
     by_subset = np.iterable(cut) and not isinstance(cut, str | bytes)
-    problem, settings = _prepare(x, y, criterion, sample_weight, 1, by_subset)
+    encoded = encode_vector(x, "x", categorical=by_subset, needs_order=True)
+    problem, settings = _prepare(encoded, y, criterion, sample_weight, 1)
     feature, values = problem.schema.features[0], _first_column(problem)
     if by_subset:
         left = np.isin(values, _encode_cut(list(cut), feature))
@@ -164,7 +173,8 @@ def split_profile(
     """
     from hornbeam._views.tables.profile import SplitProfile
 
-    problem, settings = _prepare(x, y, criterion, sample_weight, min_samples_leaf, False)
+    encoded = encode_vector(x, "x", categorical=False, needs_order=True)
+    problem, settings = _prepare(encoded, y, criterion, sample_weight, min_samples_leaf)
     feature = problem.schema.features[0]
     if feature.kind == "category":
         raise ValueError(
@@ -177,11 +187,15 @@ def split_profile(
 
 
 def _prepare(
-    x: Any, y: Any, criterion: str | None, weight: Any, min_leaf: int | float, categorical: bool
+    encoded: tuple[Columns, Schema],
+    y: Any,
+    criterion: str | None,
+    weight: Any,
+    min_leaf: int | float,
 ) -> tuple[Problem, Settings]:
-    matrix, schema = encode_vector(x, "x", categorical)
     if criterion is None:
-        kind = "number" if y is None else read_columns(y, "y")[0][0].kind
+        # As for hb.rpart's response, bare digits are labels.
+        kind = "number" if y is None else reread_numbers(read_columns(y, "y")[0][0], True).kind
         criterion = "gini" if kind in (*CATEGORICAL, "boolean") else "squared_error"
     one_of("criterion", criterion, [*regressor.RESPONSES, *classifier.CRITERIA])
     is_class = criterion in classifier.CRITERIA
@@ -191,7 +205,7 @@ def _prepare(
     stump = kind_of_tree(
         criterion=criterion, max_depth=1, min_samples_leaf=min_leaf, regularize_levels=False
     )
-    return stump._prepare_encoded(matrix, schema, y, weight)
+    return stump._prepare_encoded(*encoded, y, weight)
 
 
 def _first_column(problem: Problem) -> NDArray[np.float64]:

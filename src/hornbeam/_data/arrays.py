@@ -5,17 +5,14 @@ from __future__ import annotations
 import datetime as dt
 import enum
 import numbers
-from collections import defaultdict
-from collections.abc import Sequence
 from contextlib import suppress
-from itertools import compress, count
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._data.column import EXACT, Column
-from hornbeam._data.factorize import factorize
+from hornbeam._data.factorize import factorize, factorize_objects
 
 # By name, so that pandas and decimal need no import.
 _MISSING_TYPES = ("NoneType", "NAType", "NaTType", "MaskedConstant")
@@ -28,6 +25,11 @@ def to_array(data: Any, what: str) -> NDArray[Any]:
     if isinstance(data, np.ndarray):
         return data if hasattr(data, "filled") and np.ma.is_masked(data) else np.asarray(data)
     try:
+        # NumPy drops the masks of rows in a list. The name spares the import of numpy.ma.
+        if isinstance(data, list | tuple) and any(
+            type_.__name__ == "MaskedArray" for type_ in set(map(type, data))
+        ):
+            return to_array(np.ma.stack(data), what)
         array = np.asarray(data)
     except ValueError as error:
         raise ValueError(f"{what} is not a rectangular array: {error}") from None
@@ -58,7 +60,7 @@ def read_array(array: NDArray[Any], what: str) -> Column:
             return Column(array, "date" if whole_days else "datetime", missing)
         case "U" | "S" if missing is None:
             labels, codes = factorize(array)
-            return Column(codes, "category", labels=labels.tolist())
+            return Column(codes, "category", labels=labels.tolist(), is_text=True)
         case "O" | "T" | "U" | "S":
             objects = array if missing is None else np.where(missing, np.array(None), array)
             return read_objects(objects.tolist(), what)
@@ -83,44 +85,45 @@ def read_objects(items: list[Any], what: str) -> Column:
         )
     if sorts <= {"number", "missing"}:
         return _read_numbers(items, types)
+    if any(type_.__name__ == "MaskedConstant" for type_ in types):  # It cannot be hashed.
+        items = [None if item is np.ma.masked else item for item in items]
     return _read_distinct(items, what)
 
 
-def drop_missing_labels(codes: NDArray[Any], labels: list[Any]) -> tuple[NDArray[Any], list[Any]]:
-    """Remove labels such as None and NaN, and give their rows the code -1."""
-    present = [not _is_missing(label) for label in labels]
-    if all(present):
-        return codes, labels
-    new_codes = np.append(np.where(present, np.cumsum(present) - 1, -1), -1)
-    return new_codes.take(codes), list(compress(labels, present))
+def drop_missing_labels(column: Column) -> Column:
+    """Remove labels such as None and NaN, and make their rows missing."""
+    present = [type(label) is str or not _is_missing(label) for label in column.labels]
+    return column.keep_labels(np.array(present, bool))
 
 
 def _read_distinct(items: list[Any], what: str) -> Column:
-    code_of: dict[Any, int] = defaultdict(count().__next__)
-    codes = np.fromiter(map(code_of.__getitem__, items), np.int32, len(items))
-    return _read_labelled(*drop_missing_labels(codes, list(code_of)), what)
-
-
-def _read_labelled(codes: NDArray[Any], labels: Sequence[Any], what: str) -> Column:
-    """Read rows given as indices into distinct Python objects, with -1 for missing."""
-    examples = {_sort_of(type(label)): label for label in labels}
-    sorts, missing = set(examples), codes < 0
-    if sorts == {"text"}:
-        return Column(codes, "category", labels=labels)
+    codes, distinct = factorize_objects(items)
+    if set(map(type, distinct)) == {str}:
+        return Column(codes, "category", labels=distinct, is_text=True)
+    column = drop_missing_labels(Column(codes, "category", labels=distinct))
+    codes, labels = column.values, column.labels
+    types = set(map(type, labels))
+    sorts, missing = set(map(_sort_of, types)), codes < 0
+    # A reader that works in chunks or by cell leaves numbers beside the text of one column.
+    if "text" in sorts and "unusable" not in sorts:
+        is_text = any(issubclass(t, str | bytes) and not issubclass(t, enum.Enum) for t in types)
+        if is_text or sorts == {"text"}:
+            return column._replace(is_text=is_text)
     if sorts == {"boolean"}:
         values = np.array([*labels, False])[codes]
         return Column(values, "boolean", missing if missing.any() else None)
     if sorts <= {"boolean", "number"}:
         return Column(np.array([*labels, np.nan], dtype=object)[codes])
     if sorts == {"duration"} or sorts <= {"date", "datetime"}:
-        zones = {getattr(label, "tzinfo", None) for label in labels}
-        if None in zones and len(zones) > 1:
+        # By name, since dateutil's zones cannot be hashed.
+        zones = {str(getattr(label, "tzinfo", None)) for label in labels}
+        if "None" in zones and len(zones) > 1:
             raise TypeError(f"{what} mixes times with and without a time zone; give all one.")
-        times = np.array([*map(_numpy_time, labels)], "m8" if "duration" in sorts else "M8")
+        times = np.array([*map(numpy_time, labels)], "m8" if "duration" in sorts else "M8")
         times = np.append(times, np.array("NaT", times.dtype))  # A NaT of no unit is deprecated.
-        zone = None if None in zones else str(zones.pop()) if len(zones) == 1 else "UTC"
+        zone = None if "None" in zones else zones.pop() if len(zones) == 1 else "UTC"
         return read_array(times[codes], what)._replace(timezone=zone)
-    shown = " and ".join(repr(example) for example in examples.values())
+    shown = " and ".join({_sort_of(type(label)): repr(label) for label in labels}.values())
     raise TypeError(
         f"{what} mixes values of different types, such as {shown}. Convert them all to strings "
         "or all to numbers, with None or NaN where one is missing."
@@ -149,7 +152,7 @@ def _sort_of(type_: type) -> str:
         return "text"
     if issubclass(type_, bool | np.bool_):
         return "boolean"
-    if issubclass(type_, dt.timedelta | np.timedelta64):
+    if issubclass(type_, dt.timedelta | dt.time | np.timedelta64):
         return "duration"
     if issubclass(type_, numbers.Real) or type_.__name__ in _NUMBER_TYPES:
         return "number"
@@ -162,11 +165,14 @@ def _is_missing(item: Any) -> bool:
     return type(item).__name__ in _MISSING_TYPES or bool(item != item)
 
 
-def _numpy_time(time: Any) -> Any:
+def numpy_time(time: Any) -> Any:
+    """Return a date, time or duration as NumPy's, in UTC. A time of day counts from midnight."""
+    if isinstance(time, dt.time):
+        time = dt.datetime.combine(dt.date.min, time, None) - dt.datetime.min
     if hasattr(time, "to_numpy"):  # pandas' scalars, which may hold nanoseconds.
         return time.to_numpy()
     if isinstance(time, dt.timedelta | np.timedelta64):
         return np.timedelta64(time)
     if getattr(time, "tzinfo", None):
-        time = time.astimezone(dt.UTC).replace(tzinfo=None)
+        return np.datetime64(time.replace(tzinfo=None)) - np.timedelta64(time.utcoffset())
     return np.datetime64(time)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,6 +35,10 @@ class Column(NamedTuple):
     declared : bool
         Whether the column's type fixes the labels and their order. If not, all of them occur.
     timezone : str or None
+    is_text : bool
+        Whether this is plain text, which may hold numbers or dates, and not a categorical type.
+    is_enum : bool
+        Whether this is a polars Enum, which lists its labels in an order that may mean nothing.
     """
 
     values: NDArray[Any]
@@ -42,11 +47,32 @@ class Column(NamedTuple):
     labels: Sequence[Any] = ()
     declared: bool = False
     timezone: str | None = None
+    is_text: bool = False
+    is_enum: bool = False
 
     def is_missing(self) -> NDArray[np.bool_]:
         """Return whether each row is missing."""
         found = self.values < 0 if self.kind in CATEGORICAL else self.values != self.values
         return found if self.missing is None else found | self.missing
+
+    def count_labels(self) -> NDArray[np.intp]:
+        """Return the number of rows that hold each label."""
+        return np.bincount(self.values.astype(np.intp) + 1, minlength=len(self.labels) + 1)[1:]
+
+    def keep_labels(self, kept: NDArray[np.bool_]) -> Column:
+        """Return the column with the marked labels only. Rows that hold another are missing."""
+        if kept.all():
+            return self
+        codes = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
+        return self._replace(values=codes[self.values], labels=list(compress(self.labels, kept)))
+
+    def take(self, rows: NDArray[np.bool_]) -> Column:
+        """Return the marked rows."""
+        missing = None if self.missing is None else self.missing[rows]
+        part = self._replace(values=self.values[rows], missing=missing)
+        if self.declared or self.kind not in CATEGORICAL:
+            return part
+        return part.keep_labels(part.count_labels() > 0)
 
 
 def to_numbers(column: Column, what: str, exact: bool) -> NDArray[Any]:

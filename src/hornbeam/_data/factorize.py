@@ -1,7 +1,10 @@
-"""The distinct values of a NumPy array, and the index of each row among them."""
+"""The distinct values of a column, and the index of each row among them."""
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -9,7 +12,6 @@ from numpy.typing import NDArray
 
 # Below this many rows, sorting is quicker than setting up a table.
 _FEW_ROWS = 256
-_HASH_BITS = 18
 
 
 def factorize(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -17,7 +19,7 @@ def factorize(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     if len(values) > _FEW_ROWS:
         if values.dtype.kind in "biuf" and (found := _by_counting(values)):
             return found
-        if values.dtype.kind in "US" and (found := _by_hashing(values)):
+        if values.dtype.kind in "US" and (found := _by_searching(values)):
             return found
     return np.unique(values, return_inverse=True)
 
@@ -41,19 +43,19 @@ def _by_counting(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]] | No
     return distinct, (np.cumsum(occurs, dtype=np.int32) - 1).take(offsets)
 
 
-def _by_hashing(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]] | None:
-    """Factorize fixed-width strings in linear time; None if two of them share a hash."""
-    unit = np.uint32 if values.dtype.kind == "U" else np.uint8
-    letters: NDArray[Any] = np.ascontiguousarray(values).view(unit).reshape(len(values), -1)
-    multipliers = np.cumprod(np.full(letters.shape[1], 0x9E3779B1, np.uint32), dtype=np.uint32)
-    slots = (np.einsum("ij,j->i", letters, multipliers) >> (32 - _HASH_BITS)).astype(np.intp)
-    table = np.full(1 << _HASH_BITS, -1, np.int32)
-    table[slots] = np.arange(len(values), dtype=np.int32)
-    taken = np.flatnonzero(table >= 0)
-    taken = taken[np.argsort(values[table[taken]])]
-    examples = table[taken]
-    table[taken] = np.arange(len(taken))
-    codes = table.take(slots)
-    if not np.array_equal(letters[examples].take(codes, axis=0), letters):
+def _by_searching(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]] | None:
+    """Look strings up among those of a sample; None if it lacks any. A full sort is far slower."""
+    distinct = np.unique(values[:: len(values) // _FEW_ROWS])
+    if len(distinct) > _FEW_ROWS // 8:
         return None
-    return values[examples], codes
+    codes = np.searchsorted(distinct[:-1], values)
+    return (distinct, codes) if (distinct[codes] == values).all() else None
+
+
+def factorize_objects(items: Sequence[Any]) -> tuple[NDArray[Any], list[Any]]:
+    """Return the codes of hashable objects, and the distinct ones in the order of appearance."""
+    # An identifier needs no table of codes, which takes four times as long to build as a set.
+    if all(len(set(part)) == len(part) for part in (items[:_FEW_ROWS], items)):
+        return np.arange(len(items), dtype=np.int32), list(items)
+    code_of: dict[Any, int] = defaultdict(count().__next__)
+    return np.fromiter(map(code_of.__getitem__, items), np.int32, len(items)), list(code_of)

@@ -3,39 +3,46 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache, partial
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam._data.caller import warn
 from hornbeam._data.column import READABLE, Column, has_huge_integers, to_numbers
-from hornbeam._data.levels import as_categorical, label_values, learn_levels, match_levels
+from hornbeam._data.levels import as_categorical, learn_levels
 from hornbeam._data.limits import check_shape
+from hornbeam._data.matching import OnUnseen, match_levels, match_values
+from hornbeam._data.parsing import reread
+from hornbeam._data.rows import has_names, in_feature_order
 from hornbeam._data.schema import CATEGORICAL, Feature, Kind, Schema, numbered_schema
 from hornbeam._data.sparse import encode_sparse
-from hornbeam._data.tables import Frame, Table, is_sparse, read_columns, refuse_dask, to_table
+from hornbeam._data.tables import (
+    Frame,
+    Selection,
+    Source,
+    is_sparse,
+    read_columns,
+    refuse_dask,
+    to_table,
+)
+from hornbeam._data.text import folded
 from hornbeam._tree.matrix import Columns, Matrix
 
-# Kinds that hold the same sort of value stand in for each other at predict time.
-_HOLDS = {
-    "number": "numbers",
-    "boolean": "numbers",
-    "date": "dates",
-    "datetime": "dates",
-    "duration": "durations",
-    "category": "labels",
-    "ordered": "labels",
-}
 
-
-def encode_for_fit(X: Any, categorical_features: Any = "from_dtype") -> tuple[Matrix, Schema]:
+def encode_for_fit(
+    X: Any,
+    categorical_features: Any = "from_dtype",
+    needs_order: Callable[[int, str], bool] = lambda position, name: False,
+) -> tuple[Matrix, Schema]:
     """Encode training features, sharing memory with ``X`` wherever the kernels can read it.
 
-    Strings and categoricals are always categorical. ``categorical_features`` adds other
-    columns, by name, index or boolean mask.
+    Each column is read on its own, by the rules of docs/columns.md. ``categorical_features``
+    makes columns unordered categories, by name, index or boolean mask. ``needs_order`` says
+    whether the order of a polars Enum counts.
     """
     if is_sparse(X):
         check_shape(X.shape, fitting=True)
@@ -45,7 +52,7 @@ def encode_for_fit(X: Any, categorical_features: Any = "from_dtype") -> tuple[Ma
                 "a data frame, or one-hot encode those columns."
             )
         return encode_sparse(X, fitting=True), numbered_schema(X.shape[1])
-    table = Table(X, "X") if type(X) is np.ndarray else to_table(X, "X")
+    table = Source(X, "X") if type(X) is np.ndarray else to_table(X, "X")
     check_shape(table.shape, fitting=True)
     n_rows, n_features = table.shape
     names, chosen = read_header(table, categorical_features)
@@ -56,22 +63,28 @@ def encode_for_fit(X: Any, categorical_features: Any = "from_dtype") -> tuple[Ma
             return block, numbered_schema(n_features)
         return block, _uniform_schema(names, n_features, kind)
     arrays: list[NDArray[Any] | None] = []
-    features = []
+    features, is_frame = [], isinstance(table, Frame)
     for j, column in enumerate(table.columns(range(n_features))):
         name = f"x{j}" if names is None else names[j]
-        values, feature = _learn(column, name, table.describe(j), j in chosen)
+        if column.is_enum and needs_order(j, name):
+            column = column._replace(kind="ordered")
+        values, feature = _learn(column, name, table.describe(j), j in chosen, is_frame)
         arrays.append(values)
         features.append(feature)
     return Columns(arrays, (n_rows, n_features)), Schema(tuple(features), names is not None)
 
 
-def read_header(table: Table, categorical_features: Any) -> tuple[tuple[str, ...] | None, set[int]]:
+def read_header(
+    table: Source, categorical_features: Any
+) -> tuple[tuple[str, ...] | None, set[int]]:
     """Return the features' names, if any, and the positions that are declared categorical."""
     names = _names(table)
     return names, _chosen(categorical_features, names, table.shape[1])
 
 
-def encode_vector(x: Any, name: str, categorical: bool = False) -> tuple[Columns, Schema]:
+def encode_vector(
+    x: Any, name: str, categorical: bool, needs_order: bool
+) -> tuple[Columns, Schema]:
     """Encode one training feature. It takes the name of its series, or else ``name``."""
     refuse_dask(x, name)
     if len(shape := getattr(x, "shape", (0,))) == 1:
@@ -81,22 +94,31 @@ def encode_vector(x: Any, name: str, categorical: bool = False) -> tuple[Columns
         raise ValueError(f"{name} must have 1 dimension but has 2; pass a single column.")
     shape = (len(columns[0].values), 1)
     check_shape(shape, fitting=True)
-    own = getattr(x, "name", None)
-    values, feature = _learn(
-        columns[0], own if isinstance(own, str) and own else name, name, categorical
-    )
+    column, own = columns[0], getattr(x, "name", None)
+    if column.is_enum and needs_order:
+        column = column._replace(kind="ordered")
+    label = own if isinstance(own, str) and own else name
+    values, feature = _learn(column, label, name, categorical, hasattr(x, "to_numpy"))
     return Columns([values], shape), Schema((feature,), named=False)
 
 
-def encode_for_predict(X: Any, schema: Schema, used: NDArray[np.bool_] | None = None) -> Matrix:
+def encode_for_predict(
+    X: Any,
+    schema: Schema,
+    used: NDArray[np.bool_] | None = None,
+    on_unseen: Callable[[int], OnUnseen] = lambda position: "ignore",
+) -> Matrix:
     """Encode new rows as the training rows were encoded.
 
-    A frame is matched by name if the schema is named, and anything else by position. Every
-    feature must be there, but only those marked in ``used`` are read.
+    If the schema is named, so are frames and rows that carry names, and anything else is matched
+    by position, with a warning. Every feature must be there, but only those marked in ``used``
+    are read. ``on_unseen`` says what new levels of each of them lead to.
     """
     n_features = len(schema.features)
     if type(X) is np.ndarray and X.dtype in READABLE and X.flags.aligned and schema.numeric:
         _check_width(X.shape, n_features)
+        if schema.named:
+            warn_of_no_names()
         return X
     if is_sparse(X):
         _check_width(X.shape, n_features)
@@ -104,16 +126,33 @@ def encode_for_predict(X: Any, schema: Schema, used: NDArray[np.bool_] | None = 
             raise TypeError(
                 "X is sparse, but the tree was fitted on categories or dates; pass a data frame."
             )
+        if schema.named:
+            warn_of_no_names()
         return encode_sparse(X, fitting=False)
-    table = to_table(X, "X")
+    rows = _named_rows(X, schema) if schema.named else None
+    table = to_table(X, "X") if rows is None else Source(rows, "X", schema.names)
     positions = _positions(table, schema)
+    if schema.named and isinstance(positions, range) and table.labels != schema.names:
+        warn_of_no_names()
     if isinstance(positions, range) and schema.numeric and (block := table.block()) is not None:
         return block
     wanted = range(n_features) if used is None else np.flatnonzero(used).tolist()
     arrays: list[NDArray[Any] | None] = [None] * n_features
     for j, column in zip(wanted, table.columns([positions[j] for j in wanted]), strict=True):
-        arrays[j] = _conform(column, schema.features[j], table.describe(positions[j]))
+        feature, what = schema.features[j], table.describe(positions[j])
+        if feature.kind in CATEGORICAL:
+            arrays[j] = match_levels(column, feature, what, partial(on_unseen, j))
+        else:
+            arrays[j] = match_values(column, feature, what)
     return Columns(arrays, (table.shape[0], n_features))
+
+
+def warn_of_no_names() -> None:
+    """Warn that columns are taken by position, in the words that scikit-learn's users filter."""
+    warn(
+        "X does not have valid feature names, but the tree was fitted with feature names. Its "
+        "columns are taken in the order of feature_names_in_; pass a data frame to match by name."
+    )
 
 
 def fitted_columns(X: Any, schema: Schema) -> Any:
@@ -121,12 +160,31 @@ def fitted_columns(X: Any, schema: Schema) -> Any:
     if not schema.named or is_sparse(X) or not isinstance(table := to_table(X, "X"), Frame):
         return X
     positions = _positions(table, schema)
-    return X if isinstance(positions, range) else table.part(None, list(positions))
+    if isinstance(positions, range):
+        return X
+    return Selection(list(table.columns(positions)), "X", schema.names)
 
 
-def _learn(column: Column, name: str, what: str, categorical: bool) -> tuple[NDArray[Any], Feature]:
-    if categorical or column.kind in CATEGORICAL:
-        return learn_levels(as_categorical(column), name)
+def _named_rows(X: Any, schema: Schema) -> NDArray[Any] | None:
+    """Return one row with names, or a list of them, in the schema's order; None for other input."""
+    if has_names(X):
+        # A dict of columns is no row, and `to_table` says what to do with it.
+        is_row = not (isinstance(X, dict) and any(np.ndim(X.get(key, 0)) for key in schema.names))
+        return in_feature_order([X], schema, "X") if is_row else None
+    if isinstance(X, list | tuple) and X and has_names(X[0]):
+        return in_feature_order(X, schema, "X")
+    return None
+
+
+def _learn(
+    column: Column, name: str, what: str, categorical: bool, in_frame: bool
+) -> tuple[NDArray[Any], Feature]:
+    if categorical:
+        column = as_categorical(column)._replace(kind="category")
+    else:
+        column = reread(column, what, in_frame)
+    if column.kind in CATEGORICAL:
+        return learn_levels(column, name)
     values = to_numbers(column, what, exact=True)
     return values, Feature(name, column.kind, timezone=column.timezone)
 
@@ -137,7 +195,7 @@ def _uniform_schema(names: tuple[str, ...] | None, n_features: int, kind: Kind) 
     return Schema(tuple(features), named=names is not None)
 
 
-def _names(table: Table) -> tuple[str, ...] | None:
+def _names(table: Source) -> tuple[str, ...] | None:
     """Return a frame's column names as strings; None for an array or pandas' default numbers."""
     if table.labels is None or table.labels == list(range(table.shape[1])):
         return None
@@ -201,7 +259,7 @@ def _check_width(shape: tuple[int, ...], n_features: int) -> None:
         )
 
 
-def _positions(table: Table, schema: Schema) -> Sequence[int]:
+def _positions(table: Source, schema: Schema) -> Sequence[int]:
     """Return the column of each feature, as a range if these are all the columns in order."""
     labels, in_order = table.labels, range(len(schema.features))
     if labels is not None and schema.named and labels != schema.names:
@@ -213,26 +271,14 @@ def _positions(table: Table, schema: Schema) -> Sequence[int]:
             _refuse_repeats(names, schema.names)
             return [position_of[name] for name in schema.names]
         if labels != list(in_order):
+            wanted = set(map(folded, absent))
+            alike = [name for name in names if folded(name) in wanted]
+            hint = f" Rename {_listed(alike)}: padding and letter case count." * bool(alike)
             raise ValueError(
                 f"X lacks the column{'s' * (len(absent) > 1)} {_listed(absent)}. The feature "
-                "names should match those that were passed during fit, in any order."
+                f"names should match those that were passed during fit, in any order.{hint}"
             )
     _check_width(table.shape, len(in_order))
     if labels and not schema.named and labels != list(in_order) and set(labels) == set(in_order):
         return np.argsort(labels).tolist()  # pandas' default numbers, shuffled.
     return in_order
-
-
-def _conform(column: Column, feature: Feature, what: str) -> NDArray[Any]:
-    """Encode a column as the feature was encoded, or say why it cannot stand for it."""
-    if feature.kind in CATEGORICAL:
-        return match_levels(column, feature, what)
-    expected = _HOLDS[feature.kind] + " with a time zone" * (feature.timezone is not None)
-    found = _HOLDS[column.kind] + " with a time zone" * (column.timezone is not None)
-    if found == expected:
-        return to_numbers(column, what, exact=False)
-    if column.is_missing().all():  # The type of an empty column is an accident.
-        return np.full(len(column.values), np.nan)
-    if (found, expected) == ("labels", "numbers") and (values := label_values(column)) is not None:
-        return values
-    raise TypeError(f"{what} holds {found}, but it held {expected} at fit; convert it.")

@@ -1,20 +1,18 @@
-"""Categorical features: their levels at fit time, and matching by label afterwards."""
+"""Categorical features, and their levels at fit time."""
 
 from __future__ import annotations
 
-import datetime as dt
-import enum
 from collections.abc import Sequence
+from operator import lt
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._data.column import Column, to_numbers
-from hornbeam._data.factorize import factorize
+from hornbeam._data.factorize import factorize, factorize_objects
+from hornbeam._data.labels import labels_of
 from hornbeam._data.schema import CATEGORICAL, TEMPORAL, Feature
-
-_PLAIN = frozenset((str, int, bool))
 
 
 def as_categorical(column: Column) -> Column:
@@ -25,77 +23,52 @@ def as_categorical(column: Column) -> Column:
     distinct, found = factorize(column.values[present])
     codes = np.full(len(present), -1, np.int32)
     codes[present] = found
-    if column.kind in TEMPORAL:
-        distinct = distinct.astype(f"{distinct.dtype.kind}8[us]")
-    return Column(codes, "category", labels=distinct.tolist())
+    # tolist would turn nanoseconds into integers.
+    labels = list(distinct) if column.kind in TEMPORAL else distinct.tolist()
+    return Column(codes, "category", labels=labels)
 
 
 def learn_levels(column: Column, name: str) -> tuple[NDArray[Any], Feature]:
     """Return a categorical column's codes and its feature. Undeclared levels are sorted."""
-    labels = _plain_labels(column.labels)
-    levels = tuple(dict.fromkeys(labels) if column.declared else sorted(set(labels)))
-    feature = Feature(name, column.kind, levels)
-    return _recode(column, labels, feature), feature
+    labels = labels_of(column)
+    if not column.declared and all(map(lt, labels, labels[1:])):
+        levels, codes = tuple(labels), np.arange(len(labels))
+    else:
+        levels, codes = _merge_equal(labels, sort=not column.declared)
+    return recode(column, codes, len(levels)), Feature(name, column.kind, levels)
 
 
-def match_levels(column: Column, feature: Feature, what: str) -> NDArray[Any]:
-    """Return a column as indices into the feature's levels, with NaN for any other value."""
-    column = as_categorical(column)
-    labels = _plain_labels(column.labels)
-    if labels and feature.levels and not any(label in feature.code_of for label in labels):
-        known = {isinstance(level, str) for level in feature.levels}
-        if known.isdisjoint(isinstance(label, str) for label in labels):
-            raise TypeError(
-                f"{what} holds values such as {labels[0]!r}, but its levels at fit were such as "
-                f"{feature.levels[0]!r}. Levels are matched by label, so pass the same type."
-            )
-    return _recode(column, labels, feature)
+def _merge_equal(labels: Sequence[Any], sort: bool) -> tuple[tuple[Any, ...], NDArray[Any]]:
+    """Return the distinct labels and the code of each: 1 and "1", say, may have become equal."""
+    if not sort:
+        codes, distinct = factorize_objects(labels)
+        return tuple(distinct), codes
+    order = np.array(sorted(range(len(labels)), key=labels.__getitem__))
+    ranked = np.fromiter(labels, object, len(labels))[order]
+    is_new = np.append(True, ranked[1:] != ranked[:-1])
+    codes = np.empty_like(order)
+    codes[order] = np.cumsum(is_new) - 1
+    return tuple(ranked[is_new].tolist()), codes
+
+
+def recode(column: Column, codes: NDArray[Any], n_levels: int) -> NDArray[Any]:
+    """Return the code of each row's label, with NaN where it is -1 or the row is missing."""
+    table: NDArray[Any]
+    if codes.min(initial=0) < 0 or column.values.min(initial=0) < 0:
+        # The last entry serves the missing rows. float32 counts exactly up to 2**24.
+        table = np.append(codes, -1).astype(np.float32 if n_levels < 2**24 else np.float64)
+        table[table < 0] = np.nan
+    elif (codes == np.arange(len(codes))).all():
+        return column.values
+    else:
+        table = codes.astype(np.min_scalar_type(n_levels))
+    return table.take(column.values)
 
 
 def label_values(column: Column) -> NDArray[np.float64] | None:
     """Return the numbers that label the rows of a categorical column; None if any is text."""
-    labels = _plain_labels(column.labels)
+    labels = labels_of(column)
     if any(isinstance(label, str) for label in labels):
         return None
     values = to_numbers(Column(np.array([*labels, np.nan], object)), "A label", exact=False)
     return values[column.values]
-
-
-def _recode(column: Column, labels: list[Any], feature: Feature) -> NDArray[Any]:
-    codes = [feature.code_of.get(label, -1) for label in labels]
-    table: NDArray[Any]
-    if -1 in codes or column.values.min(initial=0) < 0:
-        # The last entry serves the missing rows. float32 counts exactly up to 2**24.
-        table = np.array([*codes, -1], np.float32 if len(feature.levels) < 2**24 else np.float64)
-        table[table < 0] = np.nan
-    elif codes == list(range(len(codes))):
-        return column.values
-    else:
-        table = np.array(codes, np.min_scalar_type(len(feature.levels)))
-    return table.take(column.values)
-
-
-def _plain_labels(labels: Sequence[Any]) -> list[Any]:
-    return list(labels) if set(map(type, labels)) <= _PLAIN else [_plain(x) for x in labels]
-
-
-def _plain(label: Any) -> Any:
-    """Return a label as a string, number or boolean, which every export and file can hold."""
-    if isinstance(label, enum.Enum):
-        label = label.value if isinstance(label, str | int) else label.name
-    if isinstance(label, np.generic):
-        label = float(label) if isinstance(label, np.floating) else label.item()
-    if type(label) in _PLAIN:
-        return label
-    if isinstance(label, bytes):
-        return label.decode(errors="backslashreplace")
-    if isinstance(label, dt.datetime):
-        if label.tzinfo:
-            label = label.astimezone(dt.UTC).replace(tzinfo=None)
-        return str(label).removesuffix(" 00:00:00")
-    if isinstance(label, dt.timedelta):
-        return str(dt.timedelta(label.days, label.seconds, label.microseconds))
-    if hasattr(label, "as_integer_ratio"):
-        whole = float(label).is_integer() and abs(label) < 2**63 and label == int(label)
-        return int(label) if whole else float(label)
-    return str(label)

@@ -68,12 +68,13 @@ def encode_survival(
     n_rows: int,
     weight: NDArray[np.float64] | None = None,
     time_scale: NDArray[np.float64] | None = None,
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Turn (time, status) into (exposure, events), and return the time scale as well.
+    event_status: int = 1,
+) -> tuple[NDArray[np.float64], NDArray[np.float64], int]:
+    """Turn (time, status) into (exposure, events), with the time scale and the status of an event.
 
     A time becomes the cumulative hazard of all rows up to it, so that their rate is 1 throughout
     and a node's rate is a relative risk. R estimates the hazard without ``weight``. New rows
-    pass the ``time_scale`` of the fit.
+    pass the ``time_scale`` of the fit, and its ``event_status`` for when every status is 1.
     """
     values, _ = encode_numbers(y, n_rows)
     if values.shape[1] != 2:
@@ -83,13 +84,19 @@ def encode_survival(
         )
     time, status = values.T
     _require(time > 0, time, "Each time (the first column of y) must be > 0")
-    rule = "Each status (the second column of y) must be 1 for an event or 0 for censored"
-    _require((status == 0) | (status == 1), status, rule)
+    if (status != 1).any():
+        event_status = 2 if status.min() >= 1 else 1
+    rule = (
+        "Each status (the second column of y) must be 0 for censored and 1 for an event, or else "
+        "1 and 2 in all rows"
+    )
+    _require((status == event_status - 1) | (status == event_status), status, rule)
+    status = status - (event_status - 1)
     if time_scale is None:
         weight = np.ones(n_rows) if weight is None else weight / weight.max()
         counted = weight > 0
         time_scale = _time_scale(time[counted], status[counted], weight[counted])
-    return np.column_stack((rescale_times(time, time_scale), status)), time_scale
+    return np.column_stack((rescale_times(time, time_scale), status)), time_scale, event_status
 
 
 def rescale_times(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, Literal
@@ -35,6 +35,20 @@ class Feature:
     def code_of(self) -> dict[Any, int]:
         """The index of each level."""
         return {level: code for code, level in enumerate(self.levels)}
+
+    def codes_by(self, key: Callable[[Any], Any]) -> dict[Any, int]:
+        """Return the index of the level that has each key, or -1 if several do. None is no key."""
+        if key not in self._indexes:
+            index: dict[Any, int] = {}
+            for code, found in enumerate(map(key, self.levels)):
+                index[found] = -1 if found in index else code
+            index.pop(None, None)
+            self._indexes[key] = index
+        return self._indexes[key]
+
+    @cached_property
+    def _indexes(self) -> dict[Callable[[Any], Any], dict[Any, int]]:
+        return {}
 
 
 class Numbered(Sequence[Feature]):

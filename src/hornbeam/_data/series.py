@@ -1,12 +1,15 @@
 """Reading one series of pandas, polars or pyarrow.
 
-narwhals reads the types that the three share. It has no way to factorize, and costs more per
-call than a short column does, so strings and plain numbers take each library's own route.
+narwhals reads the types that the three share. It has no way to factorize, and it doubles the time
+of a prediction for one row, so strings and plain numbers take each library's own route.
 """
 
 from __future__ import annotations
 
 import sys
+from collections.abc import Sequence
+from graphlib import CycleError, TopologicalSorter
+from itertools import chain, pairwise
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -14,11 +17,10 @@ import numpy as np
 
 from hornbeam._data.arrays import drop_missing_labels, read_array, read_objects
 from hornbeam._data.column import Column
+from hornbeam._data.parsing import parse_value
 
 # Up to this many strings, a Python dict is quicker than a call into the library.
 _FEW_STRINGS = 64
-# Rows that are looked at to tell whether a column repeats its objects.
-_SAMPLE = 1024
 # Distinct decimals of up to this many digits are distinct in float64.
 _SAFE_DIGITS = 15
 
@@ -27,55 +29,40 @@ def read_pandas(series: Any, what: str) -> Column:
     """Read a pandas Series."""
     pd, dtype = sys.modules["pandas"], series.dtype
     if isinstance(dtype, np.dtype):
-        if dtype.kind == "O" and (column := _read_repeated_objects(series.values, what)):
-            return column
-        if dtype.kind != "O" or pd.api.types.infer_dtype(series) != "string":
-            return read_array(series.values, what)
-    elif isinstance(dtype, pd.CategoricalDtype):
-        labels = dtype.categories.tolist()
-        return _declared(series.array.codes, labels, dtype.ordered)
-    elif isinstance(dtype, pd.ArrowDtype):
+        # Not pandas.factorize, which before pandas 3 reads a string only up to its first NUL.
+        return read_array(series.values, what)
+    if isinstance(dtype, pd.CategoricalDtype):
+        return _declared(series.array.codes, dtype.categories.tolist(), dtype.ordered)
+    if isinstance(dtype, pd.DatetimeTZDtype):  # narwhals knows only zones that have a name.
+        in_utc = series.array.tz_convert(None).to_numpy()
+        return read_array(in_utc, what)._replace(timezone=str(dtype.tz))
+    if isinstance(series.array, pd.arrays.ArrowExtensionArray):
         return read_arrow(series.array.__arrow_array__(), what)
-    elif isinstance(dtype, pd.SparseDtype):
-        return read_array(series.to_numpy(), what)
-    elif not isinstance(dtype, pd.StringDtype):
-        return _read_shared(series, what)
-    if len(series) <= _FEW_STRINGS:
-        return read_objects(series.tolist(), what)
-    codes, distinct = pd.factorize(series.values)
-    return Column(codes, "category", labels=distinct.tolist())
-
-
-def _read_repeated_objects(objects: Any, what: str) -> Column | None:
-    """Read each object once, if rows share few of them, as after ``read_csv``; or return None."""
-    if len(objects) < 2 * _SAMPLE:
-        return None
-    factorize = sys.modules["pandas"].factorize
-    # An array of objects holds their addresses, which hash several times faster than text.
-    sample = np.frombuffer(objects[:: len(objects) // _SAMPLE].tobytes(), np.intp)
-    if len(factorize(sample)[1]) > len(sample) // 2:
-        return None
-    codes, addresses = factorize(np.frombuffer(objects.tobytes(), np.intp))
-    rows = np.empty(len(addresses), np.intp)
-    rows[codes] = np.arange(len(codes))
-    column = read_objects(objects[rows].tolist(), what)
-    missing = None if column.missing is None else column.missing.take(codes)
-    return column._replace(values=column.values.take(codes), missing=missing)
+    if isinstance(dtype, pd.SparseDtype | pd.StringDtype):
+        return read_array(np.asarray(series), what)
+    return _read_shared(series, what)
 
 
 def read_polars(series: Any, what: str) -> Column:
-    """Read a polars Series. An Enum is ordered; a Categorical has no order of its own."""
+    """Read a polars Series. A Categorical has no order of its own, so its labels get sorted."""
     pl, dtype = sys.modules["polars"], series.dtype
     if dtype.is_float():
         return Column(series.to_numpy())
     if isinstance(dtype, pl.Enum):
-        return _declared(_polars_codes(series), dtype.categories.to_list(), ordered=True)
+        column = _declared(_polars_codes(series), dtype.categories.to_list(), ordered=False)
+        return column._replace(is_enum=True)
     if isinstance(dtype, pl.String | pl.Categorical):
-        if len(series) <= _FEW_STRINGS:
+        is_text = isinstance(dtype, pl.String)
+        if is_text and len(series) <= _FEW_STRINGS:
             return read_objects(series.to_list(), what)
         labels = series.unique().drop_nulls().cast(pl.String)
+        if len(labels) and _seems_a_level(labels[0]):
+            labels = labels.sort()
+        elif len(labels) == len(series):  # Each row is its own label, and the cast is slow.
+            labels = series.cast(pl.String).to_list()
+            return Column(np.arange(len(labels)), "category", labels=labels, is_text=is_text)
         codes = _polars_codes(series.cast(pl.Enum(labels)))
-        return Column(codes, "category", labels=labels.to_list())
+        return Column(codes, "category", labels=labels.to_list(), is_text=is_text)
     if dtype.is_integer() and str(dtype).endswith("128"):  # NumPy has no such type.
         return read_objects(series.to_list(), what)
     if dtype.is_integer() and not series.null_count():
@@ -89,14 +76,13 @@ def read_arrow(array: Any, what: str) -> Column:
     if types.is_floating(dtype) or (types.is_integer(dtype) and not array.null_count):
         return Column(array.to_numpy())
     if types.is_dictionary(dtype):
-        return _declared(*_arrow_codes(array), dtype.ordered)
+        return _read_dictionaries(array)
     if types.is_date(dtype):
         return Column(array.to_numpy().astype("M8[D]", copy=False), "date")
     if str(dtype) in ("string", "large_string", "string_view"):
         if len(array) <= _FEW_STRINGS:
             return read_objects(array.to_pylist(), what)
-        codes, labels = _arrow_codes(array.dictionary_encode())
-        return Column(codes, "category", labels=labels)
+        return _read_arrow_strings(array)
     return _read_shared(array, what)
 
 
@@ -146,9 +132,64 @@ def _polars_codes(series: Any) -> Any:
     return codes.to_numpy()
 
 
-def _arrow_codes(array: Any) -> tuple[Any, list[Any]]:
-    """Return the codes and labels of a dictionary array, whose dictionary may hold a null."""
-    whole = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
-    codes, labels = whole.indices, whole.dictionary.to_pylist()
-    codes = (codes.cast("int32").fill_null(-1) if codes.null_count else codes).to_numpy()
-    return drop_missing_labels(codes, labels)
+def _arrow_codes(chunk: Any) -> Any:
+    codes = chunk.indices
+    return (codes.cast("int32").fill_null(-1) if codes.null_count else codes).to_numpy()
+
+
+def _read_arrow_strings(array: Any) -> Column:
+    import pyarrow.compute as pc
+
+    encoded = array.dictionary_encode()  # Its chunks share one dictionary.
+    labels = encoded.chunk(0).dictionary.cast("large_string")
+    codes = np.concatenate(list(map(_arrow_codes, encoded.chunks)))
+    if len(labels) and _seems_a_level(labels[0].as_py()):
+        order = pc.sort_indices(labels)
+        rank = np.full(len(labels) + 1, -1, np.int32)
+        rank[order.to_numpy()] = np.arange(len(labels))
+        codes, labels = rank.take(codes), labels.take(order)
+    return Column(codes, "category", labels=labels.to_pylist(), is_text=True)
+
+
+def _seems_a_level(text: str) -> bool:
+    """Whether to sort a column's labels now: levels need it, and Python is slower at it."""
+    return text.isdigit() or parse_value(text) is None
+
+
+def _read_dictionaries(array: Any) -> Column:
+    """Read a dictionary array, each of whose chunks may list other labels, or a null.
+
+    pyarrow can join such chunks only if the labels fit the type of the indices and none is null,
+    and it loses their order.
+    """
+    runs: list[tuple[Any, list[Any]]] = []  # Chunks in a row that have one dictionary.
+    for chunk in array.chunks or [sys.modules["pyarrow"].array([], array.type)]:
+        if not (runs and chunk.dictionary.equals(runs[-1][0])):
+            runs.append((chunk.dictionary, []))
+        runs[-1][1].append(_arrow_codes(chunk))
+    parts = [
+        drop_missing_labels(
+            _declared(np.concatenate(codes), labels.to_pylist(), array.type.ordered)
+        )
+        for labels, codes in runs
+    ]
+    if len(parts) == 1:
+        return parts[0]
+    lists = [part.labels for part in parts]
+    order = _common_order(lists) if array.type.ordered else None
+    code_of = {label: code for code, label in enumerate(order or dict.fromkeys(chain(*lists)))}
+    codes = [np.array([*map(code_of.get, part.labels), -1])[part.values] for part in parts]
+    return _declared(np.concatenate(codes), list(code_of), ordered=order is not None)
+
+
+def _common_order(lists: list[Sequence[Any]]) -> list[Any] | None:
+    """Return the one order of all labels that keeps that of each list; None if there is not one."""
+    steps = {step for labels in lists for step in pairwise(labels)}
+    sorter: TopologicalSorter[Any] = TopologicalSorter(dict.fromkeys(chain(*lists), ()))
+    for earlier, later in steps:
+        sorter.add(later, earlier)
+    try:
+        order = list(sorter.static_order())
+    except CycleError:
+        return None
+    return order if steps.issuperset(pairwise(order)) else None

@@ -18,7 +18,7 @@ _SHORT = 4096
 _MANY_COLUMNS = 16
 
 
-class Table:
+class Source:
     """An array, and the base of the data frames. ``name`` is the argument that it came from."""
 
     def __init__(self, data: Any, name: str, labels: list[Any] | None = None) -> None:
@@ -41,21 +41,32 @@ class Table:
         return (read_array(self.data[:, j], self.describe(j)) for j in positions)
 
 
-class Frame(Table):
-    """A data frame."""
+class Frame(Source):
+    """A data frame. Its ``labels`` are strings or integers, so that they can be compared."""
 
     labels: list[Any]
 
-    def part(self, rows: NDArray[np.bool_] | None, positions: list[int]) -> Any:
-        """Return the given columns of the marked rows (or of all), in the frame's own library."""
-        raise NotImplementedError
+
+class Selection(Frame):
+    """Columns that have been read already, as a frame."""
+
+    def __init__(self, columns: list[Column], name: str, labels: list[str]) -> None:
+        self.data, self.name, self.labels = columns, name, labels
+        self.shape = (len(columns[0].values), len(columns))
+
+    def columns(self, positions: Sequence[int]) -> Iterator[Column]:
+        """Return the given columns."""
+        return (self.data[j] for j in positions)
 
 
 class _Pandas(Frame):
-    def part(self, rows: NDArray[np.bool_] | None, positions: list[int]) -> Any:
-        frame = self.data.iloc[slice(None) if rows is None else rows, positions]
-        # As strings, or a part of numbered columns could pass for a frame without names.
-        return frame.set_axis([str(self.labels[j]) for j in positions], axis=1)
+    def __init__(self, data: Any, name: str) -> None:
+        labels = data.columns.tolist()
+        types = set(map(type, labels))
+        self.by_label = types == {str} and data.columns.is_unique
+        if not types <= {str, int}:  # Such as pandas.NA, which is neither equal nor unequal.
+            labels = list(map(str, labels))
+        super().__init__(data, name, labels)
 
     def block(self) -> NDArray[Any] | None:
         # pandas does not say whether to_numpy will copy, so long frames go by column.
@@ -64,20 +75,19 @@ class _Pandas(Frame):
         dtypes = set(self.data.dtypes.tolist())
         if len(dtypes) > 1 or not dtypes <= READABLE:
             return None
-        return Table(self.data.to_numpy(), self.name).block()
+        return Source(self.data.to_numpy(), self.name).block()
 
     def columns(self, positions: Sequence[int]) -> Iterator[Column]:
         from hornbeam._data.series import read_pandas
 
         frame, labels = self.data, self.labels
         plain = self._plain_columns(positions)
-        by_label = frame.columns.is_unique and frame.columns.nlevels == 1
         for j in positions:
             if j in plain:
                 yield Column(plain[j])
             else:
-                quick = by_label and isinstance(labels[j], str)
-                yield read_pandas(frame[labels[j]] if quick else frame.iloc[:, j], self.describe(j))
+                series = frame[labels[j]] if self.by_label else frame.iloc[:, j]
+                yield read_pandas(series, self.describe(j))
 
     def _plain_columns(self, positions: Sequence[int]) -> dict[int, NDArray[Any]]:
         """Take the numeric columns of a short, wide frame in one call per dtype."""
@@ -95,14 +105,10 @@ class _Pandas(Frame):
 
 
 class _Polars(Frame):
-    def part(self, rows: NDArray[np.bool_] | None, positions: list[int]) -> Any:
-        frame = self.data[:, positions]
-        return frame if rows is None else frame.filter(rows)
-
     def block(self) -> NDArray[Any] | None:
         if self.shape[0] > _SHORT or len(dtypes := set(self.data.dtypes)) != 1:
             return None
-        return Table(self.data.to_numpy(), self.name).block() if dtypes.pop().is_float() else None
+        return Source(self.data.to_numpy(), self.name).block() if dtypes.pop().is_float() else None
 
     def columns(self, positions: Sequence[int]) -> Iterator[Column]:
         from hornbeam._data.series import read_polars
@@ -111,18 +117,16 @@ class _Polars(Frame):
 
 
 class _Arrow(Frame):
-    def part(self, rows: NDArray[np.bool_] | None, positions: list[int]) -> Any:
-        table = self.data.select(positions)
-        return table if rows is None else table.filter(rows)
-
     def columns(self, positions: Sequence[int]) -> Iterator[Column]:
         from hornbeam._data.series import read_arrow
 
         return (read_arrow(self.data.column(j), self.describe(j)) for j in positions)
 
 
-def to_table(data: Any, name: str) -> Table:
+def to_table(data: Any, name: str) -> Source:
     """Wrap a data frame, or anything that NumPy can turn into an array."""
+    if isinstance(data, Source):
+        return data
     refuse_dask(data, name)
     if name == "X" and isinstance(data, dict):
         raise TypeError(
@@ -130,12 +134,12 @@ def to_table(data: Any, name: str) -> Table:
             "dict of columns, or pandas.DataFrame([X]) for one row."
         )
     if not hasattr(type(data), "columns"):
-        return Table(to_array(data, name), name)
+        return Source(to_array(data, name), name)
     import narwhals.stable.v2 as nw
 
     data = nw.to_native(data, pass_through=True)
     if nw.dependencies.is_pandas_dataframe(data):
-        return _Pandas(data, name, data.columns.tolist())
+        return _Pandas(data, name)
     if nw.dependencies.is_polars_dataframe(data):
         return _Polars(data, name, data.columns)
     pa = sys.modules.get("pyarrow")

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import warnings
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam._data.caller import warn
 from hornbeam._data.column import Column, has_huge_integers, refuse_merges, to_numbers
 from hornbeam._data.factorize import factorize
 from hornbeam._data.levels import label_values
 from hornbeam._data.limits import MAX_CLASSES
+from hornbeam._data.parsing import as_text, first_misfit, reread_numbers
 from hornbeam._data.schema import CATEGORICAL, TEMPORAL
 from hornbeam._data.tables import is_sparse, read_columns
 
@@ -136,6 +137,7 @@ def _finite_numbers(data: Any, n_rows: int, name: str) -> tuple[NDArray[np.float
 
 
 def _numbers(column: Column, name: str) -> NDArray[Any]:
+    column = reread_numbers(column, in_frame=False)  # Bare digits can only mean numbers here.
     if column.kind in TEMPORAL:
         raise ValueError(
             f"{name} must hold numbers, not {column.kind}s; convert it, for instance to days."
@@ -146,8 +148,9 @@ def _numbers(column: Column, name: str) -> NDArray[Any]:
         return to_numbers(column, name, exact=False)
     values = label_values(column)
     if values is None:
+        example = first_misfit(as_text(column).labels, int | float)
         raise ValueError(
-            f"{name} must hold numbers, but holds labels such as {column.labels[0]!r}; convert "
+            f"{name} must hold numbers, but holds labels such as {example!r}; convert "
             f"them{', or fit a classification tree' * (name == 'y')}."
         )
     return values
@@ -158,7 +161,7 @@ def _warn_of_merges(targets: NDArray[Any]) -> None:
     try:
         refuse_merges(targets, targets.astype(np.float64), "y")
     except ValueError as error:
-        warnings.warn(str(error), stacklevel=2)
+        warn(str(error))
 
 
 def _refuse_missing(missing: NDArray[np.bool_], name: str) -> None:

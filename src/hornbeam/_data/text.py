@@ -12,3 +12,8 @@ MISSING_MARKERS = frozenset((
 def folded(text: str) -> str:
     """Return text without its padding and in lower case, as levels and markers are compared."""
     return text.strip().lower()
+
+
+def is_marker(label: object) -> bool:
+    """Return whether a label is text that stands for a missing value."""
+    return isinstance(label, str) and folded(label) in MISSING_MARKERS

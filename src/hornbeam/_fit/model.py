@@ -35,6 +35,8 @@ class Response:
         "impurity" or "error": what ``tree.risk`` holds.
     time_scale : ndarray of shape (2, n_knots) or None
         Survival trees: times, and the cumulative hazards into which they are turned.
+    event_status : int
+        Survival trees: the status that meant an event at fit, 1 or 2. One less meant censored.
     """
 
     criterion: str
@@ -44,6 +46,7 @@ class Response:
     loss: NDArray[np.float64] | None = None
     prune_by: str = "impurity"
     time_scale: NDArray[np.float64] | None = None
+    event_status: int = 1
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,12 @@ from __future__ import annotations
 import sys
 from typing import Self
 
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._api.checks import one_of
 from hornbeam._data.features import encode_for_predict
+from hornbeam._data.matching import OnUnseen
 from hornbeam._fit.model import Model
 from hornbeam._tree.matrix import Matrix
 
@@ -18,6 +23,7 @@ class Fitted:
     """Base of the estimators' mixins. A fit leaves one attribute behind, `_model`."""
 
     _model: Model
+    handle_unknown: str
 
     def _fitted(self) -> Model:
         """Return the model, or raise NotFittedError."""
@@ -35,6 +41,13 @@ class Fitted:
         vars(twin).update(vars(self), _model=model)
         return twin
 
-    def _encode(self, X: object) -> Matrix:
-        """Validate and encode rows for the fitted tree."""
-        return encode_for_predict(X, self._fitted().schema)
+    def _encode(self, X: object, used: NDArray[np.bool_] | None = None) -> Matrix:
+        """Validate and encode rows for the fitted tree: every feature, or those marked as used."""
+        return encode_for_predict(X, self._fitted().schema, used, self._on_unseen)
+
+    def _on_unseen(self, feature: int) -> OnUnseen:
+        """Return what a feature's new levels lead to."""
+        tree = self._model.tree
+        if one_of("handle_unknown", self.handle_unknown, ("missing", "error")) == "error":
+            return "error" if tree.used_features[feature] else "ignore"
+        return "warn" if feature in tree.feature else "ignore"

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from reprlib import repr as brief
 from typing import Any, Literal
 
 import numpy as np
 
 from hornbeam._api.checks import invalid, is_whole
 from hornbeam._data.features import encode_for_predict
+from hornbeam._data.rows import has_names, in_feature_order
 from hornbeam._data.schema import Schema
 from hornbeam._data.tables import is_sparse
 from hornbeam._fit.model import Model
@@ -33,8 +32,8 @@ def shown_depth(model: Model, max_depth: Any, max_nodes: int = 10_000, deepest: 
 
 def encode_row(name: str, row: Any, schema: Schema) -> Matrix:
     """Encode one row: a mapping or a Series by name, a sequence, or a frame or matrix of one."""
-    if isinstance(row, Mapping) or (hasattr(row, "items") and getattr(row, "ndim", 0) == 1):
-        row = _in_order(name, row, schema)
+    if has_names(row) and (ordered := in_feature_order([row], schema, name)) is not None:
+        row = ordered
     if isinstance(row, list | tuple):
         # As objects, the values keep their own types.
         row = np.array(row, object)
@@ -44,17 +43,6 @@ def encode_row(name: str, row: Any, schema: Schema) -> Matrix:
         row = (row if is_sparse(row) else np.asanyarray(row)).reshape(1, -1)
     if row.shape[:1] != (1,):
         raise ValueError(f"{name} must be one row, but it has the shape {row.shape}; select one.")
+    if isinstance(row, np.ndarray) or is_sparse(row):  # In the features' order, as documented.
+        schema = Schema(schema.features, named=False)
     return encode_for_predict(row, schema)
-
-
-def _in_order(name: str, row: Any, schema: Schema) -> list[Any]:
-    values = {str(key): value for key, value in row.items()}
-    absent = [feature for feature in schema.names if feature not in values]
-    if not absent:
-        return [values[feature] for feature in schema.names]
-    is_numbered = list(values) == [str(j) for j in range(len(values))]
-    if isinstance(row, Mapping) or (schema.named and not is_numbered):
-        raise ValueError(
-            f"{name} lacks the features {brief(absent)}; give None where one is missing."
-        )
-    return list(values.values())

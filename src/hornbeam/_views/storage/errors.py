@@ -5,7 +5,7 @@ from __future__ import annotations
 from reprlib import repr as brief
 from typing import Any
 
-VERSION = 1
+VERSION = 2
 
 
 class Damaged(ValueError):

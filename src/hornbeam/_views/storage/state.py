@@ -35,7 +35,7 @@ KINDS: tuple[Kind, ...] = (
 # A field is a type, or an array's (dtype, number of dimensions, whether it may be None).
 _INTS, _FLOATS = (np.int64, 1, False), (np.float64, 1, False)
 _BYTES, _FLAGS = (np.uint8, 1, False), (np.bool_, 1, False)
-_MODEL = {"compat": bool, "surrogate_mode": bool, "n_dropped": int}
+_MODEL = {"compat": bool, "surrogate_mode": bool, "n_dropped": int, "left_out": tuple}
 _PARTS = {"schema": dict, "response": dict, "tree": dict, "splits": dict, "path": dict | None}
 _SCHEMA = {"named": bool, "kinds": _BYTES} | dict.fromkeys(("names", "levels", "timezones"), list)
 _RESPONSE = {
@@ -46,6 +46,7 @@ _RESPONSE = {
     "class_scale": (np.float64, 1, True),
     "loss": (np.float64, 2, True),
     "time_scale": (np.float64, 2, True),
+    "event_status": int,
 }
 _TREE = {
     "risk_exponent": int,
@@ -91,6 +92,8 @@ def model_from(state: Any) -> Model:
     """Rebuild a model from a state that is not trusted."""
     require(type(state) is dict, "it holds no model")
     check_version(state.get("version"))
+    if state["version"] == 1:
+        state = _from_version_1(state)
     record("model", state, {"version": int, **_MODEL, **_PARTS})
     schema_state = _read("schema", state["schema"], _SCHEMA)
     schema = _schema_from(**schema_state)
@@ -106,6 +109,12 @@ def model_from(state: Any) -> Model:
     )
     validate(model)
     return model
+
+
+def _from_version_1(state: dict[str, Any]) -> dict[str, Any]:
+    """Add the entries that are new in version 2, with the values that 0.1.0 implied."""
+    require(type(state.get("response")) is dict, "response is not a record")
+    return state | {"left_out": (), "response": state["response"] | {"event_status": 1}}
 
 
 def _take(source: object, fields: dict[str, Any]) -> dict[str, Any]:

@@ -34,6 +34,7 @@ _MOST_TIME = 999_999_999 * 864e8
 def validate(model: Model) -> None:
     """Raise `Damaged` unless the model's parts fit together."""
     require(0 <= model.n_dropped <= MAX_ROWS, "n_dropped is out of range")
+    require(all(isinstance(name, str) for name in model.left_out), "left_out is not made of names")
     _check_response(model.response)
     _check_nodes(model.tree)
     _check_outcomes(model.tree, model.response)
@@ -72,6 +73,7 @@ def _check_response(response: Response) -> None:
             require(len(classes) == 1, f"response.{name} needs one output of classes")
             _shaped(f"response.{name}", array, *[n_classes] * ndim)
             _within(f"response.{name}", array, 0, np.inf)
+    require(response.event_status in (1, 2), "response.event_status is not 1 or 2")
     scale = response.time_scale
     require((scale is None) != (response.criterion == "survival"), "time_scale is out of place")
     if scale is not None:
