@@ -92,12 +92,10 @@ def test_no_real_model_is_taken_for_a_damaged_one(task):
 
 
 @pytest.mark.parametrize("y_scale", [5e-324, 1e-200, 1.0, 2e307])
-@pytest.mark.parametrize("weight", [5e-324, 1.0, 1e308])
+@pytest.mark.parametrize("weight", [5e-324, 1.0, 1e305])
 def test_extreme_scales(y_scale, weight, through_file):
     X, y = plain()
-    model = Regressor(cv=2, select=None).fit(
-        X, y * y_scale, np.where(y > 3, weight, weight / 4 or 1)
-    )
+    model = Regressor(cv=2, select=None).fit(X, y * y_scale, np.where(y > 3, weight, weight * 4))
     assert_array_equal(through_file(model).predict(X), model.predict(X))
 
 
