@@ -174,5 +174,6 @@ def test_dot_of_a_deep_tree_and_of_its_top():
 
 def test_dot_shows_the_route_of_missing_values():
     X = np.c_[np.arange(9), np.arange(9)]
-    assert "if missing: by x1, left" in Regressor(missing="surrogate").fit(X, X[:, 0] > 5).to_dot()
+    model = Regressor(missing="surrogate", feature_costs=[1, 2]).fit(X, X[:, 0] > 5)
+    assert "if missing: by x1, left" in model.to_dot()
     assert "if missing: stays" in model_kinds.fitted("rpart_stays").to_dot()

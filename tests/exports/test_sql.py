@@ -14,12 +14,6 @@ Classifier, Regressor = hb.DecisionTreeClassifier, hb.DecisionTreeRegressor
 CONVENTIONS = [None, "rpart"]
 
 
-@pytest.fixture(scope="module", params=["sqlite", "duckdb", "postgresql"])
-def engine(request):
-    with open_engine(request.param) as engine:
-        yield engine
-
-
 def assert_agrees(engine, model, frame, store=True):
     if store:
         engine.store(frame)
@@ -114,7 +108,7 @@ def test_nan_is_missing(engine, missing):
 @pytest.mark.parametrize("start", ["1969-12-31 23:59:59.99997", "2024-07-01", "2900-01-01"])
 def test_times_to_the_microsecond(engine, start, zone, compat):
     step = 31 if start > "2300" else 1  # So far off, a double holds every fourth microsecond.
-    ticks = np.datetime64(start, "us") + np.arange(60 * step)
+    ticks = np.datetime64(start, "us") + np.arange(60 * step).astype("m8[us]")
     times = pd.Series(ticks).dt.tz_localize(zone)
     model = one_leaf_each(times[:: 3 * step], compat=compat)
     if engine.dialect != "sqlite":
@@ -124,7 +118,7 @@ def test_times_to_the_microsecond(engine, start, zone, compat):
 
 @pytest.mark.parametrize("compat", CONVENTIONS)
 def test_nanoseconds(engine, compat):
-    times = pd.Series(np.datetime64("2024-01-01", "ns") + np.arange(0, 9000, 25))
+    times = pd.Series(np.datetime64("2024-01-01", "ns") + np.arange(0, 9000, 25).astype("m8[ns]"))
     model = one_leaf_each(times[::28], compat=compat)
     frame = (times.dt.floor("us") if engine.dialect == "postgresql" else times).to_frame("x")
     engine.store(frame.astype(str) if engine.dialect == "sqlite" else frame)
@@ -157,7 +151,7 @@ def test_deep_trees(engine, depth, sign):
 @pytest.mark.parametrize("compat", [None, {"usesurrogate": 1}], ids=str)
 def test_bushy_trees(engine, compat):
     n_rows = 2**13 if engine.dialect == "sqlite" else 2**9  # Only SQLite's parser is shallow.
-    times = pd.Series(np.datetime64("2024-01-01", "s") + np.arange(n_rows))
+    times = pd.Series(np.datetime64("2024-01-01", "s") + np.arange(n_rows).astype("m8[s]"))
     frame = pd.DataFrame({"x": times, "twin": times})
     model = Regressor(missing="surrogate", compat=compat).fit(frame, np.arange(n_rows))
     frame.loc[::3, "x"] = frame.loc[::5, "twin"] = None
@@ -217,7 +211,7 @@ def test_an_absent_column_is_an_error_in_sqlite():
         ({"x": pd.Categorical([1, "a", 2, "b"])}, "duckdb", "mix text and numbers"),
         ({"x": [0, 0, 1, 1], "X": [0, 1, 0, 1]}, "sqlite", "cannot tell the columns"),
         ({"x" * 63: [0, 0, 1, 1], "x" * 64: [0, 1, 0, 1]}, "postgresql", "cannot tell"),
-        ({"x": np.array([0, 1, 2, 3], "M8[s]") + 10**12}, "postgresql", "years 1 to 9999"),
+        ({"x": (np.arange(4) + 10**12).astype("M8[s]")}, "postgresql", "years 1 to 9999"),
     ],
 )
 def test_what_cannot_be_exact_is_refused(columns, dialect, message):

@@ -4,6 +4,7 @@ import os
 import shutil
 import sqlite3
 import subprocess
+import sys
 import tempfile
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -17,6 +18,7 @@ POSTGRES_TYPES = {
     "boolean": "boolean",
     "string": "text",
     "date": "date",
+    "time": "time",
     "datetime64": "timestamp",
     "timedelta64": "interval",
 }
@@ -29,6 +31,8 @@ def quoted(name):
 class Engine:
     def __init__(self, dialect, connection):
         self.dialect, self.connection = dialect, connection
+        driver = {"sqlite": "sqlite3", "duckdb": "duckdb", "postgresql": "psycopg"}[dialect]
+        self.error = sys.modules[driver].Error
 
     def select(self, expression):
         # Nested, since the expression must leave the parser room for a query around it.

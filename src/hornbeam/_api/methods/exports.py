@@ -40,7 +40,8 @@ class Exports(Fitted):
     ) -> str:
         """Return one SQL expression, to stand in a ``SELECT`` from a table of the features.
 
-        NULL, NaN and unseen levels take the routes that they take in `predict`.
+        NULL, NaN and unseen levels take the routes that they take in `predict`. The first arms
+        of the expression make the engine raise for a value that it would read differently.
 
         Parameters
         ----------
@@ -60,9 +61,9 @@ class Exports(Fitted):
         --------
         >>> from hornbeam import DecisionTreeClassifier
         >>> model = DecisionTreeClassifier().fit([[1], [2], [3]], ["a", "b", "b"])
-        >>> print(model.to_sql("sqlite", columns={"x0": "age"}))
+        >>> print(model.to_sql("postgresql", columns={"x0": "age"}))
         CASE
-          WHEN CAST(`age` AS REAL) <= 1.5 THEN 'a'
+          WHEN NULLIF(CAST("age" AS DOUBLE PRECISION), 'NaN') <= 1.5 THEN 'a'
           ELSE 'b'
         END
         """
@@ -70,7 +71,9 @@ class Exports(Fitted):
         from hornbeam._views.exports.sql import to_sql
 
         model, engine = self._fitted(), DIALECTS[one_of("dialect", dialect, DIALECTS)]
-        return to_sql(model, engine, _results(model, result, label, output), _names(model, columns))
+        results, names = _results(model, result, label, output), _names(model, columns)
+        on_unknown = one_of("handle_unknown", self.handle_unknown, ("missing", "error"))
+        return to_sql(model, engine, results, names, on_unknown == "error")
 
     def to_dot(self, max_depth: Depth = None) -> str:
         """Return the tree in Graphviz's DOT language, with the route of missing values.

@@ -2,164 +2,92 @@
 
 from __future__ import annotations
 
-import math
-import re
-from bisect import bisect_left
 from collections.abc import Sequence
-from fractions import Fraction
 
 import numpy as np
 
-from hornbeam._data.schema import DATES, Feature
+from hornbeam._data.schema import CATEGORICAL
 from hornbeam._fit.model import Model
+from hornbeam._tree.splits import PRIMARY, SURROGATE
 from hornbeam._views.condition import signs
+from hornbeam._views.exports.columns import CutColumn
 from hornbeam._views.exports.dialects import Dialect
+from hornbeam._views.exports.levels import LevelColumn, level_column
 from hornbeam._views.meaning import Decision, Split
 
-# The codes of ordered features that can still reach a node, by column.
-Ranges = dict[int, range]
-
 _MOST_ARGUMENTS = 100  # SQLite's functions take 127.
-_DAY = re.compile(r"\d{4}-\d\d-\d\d")
-_YEARS_1_TO_9999 = (-62_135_596_800e6, 253_402_300_799e6)
 
 
 class Conditions:
-    """Writes the conditions of one model, whose features are in the given columns."""
+    """Writes the conditions of one model, whose features are in the given columns.
 
-    def __init__(self, model: Model, dialect: Dialect, columns: Sequence[str]) -> None:
-        self.model, self.dialect, self.columns = model, dialect, columns
-        self._operands: dict[int, str] = {}
-        self._names: dict[bytes, str] = {}
-        self._is_fine: dict[int, bool] = {}
+    Attributes
+    ----------
+    guards : list of str
+        The arms of a CASE that raise for a value on which the conditions cannot be trusted.
+    """
 
-    def goes(self, decision: Decision, side: int, ranges: Ranges) -> str:
+    def __init__(
+        self, model: Model, dialect: Dialect, names: Sequence[str], refuse_unseen: bool
+    ) -> None:
+        self.model, self.dialect = model, dialect
+        splits = model.tree.splits
+        is_asked = (splits.role == PRIMARY) | (splits.role == SURROGATE) & model.tree.use_surrogates
+        used = np.unique(splits.feature[is_asked]).tolist()
+        _require_distinct([names[j] for j in used], dialect)
+        self.cuts: dict[int, CutColumn] = {}
+        self.levels: dict[int, LevelColumn] = {}
+        for j in used:
+            feature = model.schema.features[j]
+            if feature.kind not in CATEGORICAL:
+                self.cuts[j] = CutColumn(feature, dialect, names[j])
+                continue
+            self.levels[j] = level_column(feature, dialect, names[j])
+            if refuse_unseen:
+                self.levels[j].refuse_unseen()
+        columns = (*self.cuts.values(), *self.levels.values())
+        self.guards = [guard for column in columns for guard in column.guards]
+
+    def goes(self, decision: Decision, side: int) -> str:
         """Write a condition that is true if a row goes to a side, and else false or NULL."""
         split, by_default = decision.primary, decision.missing_route == side
         if split.feature.levels and not decision.surrogates:
             # One list of levels is enough, since the other side goes with the missing rows.
-            listed = self._is_in(split, 1 - side if by_default else side, ranges)
+            listed = self._is_in(split, 1 - side if by_default else side)
             return f"NOT COALESCE({listed}, {self.dialect.false})" if by_default else listed
-        tests = self._tests(decision, side, ranges)
+        tests = self._tests(decision, side)
         return _first_known(tests + [self.dialect.true] * by_default)
 
-    def is_undirected(self, decision: Decision, ranges: Ranges) -> str:
+    def is_undirected(self, decision: Decision) -> str:
         """Write a condition that is true if no split of a node can direct a row."""
-        return f"({_first_known(self._tests(decision, 0, ranges))}) IS NULL"
+        return f"({_first_known(self._tests(decision, 0))}) IS NULL"
 
-    def _tests(self, decision: Decision, side: int, ranges: Ranges) -> list[str]:
-        return [self._test(s, side, ranges) for s in (decision.primary, *decision.surrogates)]
+    def _tests(self, decision: Decision, side: int) -> list[str]:
+        return [self._test(s, side) for s in (decision.primary, *decision.surrogates)]
 
-    def _test(self, split: Split, side: int, ranges: Ranges) -> str:
+    def _test(self, split: Split, side: int) -> str:
         """Write whether a split sends a row to a side: NULL if it cannot direct the row."""
         dialect, is_low = self.dialect, side == split.low_side
         if split.feature.levels:
-            here, there = (self._is_in(split, s, ranges) for s in (side, 1 - side))
+            here, there = (self._is_in(split, s) for s in (side, 1 - side))
             return f"CASE WHEN {here} THEN {dialect.true} WHEN {there} THEN {dialect.false} END"
-        operand = self._operand(split)
+        column = self.cuts[split.column]
         if split.tests_missing:
-            return f"{operand} {'=' if is_low else '<>'} {operand}"
-        strict = self.model.compat
-        sign = signs(strict)[not is_low]
-        if split.feature.kind in DATES and dialect.time is None:
-            return f"{operand} {sign} {self._timestamp(split, strict)}"
-        return f"{operand} {sign} {dialect.real(split.cut)}"
+            return f"{column.operand} {'=' if is_low else '<>'} {column.operand}"
+        return column.compare(signs(self.model.compat)[not is_low], split.threshold, split.cut)
 
-    def _is_in(self, split: Split, side: int, ranges: Ranges) -> str:
-        levels, operand = split.feature.levels, self._operand(split)
-        codes = split.codes(side) if split.by_subset else codes_within(split, side, ranges)
-        if not codes:
-            return self.dialect.false
-        values = [text for code in codes for text in _spellings(levels[code], split.feature)]
-        literals = (self.dialect.literal(int(v) if type(v) is bool else v) for v in values)
-        return f"{operand} IN ({', '.join(literals)})"
+    def _is_in(self, split: Split, side: int) -> str:
+        return self.levels[split.column].is_in(split.codes(side) or ())
 
-    def _operand(self, split: Split) -> str:
-        """Return a split's column, converted to what its cuts or levels are compared with."""
-        if split.column not in self._operands:
-            name = self.columns[split.column]
-            if (twin := self._names.setdefault(self.dialect.folded(name), name)) != name:
-                raise ValueError(
-                    f"{self.dialect.name} cannot tell the columns {twin!r} and {name!r} apart; "
-                    "give one another name with columns=."
-                )
-            template = self._template(split)
-            self._operands[split.column] = template.format(self.dialect.identifier(name))
-        return self._operands[split.column]
 
-    def _template(self, split: Split) -> str:
-        feature, dialect = split.feature, self.dialect
-        types = set(map(type, feature.levels))
-        if str in types and len(types) > 1:
+def _require_distinct(names: list[str], dialect: Dialect) -> None:
+    found: dict[bytes, str] = {}
+    for name in names:
+        if (twin := found.setdefault(dialect.folded(name), name)) != name:
             raise ValueError(
-                f"The levels of {feature.name!r} mix text and numbers, as no SQL column can; "
-                "make them all text, and refit."
+                f"{dialect.name} cannot tell the columns {twin!r} and {name!r} apart; "
+                "give one another name with columns=."
             )
-        if feature.kind == "duration":
-            if dialect.duration is None:
-                raise ValueError(
-                    f"{feature.name!r} holds durations, for which {dialect.name} has no type; "
-                    "convert it to a number, such as seconds, and refit."
-                )
-            return dialect.duration
-        if feature.kind in DATES:
-            return dialect.time or "{0}"
-        if feature.kind == "boolean" or types == {bool}:
-            return dialect.flag
-        # Whole levels are compared as they are, since a double would merge large ones.
-        return dialect.text if str in types else "{0}" if types == {int} else dialect.number
-
-    def _timestamp(self, split: Split, strict: bool) -> str:
-        """Write the last time on the low side, or if ``strict`` the first on the high side."""
-        feature = split.feature
-        if not _YEARS_1_TO_9999[0] < split.threshold < _YEARS_1_TO_9999[1]:
-            raise ValueError(
-                f"A cut of {feature.name!r} is outside the years 1 to 9999, which SQL's "
-                "timestamps cover; convert it to a number, and refit."
-            )
-        is_fine = self.dialect.has_nanoseconds and not feature.timezone and self._has_nanos(split)
-        ticks = _last_tick(split.threshold, 1000 if is_fine else 1) + strict
-        text = str(np.datetime64(ticks, "ns" if is_fine else "us")).rstrip("0").rstrip(".")
-        text = text.replace("T", " ")
-        if feature.timezone:
-            return f"TIMESTAMPTZ '{text}+00'"
-        return f"TIMESTAMP{'_NS' * is_fine} '{text}'"
-
-    def _has_nanos(self, split: Split) -> bool:
-        """Whether the feature's training values were finer than microseconds."""
-        if split.column not in self._is_fine:
-            splits = self.model.tree.splits
-            own = splits.feature == split.column
-            seen = np.concatenate((splits.below[own], splits.above[own]))
-            cuts = splits.threshold[own & np.isfinite(splits.threshold)]
-            fits = np.abs(cuts).max() < 2**63 // 1000
-            self._is_fine[split.column] = bool(fits and (np.floor(seen) < seen).any())
-        return self._is_fine[split.column]
-
-
-def codes_within(split: Split, side: int, ranges: Ranges) -> range:
-    """Return an ordered feature's codes that go to a side, of those that reach the node.
-
-    Listing all of them at every split would make the text quadratic.
-    """
-    codes = ranges.get(split.column, range(len(split.feature.levels)))
-    n_low = bisect_left(codes, True, key=lambda code: split.side_of(code) != split.low_side)
-    return codes[:n_low] if side == split.low_side else codes[n_low:]
-
-
-def _spellings(level: object, feature: Feature) -> list[object]:
-    """Return a level and, for a day, its midnight: pandas stores dates as timestamps."""
-    is_day = isinstance(level, str) and _DAY.fullmatch(level)
-    if is_day and (midnight := f"{level} 00:00:00") not in feature.code_of:
-        return [level, midnight]
-    return [level]
-
-
-def _last_tick(threshold: float, per_microsecond: int) -> int:
-    """Return the last whole tick whose microseconds, rounded to a double, are at most so many."""
-    halfway = Fraction(threshold) + Fraction(math.nextafter(threshold, math.inf) - threshold) / 2
-    tick = math.floor(halfway * per_microsecond)
-    return tick - (tick / per_microsecond > threshold)
 
 
 def _first_known(tests: list[str]) -> str:

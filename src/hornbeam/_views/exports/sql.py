@@ -15,14 +15,20 @@ from numpy.typing import NDArray
 
 from hornbeam._fit.model import Model
 from hornbeam._tree.tree import LEFT, RIGHT, STAY, Tree
-from hornbeam._views.exports.conditions import Conditions, Ranges, codes_within
+from hornbeam._views.exports.conditions import Conditions
 from hornbeam._views.exports.dialects import Dialect
-from hornbeam._views.meaning import Split, decision_at
+from hornbeam._views.meaning import decision_at
 
 
-def to_sql(model: Model, dialect: Dialect, results: NDArray[Any], columns: Sequence[str]) -> str:
+def to_sql(
+    model: Model,
+    dialect: Dialect,
+    results: NDArray[Any],
+    columns: Sequence[str],
+    refuse_unseen: bool,
+) -> str:
     """Write an expression that gives the entry of ``results`` for the node where a row ends."""
-    writer = _Writer(model, Conditions(model, dialect, columns), results)
+    writer = _Writer(model, Conditions(model, dialect, columns, refuse_unseen), results)
     text = writer.whole(dialect.most_nesting)
     return f"CAST({text} AS {dialect.double})" if results.dtype.kind == "f" else text
 
@@ -46,49 +52,39 @@ class _Writer:
     def whole(self, most_nesting: int | None) -> str:
         """Write the tree. If it would nest too deeply, its top only chooses among its branches."""
         if most_nesting is None or self.nestings[0] <= most_nesting:
-            return self._case(0, {}, "", 0, self._result)
+            return self._case(0, "", 0, self._result)
         arms = []
 
-        def number(node: int, ranges: Ranges) -> str:
+        def number(node: int) -> str:
             stays = self.nestings[node] > most_nesting
-            rest = self._result(node) if stays else self._case(node, ranges, "  ", 0, self._result)
+            rest = self._result(node) if stays else self._case(node, "  ", 0, self._result)
             arms.append(f"  WHEN {node} THEN {rest}")
             return str(node)
 
-        top = self._case(0, {}, "  ", most_nesting, number)
+        top = self._case(0, "  ", most_nesting, number)
         return "\n".join([f"CASE {top}", *arms, "END"])
 
-    def _case(
-        self, node: int, ranges: Ranges, indent: str, floor: int, end: Callable[[int, Ranges], str]
-    ) -> str:
+    def _case(self, node: int, indent: str, floor: int, end: Callable[[int], str]) -> str:
         """Write a branch down to the nodes of nesting ``floor``; ``end`` writes where rows stop.
 
         This recurses once per level of nesting, not of the tree.
         """
         if self.nestings[node] <= floor:
-            return end(node, ranges)
+            return end(node)
         lines, inner = ["CASE"], indent + "  "
+        if node == 0:
+            lines += [f"{inner}{guard}" for guard in self.conditions.guards]
         while self.nestings[node] > floor:
             decision = decision_at(self.model, node)
             left, right = decision.children
             side = LEFT if self.nestings[left] <= self.nestings[right] else RIGHT
             if decision.missing_route == STAY:
-                undirected = self.conditions.is_undirected(decision, ranges)
-                lines.append(f"{inner}WHEN {undirected} THEN {end(node, ranges)}")
-            narrowed = _narrowed(ranges, decision.primary, side)
-            branch = self._case(decision.children[side], narrowed, inner, floor, end)
-            lines.append(
-                f"{inner}WHEN {self.conditions.goes(decision, side, ranges)} THEN {branch}"
-            )
+                undirected = self.conditions.is_undirected(decision)
+                lines.append(f"{inner}WHEN {undirected} THEN {end(node)}")
+            branch = self._case(decision.children[side], inner, floor, end)
+            lines.append(f"{inner}WHEN {self.conditions.goes(decision, side)} THEN {branch}")
             node = decision.children[1 - side]
-            ranges = _narrowed(ranges, decision.primary, 1 - side)
-        return "\n".join([*lines, f"{inner}ELSE {end(node, ranges)}", f"{indent}END"])
+        return "\n".join([*lines, f"{inner}ELSE {end(node)}", f"{indent}END"])
 
-    def _result(self, node: int, ranges: Ranges | None = None) -> str:
+    def _result(self, node: int) -> str:
         return self.conditions.dialect.literal(self.results[node])
-
-
-def _narrowed(ranges: Ranges, split: Split, side: int) -> Ranges:
-    if split.feature.kind != "ordered":
-        return ranges
-    return {**ranges, split.column: codes_within(split, side, ranges)}
