@@ -167,7 +167,9 @@ def test_a_notebook_shows_a_fitted_model_as_a_picture():
 
 def test_a_long_list_of_levels_is_wrapped_and_counted():
     X = pd.DataFrame({"shop": [f"shop no. {k:02}" for k in range(60)]})
-    shown = texts(hb.DecisionTreeRegressor().fit(X, np.arange(60) // 30).plot())
+    shown = texts(
+        hb.DecisionTreeRegressor(regularize_levels=False).fit(X, np.arange(60) // 30).plot()
+    )
     assert shown[2:4] == ["shop", "= shop no. 00,"]
     n_listed = sum(text.count("shop no.") for text in shown[:8])
     assert shown[7] == f"and {30 - n_listed} more"
