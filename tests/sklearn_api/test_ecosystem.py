@@ -40,12 +40,14 @@ def both(name, **params):
 @pytest.mark.parametrize("name", NAMES)
 def test_every_parameter_default_and_public_member_is_there(name):
     ours, reference = both(name)
-    assert reference.get_params().items() <= ours.get_params().items()
+    defaults = reference.get_params() | {"categorical_features": "from_dtype"}  # 1.10 has None.
+    assert defaults.items() <= ours.get_params().items()
     X, y = frame()
     X, y = X[["age"]], y > 1
     ours.fit(X, y), reference.fit(X, y)
     wanted = {member for member in dir(reference) if not member.startswith("_")}
-    assert wanted - set(dir(ours)) <= {"class_weight"}  # Their regressor has one, unused.
+    # Their regressor has an unused class_weight, and 1.10 a mask of its categorical features.
+    assert wanted - set(dir(ours)) <= {"class_weight", "is_categorical_"}
     assert {m for m in dir(reference.tree_) if not m.startswith("_")} <= set(dir(ours.tree_))
     theirs = inspect.signature(reference.fit).parameters
     assert list(inspect.signature(ours.fit).parameters) == [*theirs, "groups"]

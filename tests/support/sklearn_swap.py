@@ -8,6 +8,7 @@ from functools import partialmethod
 import pytest
 import sklearn.ensemble  # Before the swap, so that the forests keep their own trees.
 import sklearn.tree
+from sklearn.utils.fixes import parse_version
 
 import hornbeam as hb
 
@@ -31,6 +32,26 @@ EXCEPTIONS = {
     "test_huge_allocations": "Memory follows the tree, so a huge max_leaf_nodes is no error.",
     "test_missing_value_errors": "NaN is a missing value in sparse input too.",
 }
+
+# 1.10 gave scikit-learn's trees categorical features, with limits and an encoding of their own.
+if parse_version(sklearn.__version__).release >= (1, 10):
+    PRIVATE |= {
+        "test_categorical_features_mixed_containers",
+        "test_categorical_preprocessor_preserves_feature_order",
+        "test_fit_categorical_missing_values",
+        "test_fit_categorical_raw_labels_are_reencoded",
+    }
+    EXCEPTIONS |= {
+        "test_decision_tree_best_splitter_rejects_categorical_limits": "Any target takes levels.",
+        "test_error": "A category may have more than 256 levels.",
+        "test_fit_categorical_with_absolute_error": "Every criterion takes levels.",
+        "test_fit_categorical_with_monotonic_constraint": "The error has other words.",
+        "test_invalid_categorical": "The errors have other words.",
+        "test_no_sparse_with_categorical": "The error is a ValueError.",
+        "test_predict_sparse_int64_indices_raises": "Sparse input may have 64-bit indices.",
+        "test_random_splitter_categorical": "A random split lists its levels, and is no hash.",
+        "test_random_splitter_high_cardinality_categorical": "The same, with many levels.",
+    }
 
 
 class ExtraTreeClassifier(hb.DecisionTreeClassifier):
