@@ -7,8 +7,8 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.base import clone
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 
 import hornbeam as hb
 

@@ -288,11 +288,11 @@ cdef int scan_levels(Scan* scan, const Segment* segment) except -1 nogil:
 
 
 cdef double describe_levels(
-    Scan* scan, const Segment* segment, const Cut* cut, Split* split
+    Scan* scan, const Segment* segment, const Cut* cut, Split* split, double cost
 ) except? -1 nogil:
     """Write out which levels a cut sends where. The side with the smaller key is the left.
 
-    If the levels were shrunk, return the real gain.
+    If the levels were shrunk, return the real gain over the cost.
     """
     cdef Levels levels
     cdef Py_ssize_t k, to_fill = (cut.order & ((<int64_t>1 << ORDERING_SHIFT) - 1)) // 2
@@ -316,7 +316,5 @@ cdef double describe_levels(
             &scan.column, segment.entries[levels.starts[k]]
         )
     if scan.tally.family == MEDIANS:
-        return split.gain / levels.scan.discount * (
-            1 if scan.fit.costs == NULL else scan.fit.costs[scan.feature]
-        )
-    return real_gain(&levels) if scan.shrunk else 0
+        return split.gain / levels.scan.discount
+    return real_gain(&levels) / cost if scan.shrunk else 0

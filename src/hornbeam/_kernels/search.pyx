@@ -151,9 +151,9 @@ cdef int record_leaders(const Search* search, Node* node, Worker* worker) except
             run_probe(&probe)
         split.reverse = cuts[k].reverse
         if probe.scan.column.feature.n_levels:
-            real_gain = describe_levels(&probe.scan, &probe.segment, cuts + k, split)
+            real_gain = describe_levels(&probe.scan, &probe.segment, cuts + k, split, probe.cost)
             if is_regularized(&probe.scan):
-                split.gain = real_gain / probe.cost
+                split.gain = real_gain
         else:
             describe_threshold(&probe, node.segments + search.drawn[k], cuts + k, split)
         if surrogates:
