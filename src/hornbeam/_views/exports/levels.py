@@ -163,11 +163,11 @@ class _TextLevels(LevelColumn):
 
     def is_in(self, codes: Iterable[int]) -> str:
         codes = list(codes)
-        lists = (self.operand, self.loose), (self.text, self.exact)
-        tests = [self.listed(x, (text for code in codes for text in own[code])) for x, own in lists]
-        test = f"({' OR '.join(tests)})"
-        if self.dialect.false in tests:
-            test = tests[tests[0] == self.dialect.false]
+        loose = [text for code in codes for text in self.loose[code]]
+        test = self.listed(self.operand, loose)
+        if exact := [text for code in codes for text in self.exact[code]]:
+            as_it_is = self.listed(self.text, exact)
+            test = f"({test} OR {as_it_is})" if loose else as_it_is
         if not (self.spans and self.dialect.duration):
             return test
         interval = self.dialect.duration.format(f"CAST(CAST({self.name} AS TEXT) AS INTERVAL)")
@@ -187,9 +187,8 @@ class _TextLevels(LevelColumn):
             return
         alphabet = set("".join(keys))
         if dialect.lowers_unicode:
-            pairs = [(_DOTTED_I, _DOTTED_I.lower() if _DOT in alphabet else "i?")] * (
-                "i" in alphabet
-            )
+            dotted = _DOTTED_I.lower() if _DOT in alphabet else "i?"  # Any mark keeps it apart.
+            pairs = [(_DOTTED_I, dotted)] * ("i" in alphabet)
         else:
             pairs = [pair for pair in _capitals() if alphabet.issuperset(pair[1])]
         text = dialect.replaced(dialect.stripped.format(self.text), pairs)
