@@ -51,7 +51,7 @@ if parse_version(sklearn.__version__).release >= (1, 10):
         "test_predict_sparse_int64_indices_raises": "Sparse input may have 64-bit indices.",
         "test_random_splitter_categorical": "A random split lists its levels, and is no hash.",
         "test_random_splitter_high_cardinality_categorical": "The same, with many levels.",
-        "test_random_splitter_categorical_no_empty_child_underfitting": "Identifiers are not split.",
+        "test_random_splitter_categorical_no_empty_child_underfitting": "Identifiers are unused.",
     }
 
 
