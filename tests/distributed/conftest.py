@@ -1,26 +1,13 @@
-import logging
-
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client
+from support.partitioned import local_cluster
 
 from hornbeam._dask import grow, plan
 
 
 @pytest.fixture(scope="package")
 def client():
-    with (
-        LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            memory_limit="1GiB",
-            host="127.0.0.1",
-            dashboard_address=None,
-            # Even without a dashboard the scheduler opens an HTTP port, by default a fixed one.
-            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-            silence_logs=logging.CRITICAL,
-        ) as cluster,
-        Client(cluster) as client,
-    ):
+    with local_cluster(2) as cluster, Client(cluster) as client:
         yield client
 
 

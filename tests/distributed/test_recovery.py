@@ -1,15 +1,16 @@
-"""Workers that die or spill change nothing."""
+"""Workers that die, spill or start late never change the tree."""
 
 import pickle
 
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
-from distributed import wait
-from support.partitioned import assert_same_model, partitioned, table
+from distributed import Client, wait
+from support.partitioned import assert_same_model, local_cluster, partitioned, table
 
 from hornbeam import DecisionTreeRegressor
-from hornbeam._dask import tasks
+from hornbeam._dask import cluster, load, tasks
 from hornbeam._dask.cluster import Cluster
 
 X, Y = table()
@@ -29,23 +30,52 @@ def before_step(monkeypatch, step, nth, act):
     monkeypatch.setattr(Cluster, "submit", watched)
 
 
-@pytest.mark.usefixtures("small_subtrees")
-@pytest.mark.parametrize(("step", "nth"), [(tasks.search, 5), (tasks.deal, 3)])
-def test_a_worker_killed_in_mid_fit(client, monkeypatch, step, nth):
+def kill_before_step(client, monkeypatch, step, nth):
+    """Kill whoever holds that task's first argument. Return a list that will name them."""
     killed = []
 
     def kill_holder(future):
         wait(future)
-        holder = client.who_has([future])[future.key][0]
-        (pid,) = (n.pid for n in client.cluster.workers.values() if n.worker_address == holder)
-        psutil.Process(pid).kill()
-        killed.append(holder)
+        killed.extend(client.who_has([future])[future.key])
+        for nanny in client.cluster.workers.values():
+            if nanny.worker_address in killed:
+                psutil.Process(nanny.pid).kill()
 
     before_step(monkeypatch, step, nth, kill_holder)
+    return killed
+
+
+@pytest.mark.usefixtures("small_subtrees")
+@pytest.mark.parametrize(("step", "nth"), [(load._describe, 2), (tasks.search, 5), (tasks.deal, 3)])
+def test_a_worker_killed_in_mid_fit(client, monkeypatch, step, nth):
+    killed = kill_before_step(client, monkeypatch, step, nth)
     found = DecisionTreeRegressor().fit(partitioned(X), partitioned(Y))
     assert_same_model(found, DecisionTreeRegressor().fit(X, Y))
     assert killed and killed[0] not in client.nthreads()
     client.wait_for_workers(2, timeout=30)
+
+
+@pytest.mark.usefixtures("small_subtrees")
+@pytest.mark.parametrize(
+    ("step", "nth"), [(load._unchanged, 1), (tasks.search, 5), (tasks.deal, 3)]
+)
+def test_a_lost_partition_that_comes_back_in_another_order(client, monkeypatch, step, nth):
+    kill_before_step(client, monkeypatch, step, nth)
+    frame = partitioned(X.assign(y=Y)).map_partitions(pd.DataFrame.sample, frac=1)
+    with pytest.raises(ValueError, match="other rows or another order"):
+        DecisionTreeRegressor().fit(frame.drop(columns="y"), frame.y)
+    client.wait_for_workers(2, timeout=30)
+
+
+def test_a_cluster_without_workers(monkeypatch):
+    model, lazy = DecisionTreeRegressor(max_depth=3), (partitioned(X), partitioned(Y))
+    with local_cluster(0) as idle, Client(idle, set_as_default=False) as own, own.as_current():
+        with monkeypatch.context() as patch:
+            patch.setattr(cluster, "_WAIT_SECONDS", 0.2)
+            with pytest.raises(ValueError, match="has no workers"):
+                model.fit(*lazy)
+        idle.adapt(minimum=0, maximum=1, interval="100ms", wait_count=20)
+        assert_same_model(model.fit(*lazy), DecisionTreeRegressor(max_depth=3).fit(X, Y))
 
 
 @pytest.mark.usefixtures("small_subtrees")

@@ -52,6 +52,11 @@ def test_an_option_is_refused_by_name_before_any_work(name, value):
         Regressor(**{name: value}).fit(unreadable((9, 2)), unreadable((9,)))
 
 
+def test_random_folds_of_counted_rows_are_refused():
+    with pytest.raises(ValueError, match=r"cv=3 with weight_type='counts' .* give groups"):
+        Regressor(cv=3, weight_type="counts").fit(*map(unreadable, [(9, 2), (9,), (9,)]))
+
+
 def test_a_column_too_long_for_a_worker_is_refused_before_any_work():
     with pytest.raises(MemoryError, match=r"100,000,000 rows need 29\.80 GiB .* has 737\.90 MiB"):
         Regressor().fit(unreadable((10**8, 2)), unreadable((10**8,)))

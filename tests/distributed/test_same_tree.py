@@ -88,6 +88,19 @@ def test_fold_labels_with_folds_too_large_for_one_task():
     assert_same_model(found, expected)
 
 
+BY_ROWS = pytest.mark.xfail(reason="the cluster sizes groups by rows, not counts", strict=True)
+
+
+@pytest.mark.parametrize("weight_type", ["relative", pytest.param("counts", marks=BY_ROWS)])
+def test_groups(weight_type):
+    groups, counts = pd.Series(np.arange(N_ROWS) // 7).astype(str), (WEIGHTS * 4).astype(int)
+    model = Regressor(cv=3, max_depth=3, weight_type=weight_type)
+    expected = clone(model).fit(X, SIGNAL, counts, groups=groups)
+    for given in (groups, partitioned(groups, (0, 99, N_ROWS))):
+        model.fit(partitioned(X), partitioned(SIGNAL), partitioned(counts), groups=given)
+        assert_same_model(model, expected)
+
+
 def test_a_generator_deals_the_same_folds_and_advances_alike():
     found, expected = (
         Regressor(cv=2, max_depth=2, random_state=np.random.RandomState(3)) for _ in range(2)
@@ -97,11 +110,11 @@ def test_a_generator_deals_the_same_folds_and_advances_alike():
 
 
 @pytest.mark.usefixtures("small_subtrees")
-def test_ties_between_blocks_go_to_the_first_column():
+def test_ties_between_blocks_are_drawn_as_in_memory():
     values = np.random.default_rng(2).integers(0, 4, (N_ROWS, 2))
     y = values.sum(axis=1) % 2 + 0.1 * values[:, 0]
     model = check(Regressor(), np.hstack([values, -values]), y)
-    assert set(model.tree_.splits.feature) == {0, 1}
+    assert set(model.tree_.splits.feature) == {0, 1, 2, 3}
 
 
 def test_arrays_chunked_both_ways_with_other_chunks_for_the_targets():
@@ -125,6 +138,13 @@ def test_categories_that_differ_between_partitions():
     lazy = partitioned(X).astype({"town": "category"})
     y = partitioned(LABELS).astype("category")
     assert_same_model(Classifier().fit(lazy, y), Classifier().fit(lazy.compute(), y.compute()))
+
+
+def test_many_partitions_keep_their_order():
+    lazy = partitioned(X, range(0, N_ROWS + 1, 25))
+    assert_same_model(
+        Regressor(max_depth=3).fit(lazy, SIGNAL), Regressor(max_depth=3).fit(X, SIGNAL)
+    )
 
 
 def test_parquet(tmp_path):

@@ -1,5 +1,6 @@
-"""Tables cut into Dask partitions, and the comparison of two fitted models."""
+"""A cluster, tables cut into Dask partitions, and the comparison of two fitted models."""
 
+import logging
 from dataclasses import fields
 from itertools import pairwise
 
@@ -8,10 +9,24 @@ import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+from distributed import LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 
 N_ROWS = 600
 EDGES = (0, 0, 170, 170, 171, 450, N_ROWS, N_ROWS)
+
+
+def local_cluster(n_workers):
+    return LocalCluster(
+        n_workers=n_workers,
+        threads_per_worker=1,
+        memory_limit="1GiB",
+        host="127.0.0.1",
+        dashboard_address=None,
+        # Even without a dashboard the scheduler opens an HTTP port, by default a fixed one.
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        silence_logs=logging.CRITICAL,
+    )
 
 
 def partitioned(data, edges=EDGES):

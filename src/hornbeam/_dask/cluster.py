@@ -9,11 +9,14 @@ from typing import Any, Self
 from uuid import uuid4
 from weakref import WeakSet
 
-import numpy as np
-from distributed import Future, get_client
+from distributed import Client, Future, futures_of, get_client
+
+from hornbeam._dask.inputs import joint_graphs
 
 # What a worker takes before it holds any data: Python, Dask, pandas and Arrow.
 _IDLE_BYTES = 300_000_000
+# How long a cluster without workers gets to start one.
+_WAIT_SECONDS = 120
 
 
 class Cluster:
@@ -35,9 +38,7 @@ class Cluster:
                 "X is a Dask collection, but there is no dask.distributed client. Create a "
                 "Client first, or pass X.compute() to fit in memory."
             ) from None
-        workers = self.client.scheduler_info(n_workers=-1)["workers"]
-        if not workers:
-            raise ValueError("The Dask cluster has no workers; call client.wait_for_workers first.")
+        workers = _workers(self.client)
         # One entry per thread, with the workers taking turns.
         turns = sorted((k, name) for name, w in workers.items() for k in range(w["nthreads"]))
         self._turns = [name for _, name in turns]
@@ -82,10 +83,34 @@ class Cluster:
         self._futures.update(futures)
         return futures
 
-    def partitions_of(self, persisted: Any) -> list[Future]:
-        """Return the partitions of a persisted collection, in order."""
-        parts = persisted.to_delayed()
-        return self.client.compute(list(parts.flat if isinstance(parts, np.ndarray) else parts))
+    def persist(self, collections: dict[str, Any]) -> dict[str, list[Future]]:
+        """Start to compute collections. Return the partitions of each, in order."""
+        # Only the futures are to be trusted: a persisted frame still claims the partitions that
+        # it had before Dask merged them.
+        return {
+            name: sorted(futures_of(persisted), key=_position)
+            for group in joint_graphs(collections)
+            for name, persisted in zip(group, self.client.persist([*group.values()]), strict=True)
+        }
+
+
+def _position(partition: Any) -> Any:
+    return partition.key[1:]  # What follows the collection's name.
+
+
+def _workers(client: Client) -> dict[str, Any]:
+    """Return the workers. An adaptive cluster may start its first only when a task is waiting."""
+    while not (workers := client.scheduler_info(n_workers=-1)["workers"]):
+        wake_up = client.submit(int, key=_key(int))
+        try:
+            wake_up.result(_WAIT_SECONDS)
+        except TimeoutError:
+            wake_up.cancel()
+            raise ValueError(
+                f"The Dask cluster has no workers, and started none in {_WAIT_SECONDS} s; scale "
+                "it up and call client.wait_for_workers(1) first."
+            ) from None
+    return workers
 
 
 def _key(task: Callable[..., Any]) -> tuple[str, int]:

@@ -2,23 +2,28 @@
 
 A column is encoded only once it is whole, by the code of a local fit. So its levels, and the
 classes of ``y``, do not depend on the partitioning.
+
+Whatever is made of the partitions carries their fingerprints. So it is noticed if Dask computes
+one again, now or later in the fit, and gets other rows.
 """
 
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import repeat, zip_longest
 from operator import getitem
 from typing import Any, NamedTuple
 
 import dask.array as da
 import numpy as np
-from dask.array.core import concatenate_lookup
-from dask.dataframe import methods
+from dask.array.dispatch import concatenate_lookup
+from dask.dataframe.dispatch import concat
 from distributed import Future
 
 from hornbeam._api.estimator import BaseDecisionTree
 from hornbeam._dask.cluster import Cluster
-from hornbeam._dask.inputs import no_rows, with_whole_rows
+from hornbeam._dask.inputs import no_rows, restore_booleans, with_whole_rows
+from hornbeam._dask.pairing import check_pairing, fingerprint, rows_changed
 from hornbeam._dask.parts import Block
 from hornbeam._dask.plan import Plan, make_plan
 from hornbeam._dask.prepare import Summary, prepare
@@ -49,24 +54,36 @@ class Data(NamedTuple):
     summary: Summary
 
 
+class Stamped(NamedTuple):
+    """A value, and the fingerprints of the partitions that it was made of."""
+
+    value: Any
+    stamp: tuple[int, ...]
+
+
 def load(
     cluster: Cluster, estimator: BaseDecisionTree, X: Any, y: Any, weight: Any, cv: Any, groups: Any
 ) -> Data:
-    """Check the table's size, then read each partition once. `estimator` is sent to a worker."""
+    """Check the table's size, then read its partitions. `estimator` is sent to a worker."""
     names, chosen = read_header(to_table(no_rows(X), "X"), estimator.categorical_features)
     n_rows, plan = _plan(cluster, X, y)
-    partitions, *vectors = _partitions(cluster, [X, y, weight, cv, groups])
-    whole = [_whole(cluster, v) if isinstance(v, _Partitions) else v for v in vectors]
-    prepared = cluster.submit(prepare, estimator, (n_rows, X.shape[1]), *whole)
-    outcomes, folds, summary = cluster.cut(getitem, prepared, range(3))
-    pieces = [cluster.cut(_columns, partition, plan.blocks) for partition in partitions]
-    by_block = zip(plan.blocks, zip(*pieces, strict=True), strict=True)
-    blocks = cluster.spread(_encode, ((list(own), columns, chosen) for columns, own in by_block))
-    # Dask frees each of these as soon as its last reader has run.
-    del partitions, vectors, whole, prepared, pieces, by_block
-    summary, *features = cluster.client.gather(
-        [summary, *(cluster.submit(_features, block) for block in blocks)]
-    )
+    given = {"X": X, "y": y, "sample_weight": weight, "cv": cv, "groups": groups}
+    by_row = {k: with_whole_rows(v) for k, v in given.items() if not (v is None or np.isscalar(v))}
+    check_pairing(cluster.client, by_row)
+    lazy = {name: value for name, value in by_row.items() if is_dask(value)}
+    local = {name: value for name, value in given.items() if name not in lazy}
+    *columns, vectors = _read(cluster, lazy, plan.blocks)
+    by_block = zip(columns, plan.blocks, repeat(chosen), repeat(n_rows))
+    loaded = cluster.spread(_encode, by_block)
+    loaded.append(cluster.submit(_prepare, estimator, (n_rows, X.shape[1]), vectors, local))
+    del columns, vectors, by_block  # Dask frees each piece as soon as its last reader has run.
+    described = [cluster.submit(_describe, whole) for whole in loaded]
+    # In turn, so that a fault of X is raised before what it causes in y.
+    (*features, summary), stamps = zip(*(future.result() for future in described), strict=True)
+    if len(set(stamps)) > 1:
+        raise rows_changed()
+    *blocks, prepared = (cluster.submit(_unchanged, whole, stamps[0]) for whole in loaded)
+    outcomes, folds = cluster.cut(getitem, prepared, range(2))
     return Data(cluster, plan, _schema(features, names), blocks, outcomes, folds, summary)
 
 
@@ -83,23 +100,14 @@ def _plan(cluster: Cluster, X: Any, y: Any) -> tuple[int, Plan]:
     )
 
 
-class _Partitions(list[Future]):
-    """The partitions of one collection, in order."""
-
-
-def _partitions(cluster: Cluster, arguments: list[Any]) -> list[Any]:
-    """Start to compute the Dask collections among the arguments."""
-    # One graph for all, so that rows still match after a step that orders them at random.
-    lazy = {i: with_whole_rows(value) for i, value in enumerate(arguments) if is_dask(value)}
-    started = list(arguments)
-    for i, collection in zip(lazy, cluster.client.persist(list(lazy.values())), strict=True):
-        started[i] = _Partitions(cluster.partitions_of(collection))
-    return started
-
-
-def _whole(cluster: Cluster, partitions: _Partitions) -> Future:
-    # A column of a frame is a view, which would keep all of that frame in memory while it waits.
-    return cluster.submit(_stack, [cluster.cut(_columns, part, [None])[0] for part in partitions])
+def _read(cluster: Cluster, lazy: dict[str, Any], blocks: list[slice]) -> list[list[Future]]:
+    """Start to cut up the partitions. Return the pieces of each block, and then of the rest."""
+    started, pieces = cluster.persist(lazy), []
+    # The i-th partitions of all arguments get one stamp, since they may come from one source.
+    for parts in zip_longest(*started.values()):
+        stamped = cluster.submit(_stamp, dict(zip(started, parts, strict=True)))
+        pieces.append(cluster.cut(_piece, stamped, [*blocks, None]))
+    return [list(own) for own in zip(*pieces, strict=True)]
 
 
 def _schema(features: list[list[Feature]], names: tuple[str, ...] | None) -> Schema:
@@ -111,32 +119,74 @@ def _schema(features: list[list[Feature]], names: tuple[str, ...] | None) -> Sch
     return Schema(tuple(replace(feature, name=name) for feature, name in pairs), names is not None)
 
 
-def _columns(partition: Any, columns: slice | None) -> Any:
-    """Return a copy of some columns or of all, which lets the partition go."""
-    if isinstance(partition, np.ndarray):
-        return (partition if columns is None else partition[:, columns]).copy()
-    piece = partition if columns is None else partition.iloc[:, columns]
-    return piece.reset_index(drop=True).copy()
+def _stamp(parts: dict[str, Any]) -> Stamped:
+    present = {name: part for name, part in parts.items() if part is not None}
+    return Stamped(present, tuple(map(fingerprint, present.values())))
 
 
-def _stack(pieces: list[Any]) -> Any:
-    """Join pieces as ``compute`` does. The types of an empty one are an accident."""
-    pieces = [piece for piece in pieces if len(piece)] or pieces[:1]
-    if isinstance(pieces[0], np.ndarray):
-        return concatenate_lookup.dispatch(type(pieces[0]))(pieces)
-    return methods.concat(pieces, uniform=True, ignore_index=True)
+def _piece(partition: Stamped, columns: slice | None) -> Stamped:
+    """Return some columns of X, or else the other arguments."""
+    parts = partition.value.items()
+    wanted = {name: part for name, part in parts if (name == "X") == (columns is not None)}
+    return Stamped({name: _copy(part, columns) for name, part in wanted.items()}, partition.stamp)
 
 
-def _encode(pieces: list[Any], columns: slice, chosen: set[int]) -> Block:
-    table = _stack(pieces)
+def _copy(part: Any, columns: slice | None) -> Any:
+    """Return a copy of some columns or of all. A view would keep the whole partition in memory."""
+    if isinstance(part, np.ndarray):
+        return (part if columns is None else part[:, columns]).copy()
+    return (part if columns is None else part.iloc[:, columns]).reset_index(drop=True).copy()
+
+
+def _join(pieces: list[Stamped]) -> Stamped:
+    """Return each argument whole."""
+    whole = {
+        name: _stack([piece.value[name] for piece in pieces if name in piece.value])
+        for name in pieces[0].value
+    }
+    return Stamped(whole, tuple(number for piece in pieces for number in piece.stamp))
+
+
+def _stack(parts: list[Any]) -> Any:
+    """Join parts as ``compute`` does. The types of an empty one are an accident."""
+    parts = [part for part in parts if len(part)] or parts[:1]
+    if isinstance(parts[0], np.ndarray):
+        return concatenate_lookup.dispatch(type(parts[0]))(parts)
+    return restore_booleans(concat(parts, uniform=True, ignore_index=True))
+
+
+def _encode(pieces: list[Stamped], columns: slice, chosen: set[int], n_rows: int) -> Stamped:
+    whole, stamp = _join(pieces)
+    table = whole["X"]
+    if len(table) != n_rows:
+        raise rows_changed()
     own = [j - columns.start for j in chosen if columns.start <= j < columns.stop]
     try:
-        return Block(*encode_for_fit(table, own))
+        return Stamped(Block(*encode_for_fit(table, own)), stamp)
     except (TypeError, ValueError) as error:
         if isinstance(table, np.ndarray) and columns.start:
             error.add_note(f"Columns are counted from column {columns.start} of X.")
         raise
 
 
-def _features(block: Block) -> list[Feature]:
-    return list(block.schema.features)
+def _prepare(
+    estimator: BaseDecisionTree,
+    shape: tuple[int, int],
+    pieces: list[Stamped],
+    local: dict[str, Any],
+) -> Stamped:
+    whole, stamp = _join(pieces)
+    vectors = map((whole | local).get, ("y", "sample_weight", "cv", "groups"))
+    return Stamped(prepare(estimator, shape, *vectors), stamp)
+
+
+def _describe(whole: Stamped) -> Stamped:
+    """Return what the client needs: the features of a block, or the summary of the targets."""
+    value, stamp = whole
+    return Stamped(list(value.schema.features) if isinstance(value, Block) else value[-1], stamp)
+
+
+def _unchanged(whole: Stamped, stamp: tuple[int, ...]) -> Any:
+    if whole.stamp != stamp:
+        raise rows_changed()
+    return whole.value
