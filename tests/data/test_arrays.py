@@ -9,7 +9,7 @@ import pytest
 from scipy import sparse
 from support.encoded import dense
 
-from hornbeam._data.factorize import factorize
+from hornbeam._data.factorize import factorize, factorize_objects, rank_labels
 from hornbeam._data.features import encode_for_fit, encode_for_predict
 
 BASE = np.random.default_rng(0).integers(0, 5, (30, 4))
@@ -204,3 +204,33 @@ def test_factorize_agrees_with_sorting(n_distinct, dtype, step):
     distinct, codes = factorize(values[::2])
     np.testing.assert_array_equal(distinct, np.unique(values[::2]))
     np.testing.assert_array_equal(distinct[codes], values[::2])
+
+
+@pytest.mark.parametrize("n_distinct", [7, 3000])
+@pytest.mark.parametrize("dtype", ["U5", "S5", ">U5"])
+def test_an_array_of_strings_has_sorted_levels(n_distinct, dtype):
+    words = np.char.add("w", np.random.default_rng(1).integers(n_distinct, size=9000).astype(str))
+    words[1] = "rare"  # No sample holds it.
+    matrix, schema = encode_for_fit(words.astype(dtype)[:, None])
+    levels, codes = np.unique(words, return_inverse=True)
+    assert schema.features[0].levels == tuple(levels)
+    np.testing.assert_array_equal(dense(matrix)[:, 0], codes)
+
+
+@pytest.mark.parametrize("prefix", ["", "shared/", "long/" * 20])
+@pytest.mark.parametrize("letters", ["ab", "a\0", "az\xe9\uffff\U0001f427", "a\udc80", [""]])
+@pytest.mark.parametrize("n_labels", [30, 3000])
+def test_labels_are_ranked_as_python_sorts_them(prefix, letters, n_labels):
+    random = np.random.default_rng(2)
+    picks = (random.integers(len(letters), size=n) for n in random.integers(30, size=n_labels))
+    labels = [prefix + "".join(letters[k] for k in pick) for pick in picks]
+    codes, levels = rank_labels(labels)
+    assert list(levels) == sorted(set(labels))
+    assert [levels[code] for code in codes] == labels
+
+
+def test_mostly_distinct_objects_keep_their_order_of_appearance():
+    items = [-1, -2, None, *range(40_000), -2, None, 7.0, "7"]  # -1 and -2 share a hash.
+    codes, distinct = factorize_objects(items)
+    assert distinct == list(dict.fromkeys(items))
+    assert [distinct[code] for code in codes] == items

@@ -115,5 +115,5 @@ def test_levels_keep_their_nanoseconds(dtype):
 
 @pytest.mark.parametrize("dtype", [object, "string[python]", "string[pyarrow]"])
 def test_strings_differ_after_a_nul(dtype):
-    X = pd.DataFrame({"x": ["a\0b", "a\0c", "a"] * 50}, dtype=dtype)
+    X = pd.DataFrame({"x": ["a\0b", "a\0c", "a"] * 1000}, dtype=dtype)
     assert encode_for_fit(X)[1].features[0].levels == ("a", "a\0b", "a\0c")

@@ -232,3 +232,9 @@ def test_a_status_of_1_and_2_is_read_alike_everywhere():
         )
     with pytest.raises(ValueError, match="status"):
         other.score(X[:3], [[1, 0], [1, 1], [1, 2]])
+
+
+def test_an_error_in_a_named_row_names_the_column():
+    model = hb.DecisionTreeRegressor().fit(pd.DataFrame({"a": [0, 0], "b": [0, 1]}), [0, 1])
+    with pytest.raises(ValueError, match="Column 'b' of row"):
+        model.explain({"a": 0, "b": "many"})

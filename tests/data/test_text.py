@@ -160,11 +160,30 @@ def test_numbers_that_float64_would_merge_are_refused_as_text_too():
         encode_for_fit(pd.DataFrame({"x": [f" {2**53}", f" {2**53 + 1}", "?"]}))
 
 
-@every_frame
+@every_form
 def test_a_long_column_of_distinct_values(hold):
-    order = np.random.default_rng(0).permutation(2000)
-    for form in "id{:04}", " {}":
+    order = np.random.default_rng(0).permutation(20_000)
+    for form in "id{:05}", " {}":
         assert_array_equal(read(hold([form.format(k) for k in order]))[1], order)
+
+
+@every_frame
+@pytest.mark.parametrize("n_levels", [5, 20_000])
+def test_a_long_column_with_repeats_and_blanks(hold, n_levels):
+    order = np.random.default_rng(0).permutation(20_100) % n_levels
+    cells = [*map("id{:05}".format, order), None, None]
+    assert_array_equal(read(hold(cells))[1], [*order, NAN, NAN])
+
+
+def test_whole_numbers_that_polars_left_as_text_after_a_blank_start():
+    def frame(n_values):
+        return pl.read_csv(b"x,k\n" + b",1\n" * 100 + b"9,1\n10,1\n" * (n_values // 2))
+
+    assert frame(200).schema["x"] == pl.String
+    assert_array_equal(read(frame(200))[1][-2:], [9, 10])
+    assert_array_equal(read(frame(50).reverse())[1][:2], [10, 9])
+    assert read(frame(200).reverse())[0].levels == ("10", "9")
+    assert read(frame(50), categorical_features=["x"])[0].levels == ("10", "9")
 
 
 @every_reader

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._data.column import EXACT, Column
-from hornbeam._data.factorize import factorize, factorize_objects
+from hornbeam._data.factorize import factorize_few_strings, factorize_objects
 
 # By name, so that pandas and decimal need no import.
 _MISSING_TYPES = ("NoneType", "NAType", "NaTType", "MaskedConstant")
@@ -58,8 +58,8 @@ def read_array(array: NDArray[Any], what: str) -> Column:
         case "M":
             whole_days = np.datetime_data(array.dtype)[0] in ("Y", "M", "W", "D")
             return Column(array, "date" if whole_days else "datetime", missing)
-        case "U" | "S" if missing is None:
-            labels, codes = factorize(array)
+        case "U" | "S" if missing is None and (found := factorize_few_strings(array)):
+            labels, codes = found
             return Column(codes, "category", labels=labels.tolist(), is_text=True)
         case "O" | "T" | "U" | "S":
             objects = array if missing is None else np.where(missing, np.array(None), array)
@@ -74,7 +74,7 @@ def read_objects(items: list[Any], what: str) -> Column:
     if items and type(items[0]) is str:
         # Text is by far the commonest, and its types can be checked on the distinct values.
         with suppress(TypeError):  # An unhashable item is reported below.
-            return _read_distinct(items, what)
+            return read_distinct(*factorize_objects(items), what)
     types = set(map(type, items))
     sorts = {_sort_of(type_) for type_ in types}
     if "unusable" in sorts:
@@ -87,7 +87,7 @@ def read_objects(items: list[Any], what: str) -> Column:
         return _read_numbers(items, types)
     if any(type_.__name__ == "MaskedConstant" for type_ in types):  # It cannot be hashed.
         items = [None if item is np.ma.masked else item for item in items]
-    return _read_distinct(items, what)
+    return read_distinct(*factorize_objects(items), what)
 
 
 def drop_missing_labels(column: Column) -> Column:
@@ -96,8 +96,8 @@ def drop_missing_labels(column: Column) -> Column:
     return column.keep_labels(np.array(present, bool))
 
 
-def _read_distinct(items: list[Any], what: str) -> Column:
-    codes, distinct = factorize_objects(items)
+def read_distinct(codes: NDArray[Any], distinct: list[Any], what: str) -> Column:
+    """Read objects that are given as indices into the distinct ones."""
     if set(map(type, distinct)) == {str}:
         return Column(codes, "category", labels=distinct, is_text=True)
     column = drop_missing_labels(Column(codes, "category", labels=distinct))

@@ -39,6 +39,8 @@ class Column(NamedTuple):
         Whether this is plain text, which may hold numbers or dates, and not a categorical type.
     is_enum : bool
         Whether this is a polars Enum, which lists its labels in an order that may mean nothing.
+    is_unparsed : bool
+        Whether a reader may have left this as text without looking at any of its values.
     """
 
     values: NDArray[Any]
@@ -49,6 +51,7 @@ class Column(NamedTuple):
     timezone: str | None = None
     is_text: bool = False
     is_enum: bool = False
+    is_unparsed: bool = False
 
     def is_missing(self) -> NDArray[np.bool_]:
         """Return whether each row is missing."""
@@ -64,7 +67,8 @@ class Column(NamedTuple):
         if kept.all():
             return self
         codes = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
-        return self._replace(values=codes[self.values], labels=list(compress(self.labels, kept)))
+        labels = list(compress(self.labels, kept.tobytes()))  # Bytes are quick to iterate over.
+        return self._replace(values=codes[self.values], labels=labels)
 
     def take(self, rows: NDArray[np.bool_]) -> Column:
         """Return the marked rows."""

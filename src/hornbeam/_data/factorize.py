@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import count
+from contextlib import suppress
+from itertools import compress, count
+from operator import lt
 from typing import Any
 
 import numpy as np
@@ -12,15 +14,16 @@ from numpy.typing import NDArray
 
 # Below this many rows, sorting is quicker than setting up a table.
 _FEW_ROWS = 256
+# Looking at one row in this many costs next to nothing.
+_SAMPLE_STEP = 64
+# So many bytes tell nearly all strings apart, and one long string cannot pad the rest to more.
+_KEY_BYTES = 64
 
 
 def factorize(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     """Return the sorted distinct values of a 1-D array that has none missing, and the codes."""
-    if len(values) > _FEW_ROWS:
-        if values.dtype.kind in "biuf" and (found := _by_counting(values)):
-            return found
-        if values.dtype.kind in "US" and (found := _by_searching(values)):
-            return found
+    if len(values) > _FEW_ROWS and values.dtype.kind in "biuf" and (found := _by_counting(values)):
+        return found
     return np.unique(values, return_inverse=True)
 
 
@@ -43,19 +46,80 @@ def _by_counting(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]] | No
     return distinct, (np.cumsum(occurs, dtype=np.int32) - 1).take(offsets)
 
 
-def _by_searching(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]] | None:
-    """Look strings up among those of a sample; None if it lacks any. A full sort is far slower."""
-    distinct = np.unique(values[:: len(values) // _FEW_ROWS])
+def factorize_few_strings(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]] | None:
+    """Look fixed-width strings up among those of a sample; None if it has many, or lacks any."""
+    distinct = np.unique(values[:: max(len(values) // _FEW_ROWS, 1)])
     if len(distinct) > _FEW_ROWS // 8:
         return None
     codes = np.searchsorted(distinct[:-1], values)
     return (distinct, codes) if (distinct[codes] == values).all() else None
 
 
+def is_mostly_distinct(items: Any) -> bool:
+    """Whether a long sequence seems to repeat few of its values, as an identifier does."""
+    if len(items) <= _FEW_ROWS * _SAMPLE_STEP:
+        return False
+    sample = items[::_SAMPLE_STEP]
+    return len(set(sample)) > 0.9 * len(sample)
+
+
 def factorize_objects(items: Sequence[Any]) -> tuple[NDArray[Any], list[Any]]:
     """Return the codes of hashable objects, and the distinct ones in the order of appearance."""
-    # An identifier needs no table of codes, which takes four times as long to build as a set.
-    if all(len(set(part)) == len(part) for part in (items[:_FEW_ROWS], items)):
-        return np.arange(len(items), dtype=np.int32), list(items)
+    if is_mostly_distinct(items):
+        return _factorize_repeats(items)
     code_of: dict[Any, int] = defaultdict(count().__next__)
     return np.fromiter(map(code_of.__getitem__, items), np.int32, len(items)), list(code_of)
+
+
+def _factorize_repeats(items: Sequence[Any]) -> tuple[NDArray[Any], list[Any]]:
+    """Put in a dict only the items that share a hash: one too large for the cache is slow."""
+    hashes = np.fromiter(map(hash, items), np.int64, len(items))
+    order = np.argsort(hashes)
+    shared = np.sort(order[_ties(hashes[order])]).tolist()
+    first_rows: dict[Any, int] = {}
+    first = np.arange(len(items))
+    first[shared] = list(map(first_rows.setdefault, map(items.__getitem__, shared), shared))
+    is_first = first == np.arange(len(items))
+    return (np.cumsum(is_first) - 1)[first], list(compress(items, is_first.tobytes()))
+
+
+def _ties(ranked: NDArray[Any]) -> NDArray[np.intp]:
+    """Return the places of the sorted values that equal a neighbour."""
+    is_equal = np.pad(ranked[1:] == ranked[:-1], 1)
+    return np.flatnonzero(is_equal[1:] | is_equal[:-1])
+
+
+def rank_labels(labels: Sequence[Any]) -> tuple[NDArray[Any], Sequence[Any]]:
+    """Return the codes of plain labels, and the distinct ones in sorted order."""
+    if all(map(lt, labels, labels[1:])):
+        return np.arange(len(labels)), labels
+    order, tied = _sort_by_prefix(labels)
+    order[tied] = sorted(order[tied].tolist(), key=labels.__getitem__)
+    ranked = np.fromiter(labels, object, len(labels))[order]
+    is_new = np.ones(len(labels), bool)
+    is_new[tied[1:]] = ranked[tied[1:]] != ranked[tied[:-1]]
+    codes = np.empty_like(order)
+    codes[order] = np.cumsum(is_new) - 1
+    return codes, (ranked if is_new.all() else ranked[is_new]).tolist()
+
+
+def _sort_by_prefix(labels: Sequence[Any]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Return an order of the labels, and the places in it that are left to sort.
+
+    UTF-8 sorts as its text does, and NumPy sorts bytes much faster than Python sorts strings.
+    """
+    if len(labels) > _FEW_ROWS:
+        with suppress(TypeError, UnicodeEncodeError):  # Numbers and lone surrogates have no UTF-8.
+            width = min(max(map(len, labels)), _KEY_BYTES) or 1
+            keys = np.fromiter(map(str.encode, labels), f"S{width}", len(labels))
+            order = np.argsort(_leading_words(keys))
+            order = order[np.argsort(keys[order], kind="stable")]  # Quick on what is nearly sorted.
+            return order, _ties(keys[order])
+    return np.arange(len(labels)), np.arange(len(labels))
+
+
+def _leading_words(keys: NDArray[np.bytes_]) -> NDArray[np.uint64]:
+    """Return the first eight bytes that vary between the keys, as integers, which sort fastest."""
+    letters = keys.view(np.uint8).reshape(len(keys), -1)
+    varying = np.flatnonzero((letters != letters[0]).any(axis=0))
+    return letters.take(np.resize(varying, 8), axis=1).view(">u8")[:, 0].astype(np.uint64)

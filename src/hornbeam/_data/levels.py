@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from operator import lt
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._data.column import Column, to_numbers
-from hornbeam._data.factorize import factorize, factorize_objects
+from hornbeam._data.factorize import factorize, factorize_objects, rank_labels
 from hornbeam._data.labels import labels_of
 from hornbeam._data.schema import CATEGORICAL, TEMPORAL, Feature
 
@@ -31,24 +29,9 @@ def as_categorical(column: Column) -> Column:
 def learn_levels(column: Column, name: str) -> tuple[NDArray[Any], Feature]:
     """Return a categorical column's codes and its feature. Undeclared levels are sorted."""
     labels = labels_of(column)
-    if not column.declared and all(map(lt, labels, labels[1:])):
-        levels, codes = tuple(labels), np.arange(len(labels))
-    else:
-        levels, codes = _merge_equal(labels, sort=not column.declared)
-    return recode(column, codes, len(levels)), Feature(name, column.kind, levels)
-
-
-def _merge_equal(labels: Sequence[Any], sort: bool) -> tuple[tuple[Any, ...], NDArray[Any]]:
-    """Return the distinct labels and the code of each: 1 and "1", say, may have become equal."""
-    if not sort:
-        codes, distinct = factorize_objects(labels)
-        return tuple(distinct), codes
-    order = np.array(sorted(range(len(labels)), key=labels.__getitem__))
-    ranked = np.fromiter(labels, object, len(labels))[order]
-    is_new = np.append(True, ranked[1:] != ranked[:-1])
-    codes = np.empty_like(order)
-    codes[order] = np.cumsum(is_new) - 1
-    return tuple(ranked[is_new].tolist()), codes
+    # Labels such as 1 and "1" may have become equal.
+    codes, levels = factorize_objects(labels) if column.declared else rank_labels(labels)
+    return recode(column, codes, len(levels)), Feature(name, column.kind, tuple(levels))
 
 
 def recode(column: Column, codes: NDArray[Any], n_levels: int) -> NDArray[Any]:
@@ -56,7 +39,8 @@ def recode(column: Column, codes: NDArray[Any], n_levels: int) -> NDArray[Any]:
     table: NDArray[Any]
     if codes.min(initial=0) < 0 or column.values.min(initial=0) < 0:
         # The last entry serves the missing rows. float32 counts exactly up to 2**24.
-        table = np.append(codes, -1).astype(np.float32 if n_levels < 2**24 else np.float64)
+        dtype = np.float32 if n_levels < 2**24 else np.float64
+        table = np.concatenate((codes, [-1]), dtype=dtype)
         table[table < 0] = np.nan
     elif (codes == np.arange(len(codes))).all():
         return column.values

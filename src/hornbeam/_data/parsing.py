@@ -77,7 +77,8 @@ def reread_numbers(column: Column, in_frame: bool) -> Column:
         return column
     text = as_text(column)
     # A reader would have parsed bare digits, so in a frame the user chose to hold them as text.
-    if in_frame and all(isinstance(label, str) and label.isdigit() for label in column.labels):
+    is_chosen = in_frame and not column.is_unparsed
+    if is_chosen and all(isinstance(label, str) and label.isdigit() for label in column.labels):
         return text
     return text if _holds_codes(text.labels) else parse_numbers(text) or text
 
@@ -119,15 +120,15 @@ def parse_times(column: Column) -> Column | None:
     if not all(re.fullmatch(form, shape, re.ASCII) for shape in shapes):
         return None
     try:
-        times = list(map(dt.datetime.fromisoformat, map(_ISO_FORMS[form], texts)))
-        zone = dt.UTC if times[0].tzinfo else None
+        zone = dt.UTC if dt.datetime.fromisoformat(_ISO_FORMS[form](first)).tzinfo else None
+        times = map(dt.datetime.fromisoformat, map(_ISO_FORMS[form], texts))
         spans = map(sub, times, repeat(dt.datetime(1970, 1, 1, tzinfo=zone)))
         ticks = np.fromiter(map(floordiv, spans, repeat(dt.timedelta.resolution)), np.int64)
     except (TypeError, ValueError):  # Only some have a zone, or there is no such day.
         return None
     values = np.full(len(labels) + 1, "NaT", "m8[us]" if form == _CLOCK else "M8[us]")
     values[np.flatnonzero(np.fromiter(map(bool, cells), bool))] = ticks.view(values.dtype)
-    kind: Kind = "datetime" if max(map(len, texts)) > len("2024-01-31") else "date"
+    kind: Kind = "datetime" if max(map(len, shapes)) > len("2024-01-31") else "date"
     timezone = None if zone is None else "UTC"
     return Column(values[column.values], "duration" if form == _CLOCK else kind, timezone=timezone)
 

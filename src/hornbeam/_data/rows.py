@@ -16,7 +16,7 @@ from hornbeam._data.schema import Schema
 def has_names(row: Any) -> bool:
     """Return whether this is a row whose values have keys."""
     if hasattr(type(row), "items"):
-        return isinstance(row, Mapping) or getattr(row, "ndim", 0) == 1
+        return row.ndim == 1 if hasattr(type(row), "ndim") else isinstance(row, Mapping)
     return hasattr(type(row), "_asdict")
 
 

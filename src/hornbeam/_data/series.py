@@ -8,19 +8,24 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 from itertools import chain, pairwise
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from numpy.typing import NDArray
 
-from hornbeam._data.arrays import drop_missing_labels, read_array, read_objects
+from hornbeam._data.arrays import drop_missing_labels, read_array, read_distinct, read_objects
 from hornbeam._data.column import Column
-from hornbeam._data.parsing import parse_value
+from hornbeam._data.factorize import is_mostly_distinct
 
 # Up to this many strings, a Python dict is quicker than a call into the library.
 _FEW_STRINGS = 64
+_FEW_PANDAS_STRINGS = 2048
+# polars' read_csv leaves a column as text if it is empty in the first so many rows.
+_POLARS_SAMPLE = 100
 # Distinct decimals of up to this many digits are distinct in float64.
 _SAFE_DIGITS = 15
 
@@ -29,8 +34,7 @@ def read_pandas(series: Any, what: str) -> Column:
     """Read a pandas Series."""
     pd, dtype = sys.modules["pandas"], series.dtype
     if isinstance(dtype, np.dtype):
-        # Not pandas.factorize, which before pandas 3 reads a string only up to its first NUL.
-        return read_array(series.values, what)
+        return _read_pandas_array(series.values, what)
     if isinstance(dtype, pd.CategoricalDtype):
         return _declared(series.array.codes, dtype.categories.tolist(), dtype.ordered)
     if isinstance(dtype, pd.DatetimeTZDtype):  # narwhals knows only zones that have a name.
@@ -39,7 +43,7 @@ def read_pandas(series: Any, what: str) -> Column:
     if isinstance(series.array, pd.arrays.ArrowExtensionArray):
         return read_arrow(series.array.__arrow_array__(), what)
     if isinstance(dtype, pd.SparseDtype | pd.StringDtype):
-        return read_array(np.asarray(series), what)
+        return _read_pandas_array(np.asarray(series), what)
     return _read_shared(series, what)
 
 
@@ -52,17 +56,7 @@ def read_polars(series: Any, what: str) -> Column:
         column = _declared(_polars_codes(series), dtype.categories.to_list(), ordered=False)
         return column._replace(is_enum=True)
     if isinstance(dtype, pl.String | pl.Categorical):
-        is_text = isinstance(dtype, pl.String)
-        if is_text and len(series) <= _FEW_STRINGS:
-            return read_objects(series.to_list(), what)
-        labels = series.unique().drop_nulls().cast(pl.String)
-        if len(labels) and _seems_a_level(labels[0]):
-            labels = labels.sort()
-        elif len(labels) == len(series):  # Each row is its own label, and the cast is slow.
-            labels = series.cast(pl.String).to_list()
-            return Column(np.arange(len(labels)), "category", labels=labels, is_text=is_text)
-        codes = _polars_codes(series.cast(pl.Enum(labels)))
-        return Column(codes, "category", labels=labels.to_list(), is_text=is_text)
+        return _read_polars_strings(series, what)
     if dtype.is_integer() and str(dtype).endswith("128"):  # NumPy has no such type.
         return read_objects(series.to_list(), what)
     if dtype.is_integer() and not series.null_count():
@@ -88,7 +82,6 @@ def read_arrow(array: Any, what: str) -> Column:
 
 def read_series(series: Any, what: str) -> Column | None:
     """Read a series of any of the libraries; None if it is something else."""
-    series = nw.to_native(series, pass_through=True)
     pd, pa = sys.modules.get("pandas"), sys.modules.get("pyarrow")
     if pd and isinstance(series, pd.Series):
         return read_pandas(series, what)
@@ -98,7 +91,45 @@ def read_series(series: Any, what: str) -> Column | None:
         return read_arrow(
             pa.chunked_array([series]) if type(series) is not pa.ChunkedArray else series, what
         )
-    return read_polars(series, what) if nw.dependencies.is_polars_series(series) else None
+    if nw.dependencies.is_polars_series(series):
+        return read_polars(series, what)
+    native = nw.to_native(series, pass_through=True)
+    return None if native is series else read_series(native, what)
+
+
+def _read_pandas_array(values: NDArray[Any], what: str) -> Column:
+    """Read the NumPy array of a Series. pandas factorizes repeated text faster than a dict does."""
+    if len(values) > _FEW_PANDAS_STRINGS and type(values[0]) is str:
+        with suppress(TypeError):  # An unhashable item is reported below.
+            if not is_mostly_distinct(values):
+                codes, distinct = sys.modules["pandas"].factorize(values)
+                # Before pandas 3, it merges strings that differ after a NUL or in a surrogate.
+                differs = np.zeros(len(values), bool)
+                if not np.not_equal(distinct[codes], values, out=differs, where=codes >= 0).any():
+                    return read_distinct(codes, distinct.tolist(), what)
+    return read_array(values, what)
+
+
+def _read_polars_strings(series: Any, what: str) -> Column:
+    pl = sys.modules["polars"]
+    is_text = isinstance(series.dtype, pl.String)
+    if is_text and len(series) <= _FEW_STRINGS:
+        return read_objects(series.to_list(), what)
+    if is_mostly_distinct(series):  # An Enum of so many labels is slow.
+        column = read_array(series.cast(pl.String).to_numpy(), what)
+    else:
+        labels = series.unique(maintain_order=True).drop_nulls().cast(pl.String)
+        codes = _polars_codes(series.cast(pl.Enum(labels)))
+        column = Column(codes, "category", labels=labels.to_list())
+    return column._replace(is_text=is_text, is_unparsed=_may_have_started_blank(series))
+
+
+def _may_have_started_blank(series: Any) -> bool:
+    """Whether the rows by which polars chose the type are all null, or were before a shuffle."""
+    n_nulls = series.null_count()
+    return n_nulls >= _POLARS_SAMPLE and (
+        2 * n_nulls > len(series) or series.head(_POLARS_SAMPLE).null_count() == _POLARS_SAMPLE
+    )
 
 
 def _read_shared(native: Any, what: str) -> Column:
@@ -138,22 +169,9 @@ def _arrow_codes(chunk: Any) -> Any:
 
 
 def _read_arrow_strings(array: Any) -> Column:
-    import pyarrow.compute as pc
-
     encoded = array.dictionary_encode()  # Its chunks share one dictionary.
-    labels = encoded.chunk(0).dictionary.cast("large_string")
     codes = np.concatenate(list(map(_arrow_codes, encoded.chunks)))
-    if len(labels) and _seems_a_level(labels[0].as_py()):
-        order = pc.sort_indices(labels)
-        rank = np.full(len(labels) + 1, -1, np.int32)
-        rank[order.to_numpy()] = np.arange(len(labels))
-        codes, labels = rank.take(codes), labels.take(order)
-    return Column(codes, "category", labels=labels.to_pylist(), is_text=True)
-
-
-def _seems_a_level(text: str) -> bool:
-    """Whether to sort a column's labels now: levels need it, and Python is slower at it."""
-    return text.isdigit() or parse_value(text) is None
+    return Column(codes, "category", labels=encoded.chunk(0).dictionary.to_pylist(), is_text=True)
 
 
 def _read_dictionaries(array: Any) -> Column:

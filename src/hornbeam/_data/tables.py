@@ -135,18 +135,19 @@ def to_table(data: Any, name: str) -> Source:
         )
     if not hasattr(type(data), "columns"):
         return Source(to_array(data, name), name)
-    import narwhals.stable.v2 as nw
-
-    data = nw.to_native(data, pass_through=True)
-    if nw.dependencies.is_pandas_dataframe(data):
+    pd, pl, pa = map(sys.modules.get, ("pandas", "polars", "pyarrow"))
+    if pd and isinstance(data, pd.DataFrame):
         return _Pandas(data, name)
-    if nw.dependencies.is_polars_dataframe(data):
+    if pl and isinstance(data, pl.DataFrame):
         return _Polars(data, name, data.columns)
-    pa = sys.modules.get("pyarrow")
     if pa and isinstance(data, pa.Table | pa.RecordBatch):
         return _Arrow(
             data if isinstance(data, pa.Table) else pa.table(data), name, data.column_names
         )
+    import narwhals.stable.v2 as nw
+
+    if (native := nw.to_native(data, pass_through=True)) is not data:
+        return to_table(native, name)
     raise TypeError(
         f"{name} is a {type(data).__module__}.{type(data).__name__}, but a data frame must be of "
         "pandas, polars or pyarrow, and in memory. Collect or convert it first."

@@ -10,7 +10,7 @@ from hornbeam._api.checks import invalid, is_whole
 from hornbeam._data.features import encode_for_predict
 from hornbeam._data.rows import has_names, in_feature_order
 from hornbeam._data.schema import Schema
-from hornbeam._data.tables import is_sparse
+from hornbeam._data.tables import Source, is_sparse
 from hornbeam._fit.model import Model
 from hornbeam._tree.matrix import Matrix
 
@@ -33,7 +33,7 @@ def shown_depth(model: Model, max_depth: Any, max_nodes: int = 10_000, deepest: 
 def encode_row(name: str, row: Any, schema: Schema) -> Matrix:
     """Encode one row: a mapping or a Series by name, a sequence, or a frame or matrix of one."""
     if has_names(row) and (ordered := in_feature_order([row], schema, name)) is not None:
-        row = ordered
+        return encode_for_predict(Source(ordered, name, schema.names), schema)
     if isinstance(row, list | tuple):
         # As objects, the values keep their own types.
         row = np.array(row, object)
