@@ -9,11 +9,11 @@ penguins = load_penguins()
 train, test = penguins[penguins["year"] < 2009], penguins[penguins["year"] == 2009]
 X, y = train.drop(columns=["species", "year"]), train["species"]
 
-# Grow the whole tree, and cross-validate every size of it.
-whole = hb.DecisionTreeClassifier(cv=10, select=None).fit(X, y)
+# Grow the whole tree, and cross-validate every size of it. select=None keeps all its leaves.
+whole = hb.DecisionTreeClassifier(min_samples_leaf=2, cv=10, select=None).fit(X, y)
 print(whole.cp_table(), end="\n\n")
 
-# Keep the smallest tree within one standard error of the best.
+# Keep the smallest tree whose xerror is within one standard error of the least.
 model = whole.prune(rule="1se")
 print(model.to_text(digits=4), end="\n\n")
 

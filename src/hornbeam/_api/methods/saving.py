@@ -28,7 +28,10 @@ class Saving(Fitted, SklearnProtocol):
         Parameters
         ----------
         path : str or path-like
-            An existing file is replaced in one step, or on any failure left as it was.
+            An existing file keeps its permissions, owner and group, and a read-only one is
+            refused with a PermissionError. It is replaced in one step, or on any failure left as
+            it was. Only a file whose owner or group cannot be given to a new one is overwritten
+            in place.
         """
         from hornbeam._views.storage.file import write_file
         from hornbeam._views.storage.state import state_of
