@@ -26,22 +26,34 @@ add_project_arguments(
   language: 'c',
 )
 
-kernels = [
-  'column', 'divide', 'flatten', 'grow', 'level_sums', 'levels', 'median', 'subsets', 'predict', 'presort', 'preview',
-  'probe', 'prune', 'route', 'rows', 'scan', 'score', 'search', 'shape', 'sort', 'source',
-  'summary', 'team',
-]
-foreach name : kernels
-  py.extension_module(
-    name,
-    'src/hornbeam/_kernels' / name + '.pyx',
-    include_directories: 'src/hornbeam/_kernels',
-    dependencies: cc.find_library('m', required: false),
-    limited_api: '3.11',
-    subdir: 'hornbeam/_kernels',
-    install: true,
-  )
-  py.install_sources('src/hornbeam/_kernels' / name + '.pyi', subdir: 'hornbeam/_kernels')
+kernels = {
+  'common': ['shape', 'workspace'],
+  'presort': ['column', 'radix', 'source', 'table'],
+  'criteria': ['medians'],
+  'search': [
+    'level_cuts', 'level_sums', 'median_cuts', 'preview', 'primary', 'splitter', 'subsets',
+    'surrogates', 'thresholds', 'walk',
+  ],
+  'partition': ['divide', 'sides'],
+  'grow': ['builder', 'flatten', 'frontier', 'nodes'],
+  'prune': ['held_out', 'links'],
+  'predict': ['pack', 'traverse'],
+}
+foreach step, names : kernels
+  folder = 'hornbeam/_kernels' / step
+  py.install_sources('src' / folder / '__init__.py', subdir: folder)
+  foreach name : names
+    py.extension_module(
+      name,
+      'src' / folder / name + '.pyx',
+      include_directories: 'src/hornbeam/_kernels/common',
+      dependencies: cc.find_library('m', required: false),
+      limited_api: '3.11',
+      subdir: folder,
+      install: true,
+    )
+    py.install_sources('src' / folder / name + '.pyi', subdir: folder)
+  endforeach
 endforeach
 
 # The kernels' folder also holds their sources, and perhaps modules from another build.

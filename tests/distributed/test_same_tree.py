@@ -88,10 +88,7 @@ def test_fold_labels_with_folds_too_large_for_one_task():
     assert_same_model(found, expected)
 
 
-BY_ROWS = pytest.mark.xfail(reason="the cluster sizes groups by rows, not counts", strict=True)
-
-
-@pytest.mark.parametrize("weight_type", ["relative", pytest.param("counts", marks=BY_ROWS)])
+@pytest.mark.parametrize("weight_type", ["relative", "counts"])
 def test_groups(weight_type):
     groups, counts = pd.Series(np.arange(N_ROWS) // 7).astype(str), (WEIGHTS * 4).astype(int)
     model = Regressor(cv=3, max_depth=3, weight_type=weight_type)

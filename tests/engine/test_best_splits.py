@@ -58,7 +58,7 @@ def test_ties_between_copies_and_mirrors_follow_the_order_of_each_node(task):
     case = make(task, seed=6, n_features=1, columns="continuous", weights="real", smooth=True)
     case = case._replace(X=np.column_stack([-case.X, case.X, case.X * 3]))
     for node in audit(case.fit(random_state=5), *case.data).nodes():
-        assert node.is_leaf or node.feature == min(range(3), key=node.rank)
+        assert node.is_leaf or node.feature == node.first_in_ties(range(3))
     tree = case.fit(compat="rpart").tree_
     assert set(tree.feature[tree.children_left >= 0]) == {0}
 

@@ -2,13 +2,19 @@
 
 import os
 import pickle
+import shutil
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from numpy.testing import assert_array_equal
 from support.engine_cases import MAIN_TASKS, TASKS, make
 from support.fresh_python import run_python
 from support.oracle import assert_same_tree
+
+from hornbeam._fit.training import SIMD_LEVELS
+from hornbeam._kernels.grow.builder import SIMD_LEVEL
 
 MIXED = {"columns": "runs", "weights": "real", "missing": 0.1, "levels": 7}
 
@@ -54,13 +60,26 @@ def cases_and_models():
     return cases, [case.fit(min_samples_leaf=3) for case in cases]
 
 
-@pytest.mark.parametrize("level", ["none", "avx2", "avx512"])
+@pytest.mark.parametrize("level", SIMD_LEVELS)
 def test_instruction_set(level, cases_and_models):
+    if SIMD_LEVELS.index(level) > SIMD_LEVEL:
+        pytest.skip(f"this processor has no {level}")
     cases, models = cases_and_models
     results = pickle.loads(run_python(FIT_EACH_CASE, pickle.dumps(cases), HORNBEAM_SIMD=level))
     for case, model, (other, leaves) in zip(cases, models, results, strict=True):
         assert_same_tree(model, other)
         assert_array_equal(model.apply(case.X), leaves)
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+def test_the_header_compiles_and_runs_without_simd(tmp_path):
+    """That is all that other processors get of it. The portable loops are those of "none"."""
+    calls = "partition_avx2(0, 0, 0, 0, 0) + partition_avx512(0, 0, 0, 0, 0) + simd_level()"
+    source = f'#include "simd.h"\nint main(void) {{ add_block_sse2(0, 0, 0, 0); return {calls}; }}'
+    folder = Path(__file__).parents[2] / "src/hornbeam/_kernels/common"
+    build = ["cc", "-DHORNBEAM_NO_SIMD", f"-I{folder}", "-xc", "-", "-o", tmp_path / "portable"]
+    subprocess.run(build, input=source, text=True, check=True)
+    assert subprocess.run([tmp_path / "portable"]).returncode == SIMD_LEVELS.index("none")
 
 
 FIT_AFTER_FORK = """

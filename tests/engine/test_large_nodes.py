@@ -1,11 +1,35 @@
-"""Nodes large enough for the fast paths, which skip blocks of 32, 1,024 and 32,768 rows."""
+"""Nodes large enough for the fast paths, at the sizes where the kernels say that each begins."""
 
 import numpy as np
 import pytest
 from support.engine_cases import COLUMNS, MAIN_TASKS, SINGLE_TASKS, TASKS, make
-from support.oracle import Fit, audit
+from support.oracle import Fit, assert_same_tree, audit
 
-LARGE = 70_001
+from hornbeam._kernels.common.workspace import MIN_SHARED_CELLS
+from hornbeam._kernels.predict.traverse import LANES, MAX_JOINT_STEPS, TILE
+from hornbeam._kernels.presort import column, radix, table
+from hornbeam._kernels.search import preview, splitter
+from hornbeam._kernels.search.thresholds import BLOCK_ROWS, FAN_OUT, MIN_BLOCKS
+
+LARGE = 2 * preview.MIN_LARGE + 4001  # Its children are previewed too, if they are about even.
+
+
+def around(*sizes):
+    return sorted({size + step for size in sizes for step in (-1, 0, 1)})
+
+
+RANGES = [BLOCK_ROWS * FAN_OUT**depth for depth in range(4)]
+EDGES = around(
+    *RANGES[1:],
+    BLOCK_ROWS * MIN_BLOCKS,
+    splitter.MIN_HINTED_ROWS,
+    preview.MAX_SMALL,
+    preview.MIN_LARGE,
+    radix.FEW_ITEMS,
+    radix.CACHED_ITEMS,
+    column.MIN_COUNTED_ROWS,
+    table.TILE,
+)
 
 
 @pytest.mark.parametrize("noise", [0.5, 100], ids=["signal", "noise"])
@@ -28,17 +52,37 @@ def test_thousands_of_rows_in_many_classes(task):
     audit(case.fit(max_depth=3), *case.data)
 
 
-@pytest.mark.parametrize("n_rows", [31, 32, 33, 64, 65, 1023, 1024, 1025, 32767, 32768, 32769])
+@pytest.mark.parametrize("n_rows", EDGES)
 @pytest.mark.parametrize("task", MAIN_TASKS)
-def test_sizes_at_the_edges_of_blocks(task, n_rows):
-    case = make(task, seed=n_rows, n_rows=n_rows, n_features=2, columns="continuous", noise=30)
-    audit(case.fit(max_depth=1), *case.data)
+def test_sizes_at_which_a_fast_path_begins(task, n_rows):
+    for columns in ("continuous", "runs"):
+        case = make(task, n_rows, n_rows, preview.MIN_LARGE_FEATURES, columns=columns, noise=30)
+        audit(case.fit(max_depth=1), *case.data)
+
+
+@pytest.mark.parametrize("n_rows", around(column.MIN_COMMON_ROWS))
+def test_sizes_at_which_a_common_value_is_left_out(n_rows):
+    case = make("squared_error", n_rows, n_rows, columns="mostly-zero", missing=0.1)
+    audit(case.fit(max_depth=3), *case.data)
+
+
+@pytest.mark.parametrize("n_listed", around(20))
+def test_sizes_at_which_absolute_error_stands_in_for_the_common_rows(n_listed):
+    case = make("absolute_error", n_listed, 20 * splitter.MIN_COMMON_RATIO, columns="float32")
+    case = case._replace(X=case.X * (np.arange(len(case.y)) < n_listed)[:, None])
+    audit(case.fit(max_depth=2), *case.data)
+
+
+@pytest.mark.parametrize("n_rows", around(MIN_SHARED_CELLS // 10, MIN_SHARED_CELLS // 2))
+def test_sizes_at_which_threads_share_a_node(n_rows):
+    case = make("squared_error", n_rows, n_rows, 10, columns="float32", smooth=True)
+    assert_same_tree(*(case.fit(max_depth=2, n_jobs=n_jobs) for n_jobs in (1, 2)))
 
 
 @pytest.mark.parametrize("task", MAIN_TASKS)
 def test_a_cut_is_found_wherever_it_lies_in_a_block(task):
     x = np.random.default_rng(4).permutation(34_000)
-    for n_left in [1, 2, 31, 32, 33, 1023, 1024, 1025, 32767, 32768, 32769, 33_999]:
+    for n_left in [1, 2, *around(*RANGES), 33_999]:
         model = make(task)._replace(X=x[:, None], y=(x >= n_left) * 1).fit()
         assert model.tree_.threshold.tolist() == [n_left - 0.5, -2, -2]
 
@@ -125,14 +169,14 @@ def test_twin_columns_tie_at_a_large_node():
     case = make("squared_error", seed=14, n_rows=40_000, n_features=2, columns="float32")
     model = case._replace(X=np.column_stack([-case.X, case.X, case.X])).fit(max_depth=3)
     for node in Fit(model, np.column_stack([-case.X, case.X, case.X]), case.y).nodes():
-        assert node.is_leaf or node.feature == min(range(node.feature % 2, 6, 2), key=node.rank)
+        assert node.is_leaf or node.feature == node.first_in_ties(range(node.feature % 2, 6, 2))
 
 
-@pytest.mark.parametrize("n_values", [2, 4095, 4096, 4097])
+@pytest.mark.parametrize("n_values", [2, *around(column.MAX_COUNTED_KEYS)])
 @pytest.mark.parametrize("step", [1.0, 0.1, 1e-9], ids=["whole", "rounded", "merged"])
 def test_few_valued_columns_around_the_limit_of_the_counting_sort(n_values, step):
     rng = np.random.default_rng(n_values)
-    codes = rng.permutation(np.arange(40_000) % n_values)
+    codes = rng.permutation(np.arange(10 * column.MAX_COUNTED_KEYS) % n_values)
     y = rng.normal(size=n_values)[codes]
     X = 5 + step * codes[:, None]
     model = make("squared_error")._replace(X=X, y=y).fit()
@@ -142,7 +186,7 @@ def test_few_valued_columns_around_the_limit_of_the_counting_sort(n_values, step
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int16])
 def test_long_paths_end_where_a_plain_descent_does(dtype):
-    x = np.arange(300)
+    x = np.arange(max(2 * MAX_JOINT_STEPS, TILE + LANES + 1))
     model = make("gini-2")._replace(X=x[:, None], y=x % 2).fit()
     rows = np.random.default_rng(15).permutation(x).astype(dtype)
     if dtype != np.int16:

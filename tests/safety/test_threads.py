@@ -1,4 +1,4 @@
-"""A team's threads start late, serve many calls, and end with the call whatever happens."""
+"""A pool's threads start late, serve many calls, and end with the call whatever happens."""
 
 import gc
 import os
@@ -10,16 +10,16 @@ import pytest
 from support.fresh_python import run_python
 
 from hornbeam._fit import threads
-from hornbeam._fit.threads import Stopped, Team, usable_threads
+from hornbeam._fit.threads import Pool, Stopped, usable_threads
 
 
 def running():
     return [thread for thread in threading.enumerate() if thread.name == "hornbeam"]
 
 
-def until_stopped(team):
+def until_stopped(pool):
     for _ in range(5000):
-        team.check()
+        pool.check()
         time.sleep(0.001)
     pytest.fail("The work was not stopped.")
 
@@ -27,16 +27,16 @@ def until_stopped(team):
 def test_threads_start_when_needed_and_serve_every_call():
     all_there, seen = threading.Barrier(3, timeout=10), []
 
-    def task(member):
+    def task(thread):
         all_there.wait()
-        seen.append((member, threading.current_thread()))
+        seen.append((thread, threading.current_thread()))
 
-    with Team(3) as team:
+    with Pool(3) as pool:
         assert not running()
         for _ in range(50):
-            team.run(task)
+            pool.run(task)
     assert not running()
-    assert sorted(member for member, _ in seen) == sorted([0, 1, 2] * 50)
+    assert sorted(thread for thread, _ in seen) == sorted([0, 1, 2] * 50)
     assert len({thread for _, thread in seen}) == 3
 
 
@@ -45,24 +45,24 @@ def test_threads_start_when_needed_and_serve_every_call():
 def test_a_failure_stops_the_others_and_is_raised_after_them(failing, error):
     all_there, ended = threading.Barrier(3, timeout=10), []
 
-    def task(member):
+    def task(thread):
         all_there.wait()
-        if member == failing:
+        if thread == failing:
             raise error("the cause")
         try:
-            until_stopped(Team(1, team))
+            until_stopped(Pool(1, pool))
         finally:
             time.sleep(0.01)
-            ended.append(member)
+            ended.append(thread)
 
-    with Team(3) as team:
+    with Pool(3) as pool:
         with pytest.raises(error, match="the cause"):
-            team.run(task)
+            pool.run(task)
         assert len(ended) == 2
 
 
 def test_a_failure_keeps_no_data_alive():
-    def task(member, item):
+    def task(thread, item):
         time.sleep(0.001)
         raise ValueError
 
@@ -70,8 +70,8 @@ def test_a_failure_keeps_no_data_alive():
     try:
         data = {"stands for a table"}
         kept = weakref.ref(data)
-        with pytest.raises(ValueError), Team(2) as team:
-            team.map(task, [data] * 4)
+        with pytest.raises(ValueError), Pool(2) as pool:
+            pool.map(task, [data] * 4)
         del data
         assert kept() is None
     finally:
@@ -80,7 +80,7 @@ def test_a_failure_keeps_no_data_alive():
 
 @pytest.mark.parametrize("n_granted", [0, 1])
 def test_the_work_is_done_without_the_threads_that_are_refused(monkeypatch, n_granted):
-    start, members = threading.Thread.start, []
+    start, threads = threading.Thread.start, []
 
     def rationed(thread):
         if len(running()) == n_granted:
@@ -88,14 +88,14 @@ def test_the_work_is_done_without_the_threads_that_are_refused(monkeypatch, n_gr
         start(thread)
 
     monkeypatch.setattr(threading.Thread, "start", rationed)
-    with Team(4) as team:
-        team.run(members.append)
-        assert team.map(lambda _, item: -item, range(9)) == [-item for item in range(9)]
-    assert sorted(members) == [0, 1, 2, 3]
+    with Pool(4) as pool:
+        pool.run(threads.append)
+        assert pool.map(lambda _, item: -item, range(9)) == [-item for item in range(9)]
+    assert sorted(threads) == [0, 1, 2, 3]
 
 
 def test_ctrl_c_at_every_step():
-    code = "from support.interrupted_team import *; print(count_interrupted_steps())"
+    code = "from support.interrupted_pool import *; print(count_interrupted_steps())"
     assert int(run_python(code)) > 50
 
 

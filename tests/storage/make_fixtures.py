@@ -9,7 +9,7 @@ from pathlib import Path
 
 from support.model_kinds import KINDS, answers, fitted, new_rows
 
-from hornbeam._views.storage.errors import VERSION
+from hornbeam._storage.errors import VERSION
 
 if __name__ == "__main__":
     folder = Path(__file__).parent / f"version{VERSION}"

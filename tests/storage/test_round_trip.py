@@ -20,7 +20,7 @@ from support.model_kinds import KINDS, answers, fitted, new_rows, plain, use_in_
 from support.samples import assert_same_tree
 
 import hornbeam as hb
-from hornbeam._views.storage.errors import VERSION
+from hornbeam._storage.errors import VERSION
 
 Classifier, Regressor = hb.DecisionTreeClassifier, hb.DecisionTreeRegressor
 FIXTURES = Path(__file__).parent / "version1"

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 from support.oracle_criteria import CRITERIA
 
-from hornbeam._kernels.search import child_seed, rank_in_ties
+from hornbeam._kernels.search.primary import child_seed, choose_among_blocks
 
 COMPETITOR, SURROGATE = 1, 2
 MOST_LEVELS = 12
@@ -102,9 +102,12 @@ class Node:
     def __repr__(self):
         return f"node {self.id} (depth {self.depth}, {len(self.rows)} rows)"
 
-    def rank(self, feature):
-        """The feature's place in the order in which features tie here."""
-        return feature if self.fit.model.compat else rank_in_ties(self.seed, feature)
+    def first_in_ties(self, features):
+        """The one of these features that wins a tie here."""
+        features = sorted(features)
+        if self.fit.model.compat:
+            return features[0]
+        return features[choose_among_blocks([(1.0, j) for j in features], 1.0, self.seed)]
 
     def splits_with(self, role):
         own = np.arange(self.split, self.tree.split_start[self.id + 1])
@@ -319,7 +322,7 @@ def check_best(node, features):
         better = scores > score + 2 * tolerance
         top = scores.argmax() if better.any() else None
         assert top is None, f"{chosen} {offer.below[top]} has {scores[top]}"
-        earlier = node.rank(feature) < node.rank(node.feature)
+        earlier = node.first_in_ties([feature, node.feature]) != node.feature
         earlier = earlier | (feature == node.feature) & (offer.below < below)
         tied = earlier & (scores >= best - tolerance / 2)
         if measure == "gain":

@@ -60,7 +60,7 @@ def _describe(split):
         score *= {
             "squared_error": 1 / tree.risk[split.node],
             "entropy": math.log(2),
-        }.get(model.response.criterion, 1)
+        }.get(model.response.criterion.name, 1)
     letters = {left: "L", 1 - left: "R", None: "-"}
     by_level = "".join(letters[split.side_of(code)] for code in range(len(split.feature.levels)))
     return {

@@ -25,7 +25,7 @@ with atheris.instrument_imports(include=["hornbeam"]):
     from support.model_kinds import use_in_every_way
 
     from hornbeam._api.load import read_estimator
-    from hornbeam._views.storage import file, state  # noqa: F401
+    from hornbeam._storage import file, state  # noqa: F401
 
 SEEDS = [split_file(path.read_bytes()) for path in sorted(TESTS.glob("storage/*/*.hornbeam"))]
 FLOATS = [0, -1, 0.5, 1e18, -1e19, 1e308, -1e308, 5e-324, np.inf, -np.inf, np.nan]

@@ -15,9 +15,8 @@ from hornbeam._api.parameters import SHARED_DOC
 from hornbeam._data.decoding import decode_outputs
 from hornbeam._data.tables import is_dask, refuse_dask
 from hornbeam._data.targets import encode_classes, encode_weights
-from hornbeam._fit.model import Response
-
-CRITERIA = {"gini": "gini", "entropy": "entropy", "log_loss": "entropy"}
+from hornbeam._tree.criteria import FOR_CLASSES, Criterion
+from hornbeam._tree.model import Response
 
 
 class DecisionTreeClassifier(BaseDecisionTree):
@@ -98,11 +97,14 @@ class DecisionTreeClassifier(BaseDecisionTree):
     ) -> None:
         self._store(locals())
 
+    def _criterion(self) -> Criterion:
+        return FOR_CLASSES[one_of("criterion", self.criterion, FOR_CLASSES)]
+
     def _targets(
         self, y: Any, n_rows: int, weight: Weights
     ) -> tuple[Response, NDArray[Any], Weights]:
         codes, classes, declared, _ = encode_classes(y, n_rows, self.compat is not None)
-        criterion = CRITERIA[one_of("criterion", self.criterion, CRITERIA)]
+        criterion = self._criterion()
         prune_by = one_of("prune_by", self.prune_by, ("impurity", "error"))
         if self.monotonic_cst is not None and len(classes) == 1 and len(classes[0]) > 2:
             raise ValueError(

@@ -19,16 +19,14 @@ from hornbeam._api.methods.reports import Reports
 from hornbeam._api.methods.saving import Saving
 from hornbeam._api.weights import rows_counted
 from hornbeam._data.features import encode_for_fit, warn_of_no_names
-from hornbeam._data.rates import RATE_CRITERIA
-from hornbeam._data.schema import Schema
 from hornbeam._data.tables import is_dask, refuse_dask
 from hornbeam._data.targets import encode_weights
 from hornbeam._fit.fit import fit_model
-from hornbeam._fit.markers import follow_markers
-from hornbeam._fit.model import Model, Response
 from hornbeam._fit.predict import apply, look_up
-from hornbeam._fit.problem import Problem, Settings
+from hornbeam._fit.problem import Fold, Problem, Settings
 from hornbeam._tree.matrix import Matrix
+from hornbeam._tree.model import Model, Response
+from hornbeam._tree.schema import Schema
 from hornbeam._tree.tree import Tree
 
 Weights = NDArray[np.float64] | None
@@ -69,14 +67,19 @@ class BaseDecisionTree(Pruning, Reports, Plots, Exports, Saving, SklearnProtocol
         self
         """
         if is_dask(X):
-            from hornbeam._dask.fit import fit_on_cluster
+            from hornbeam._api.on_cluster import fit_on_cluster
 
-            self._model = follow_markers(fit_on_cluster(self, X, y, sample_weight, groups))
+            self._model = fit_on_cluster(self, X, y, sample_weight, groups)
             return self
         problem, settings = self._prepare(X, y, sample_weight)
-        folds = make_folds(self.cv, self.random_state, problem, X, y, groups, settings.has_counts)
-        self._model = follow_markers(fit_model(problem, settings, folds, self.select))
+        folds = self._folds(self.cv, problem, settings, X, y, groups)
+        self._model = fit_model(problem, settings, folds, self.select)
         return self
+
+    def _folds(self, cv: Any, problem: Problem, settings: Settings, *data: Any) -> list[Fold]:
+        """Return the folds of `cv` on X, y and groups. Without a seed they are always the same."""
+        seed = 0 if self.random_state is None else settings.seed
+        return make_folds(cv, seed, settings.has_counts, problem, *data)
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any) -> tuple[Problem, Settings]:
         matrix, schema = encode_for_fit(X, self.categorical_features, self._needs_order)
@@ -98,7 +101,7 @@ class BaseDecisionTree(Pruning, Reports, Plots, Exports, Saving, SklearnProtocol
         has_counts = self._has_counts(weight)
         response, y, weight = self._targets(y, n_rows, weight)
         n_counted = n_rows if weight is None else rows_counted(weight, has_counts)
-        n_outputs = 1 if response.criterion in RATE_CRITERIA else y.shape[1]
+        n_outputs = 1 if response.criterion.has_exposure else y.shape[1]
         settings = self._settings(schema, n_counted, n_outputs)
         settings.has_counts = has_counts
         return Problem(matrix, schema, response, y, weight), settings

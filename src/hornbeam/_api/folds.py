@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._api.checks import invalid, is_whole
-from hornbeam._api.seeds import draw_seed
 from hornbeam._data.levels import as_categorical, learn_levels
 from hornbeam._data.tables import read_columns
 from hornbeam._fit.problem import Fold, Problem
@@ -22,13 +21,7 @@ _SPLITTER_NOTE = "The folds came from cv.split. If it needs groups, call fit(X, 
 
 
 def make_folds(
-    cv: Any,
-    random_state: Any,
-    problem: Problem,
-    X: object,
-    y: object,
-    groups: object = None,
-    divides_counts: bool = False,
+    cv: Any, seed: int, divides_counts: bool, problem: Problem, X: object, y: object, groups: object
 ) -> list[Fold]:
     """Return the folds that `cv` describes; none for None, or for random folds of a single row.
 
@@ -40,7 +33,7 @@ def make_folds(
     counted = np.ones(len(problem.y), bool) if problem.weight is None else problem.weight > 0
     if is_whole(cv) and cv >= 2:
         # NumPy promises that RandomState's stream, unlike Generator's, is alike in every release.
-        random = np.random.RandomState(0 if random_state is None else draw_seed(random_state))
+        random = np.random.RandomState(seed)
         counts = problem.weight if divides_counts else None
         if groups is not None:
             sizes = counted if counts is None else counts

@@ -44,8 +44,8 @@ def load(path: str | os.PathLike[str]) -> Estimator:
 
 def read_estimator(file: BinaryIO) -> Estimator:
     """Read an estimator from an open model file."""
-    from hornbeam._views.storage.errors import record, require
-    from hornbeam._views.storage.file import read_file
+    from hornbeam._storage.errors import record, require
+    from hornbeam._storage.file import read_file
 
     parts = {"estimator": str, "params": dict, "requests": dict, "model": dict}
     content = record("the header", read_file(file), parts)

@@ -22,9 +22,10 @@ from hornbeam._api.checks import (
     whole,
 )
 from hornbeam._api.seeds import draw_seed
-from hornbeam._data.schema import Schema
+from hornbeam._fit.conventions import rpart_conventions
 from hornbeam._fit.problem import Settings
 from hornbeam._fit.threads import usable_threads
+from hornbeam._tree.schema import Schema
 
 RULES = ("1se", "min")
 
@@ -71,7 +72,8 @@ SHARED_DOC = """splitter : {"best", "random"}, default="best"
     max_competitors : int, default=0
         Runner-up splits recorded per node.
     categorical_features : "from_dtype" or array-like, default="from_dtype"
-        Strings, categoricals and enums split by subsets of levels; or give names or indices.
+        Text, categoricals and enums split by subsets of levels, unless the text holds numbers or
+        dates. Names, indices or a mask make those columns unordered categories, whatever they hold.
     regularize_levels : bool, default=True
         Whether a category of more than 20 levels competes by what its levels can be trusted
         to tell about new rows. Otherwise an identifier wins every split.
@@ -80,8 +82,8 @@ SHARED_DOC = """splitter : {"best", "random"}, default="best"
     feature_costs : array-like or dict, optional
         A positive divisor of each feature's gains, by position or name.
     n_jobs : int, optional
-        Threads. None and -1 are every usable core, capped by ``OMP_NUM_THREADS``, and -2 is one
-        fewer. The tree does not depend on it.
+        Threads. None and -1 are every usable core, capped by a container's CPU quota and by
+        ``OMP_NUM_THREADS``, and -2 is one fewer. The tree does not depend on it.
     verbose : bool, default=False
         Show a progress bar.
     compat : "rpart" or dict, optional
@@ -256,15 +258,18 @@ def _monotonic(value: object, schema: Schema, n_outputs: int) -> NDArray[np.int8
 
 
 def _set_compat(settings: Settings, compat: object) -> None:
-    settings.compat = True
-    if isinstance(compat, str) and compat == "rpart":
-        return
     keys = ("usesurrogate", "surrogatestyle", "method")
-    if not isinstance(compat, Mapping) or any(key not in keys for key in compat):
+    given = {} if isinstance(compat, str) and compat == "rpart" else compat
+    if not isinstance(given, Mapping) or any(key not in keys for key in given):
         raise invalid("compat", compat, f"None, 'rpart' or a dict with keys among {keys}")
-    settings.use_surrogate = _code("usesurrogate", compat.get("usesurrogate", 2), (0, 1, 2))
-    settings.surrogate_style = _code("surrogatestyle", compat.get("surrogatestyle", 0), (0, 1))
-    settings.rate_error = one_of("method", compat.get("method", "deviance"), ("deviance", "sqrt"))
+    settings.compat, settings.conventions = (
+        True,
+        rpart_conventions(
+            _code("usesurrogate", given.get("usesurrogate", 2), (0, 1, 2)),
+            _code("surrogatestyle", given.get("surrogatestyle", 0), (0, 1)),
+            one_of("method", given.get("method", "deviance"), ("deviance", "sqrt")),
+        ),
+    )
 
 
 def _code(name: str, value: Any, codes: tuple[int, ...]) -> int:

@@ -13,21 +13,17 @@ from hornbeam._api.checks import one_of, real
 from hornbeam._api.estimator import BaseDecisionTree, Weights
 from hornbeam._api.parameters import SHARED_DOC
 from hornbeam._data.rates import (
-    RATE_CRITERIA,
     encode_counts,
     encode_rates,
     encode_survival,
     refuse_negative_counts,
 )
-from hornbeam._data.schema import Schema
 from hornbeam._data.tables import is_dask, refuse_dask
 from hornbeam._data.targets import encode_numbers, encode_weights
-from hornbeam._fit.model import Response
 from hornbeam._fit.problem import Settings
-
-_CRITERIA = ("squared_error", "absolute_error", "poisson", *RATE_CRITERIA)
-RESPONSES = {name: Response(name) for name in _CRITERIA}
-RESPONSES["friedman_mse"] = RESPONSES["squared_error"]
+from hornbeam._tree.criteria import FOR_NUMBERS, Criterion
+from hornbeam._tree.model import Response
+from hornbeam._tree.schema import Schema
 
 
 class DecisionTreeRegressor(BaseDecisionTree):
@@ -101,21 +97,27 @@ class DecisionTreeRegressor(BaseDecisionTree):
         settings.shrink = real("shrink", self.shrink, 0.0, 1e100)
         return settings
 
+    def _criterion(self) -> Criterion:
+        return FOR_NUMBERS[one_of("criterion", self.criterion, FOR_NUMBERS)]
+
     def _targets(
         self, y: Any, n_rows: int, weight: Weights
     ) -> tuple[Response, NDArray[Any], Weights]:
-        response = RESPONSES[one_of("criterion", self.criterion, RESPONSES)]
-        if response.criterion == "rate":
-            return response, encode_rates(y, n_rows), weight
-        if response.criterion == "survival":
-            # R estimates the time scale without the weights.
-            y, time_scale, event = encode_survival(
-                y, n_rows, weight if self.compat is None else None
-            )
-            return Response("survival", time_scale=time_scale, event_status=event), y, weight
-        if response.criterion == "poisson":
-            return response, encode_counts(y, n_rows, weight), weight
-        return response, encode_numbers(y, n_rows)[0], weight
+        criterion = self._criterion()
+        match criterion.target:
+            case "rates":
+                y = encode_rates(y, n_rows)
+            case "counts":
+                y = encode_counts(y, n_rows, weight)
+            case "survival":
+                # R estimates the time scale without the weights.
+                y, scale, event = encode_survival(
+                    y, n_rows, weight if self.compat is None else None
+                )
+                return Response(criterion, time_scale=scale, event_status=event), y, weight
+            case _:
+                y = encode_numbers(y, n_rows)[0]
+        return Response(criterion), y, weight
 
     def predict(self, X: Any, check_input: bool = True) -> NDArray[np.float64]:
         """Return each row's mean, median or rate.
@@ -167,10 +169,8 @@ class DecisionTreeRegressor(BaseDecisionTree):
         ndarray of the shape that `predict` returns
         """
         one_of("type", type, scores.RESIDUAL_TYPES)
-        observed, expected, exposure = self._observed_and_expected(X, y)
-        if type != "usual" and (
-            exposure is not None or self._model.response.criterion == "poisson"
-        ):
+        observed, expected, _ = self._observed_and_expected(X, y)
+        if type != "usual" and self._model.response.criterion.family == "deviance":
             refuse_negative_counts(observed)
             residuals = scores.count_residuals(observed, expected, type)
         else:
@@ -186,9 +186,9 @@ class DecisionTreeRegressor(BaseDecisionTree):
         n_rows, response = len(predicted), self._model.response
         scores.check_rows(n_rows)
         predicted = predicted.reshape(n_rows, self.n_outputs_)
-        if response.criterion == "rate":
+        if response.criterion.target == "rates":
             pairs = encode_rates(y, n_rows)
-        elif response.criterion == "survival":
+        elif response.criterion.target == "survival":
             pairs = encode_survival(y, n_rows, None, response.time_scale, response.event_status)[0]
         else:
             observed, _ = encode_numbers(y, n_rows)
@@ -205,6 +205,7 @@ class DecisionTreeRegressor(BaseDecisionTree):
 
         tags = super().__sklearn_tags__()
         tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
-        tags.target_tags.positive_only = self.criterion in ("poisson", *RATE_CRITERIA)
-        tags.target_tags.multi_output = self.criterion not in RATE_CRITERIA
+        if isinstance(self.criterion, str) and (criterion := FOR_NUMBERS.get(self.criterion)):
+            tags.target_tags.positive_only = criterion.family == "deviance"
+            tags.target_tags.multi_output = not criterion.has_exposure
         return tags

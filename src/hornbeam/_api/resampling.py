@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from math import inf, sqrt
 from typing import TYPE_CHECKING, Any
 
@@ -10,16 +11,15 @@ from numpy.typing import NDArray
 
 from hornbeam._api.checks import invalid, numbers, one_of, whole
 from hornbeam._api.estimator import BaseDecisionTree
-from hornbeam._api.folds import make_folds
 from hornbeam._api.seeds import draw_seed
 from hornbeam._data.decoding import decode_outputs, decode_thresholds
 from hornbeam._data.features import fitted_columns
-from hornbeam._data.schema import Feature
 from hornbeam._fit.bootstrap import bootstrap_trees
 from hornbeam._fit.fit import fit_model
 from hornbeam._fit.held_out import held_out
-from hornbeam._fit.model import Model
 from hornbeam._fit.problem import Fold
+from hornbeam._tree.model import Model
+from hornbeam._tree.schema import Feature
 from hornbeam._tree.tree import Tree
 
 if TYPE_CHECKING:
@@ -73,7 +73,9 @@ def cv_predict(
     problem, settings = model._prepare(_features_of(model, X), y, sample_weight)
     prices = None if cp is None else _prices(cp, -inf if settings.compat else 0.0)
     cv = next(choice for choice in (cv, model.cv, 10) if choice is not None)
-    folds = make_folds(cv, model.random_state, problem, X, y, groups)
+    folds = model._folds(
+        cv, problem, replace(settings, has_counts=False), X, y, groups
+    )  # Whole rows.
     _check_partition(folds, len(problem.y))
 
     def results_of(tree: Tree) -> NDArray[Any]:
@@ -126,7 +128,7 @@ def stability(
     problem, settings = model._prepare(_features_of(model, X), y, sample_weight)
     fitted = getattr(model, "_model", None)
     if fitted is None and model.cv is not None:
-        folds = make_folds(model.cv, model.random_state, problem, X, y, groups, settings.has_counts)
+        folds = model._folds(model.cv, problem, settings, X, y, groups)
         fitted = fit_model(problem, settings, folds, model.select) if folds else None
     if fitted is not None:
         settings.cp = _cp_of_size(fitted, settings.cp)

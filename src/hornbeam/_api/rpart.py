@@ -25,9 +25,9 @@ from hornbeam._data.caller import warn
 from hornbeam._data.column import Column, to_numbers
 from hornbeam._data.limits import check_shape
 from hornbeam._data.parsing import reread, reread_numbers
-from hornbeam._data.schema import CATEGORICAL, NUMERIC
 from hornbeam._data.tables import Frame, Selection, read_columns, to_table
 from hornbeam._data.targets import encode_weights
+from hornbeam._tree.schema import CATEGORICAL, NUMERIC
 
 Estimator = DecisionTreeClassifier | DecisionTreeRegressor
 Rows = NDArray[np.bool_]

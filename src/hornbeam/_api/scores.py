@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from hornbeam._data.labels import plain_labels
 from hornbeam._data.matching import find_levels
-from hornbeam._data.schema import Feature
-from hornbeam._fit.model import Model
+from hornbeam._tree.model import Model
+from hornbeam._tree.schema import Feature
 
 Floats = NDArray[np.float64]
 RESIDUAL_TYPES = ("usual", "pearson", "deviance")

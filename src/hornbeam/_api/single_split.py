@@ -13,12 +13,13 @@ from hornbeam._api.checks import invalid, is_real, one_of
 from hornbeam._data.decoding import decode_thresholds
 from hornbeam._data.features import encode_for_predict, encode_vector
 from hornbeam._data.parsing import reread_numbers
-from hornbeam._data.schema import CATEGORICAL, NUMERIC, Feature, Schema
 from hornbeam._data.tables import read_columns
 from hornbeam._fit.fit import fit_model
 from hornbeam._fit.problem import Problem, Settings
 from hornbeam._fit.profile import gain_of_sides, gain_profile
+from hornbeam._tree.criteria import FOR_CLASSES, FOR_NUMBERS
 from hornbeam._tree.matrix import Columns
+from hornbeam._tree.schema import CATEGORICAL, NUMERIC, Feature, Schema
 
 if TYPE_CHECKING:
     from hornbeam._views.tables.profile import SplitProfile
@@ -197,8 +198,8 @@ def _prepare(
         # As for hb.rpart's response, bare digits are labels.
         kind = "number" if y is None else reread_numbers(read_columns(y, "y")[0][0], True).kind
         criterion = "gini" if kind in (*CATEGORICAL, "boolean") else "squared_error"
-    one_of("criterion", criterion, [*regressor.RESPONSES, *classifier.CRITERIA])
-    is_class = criterion in classifier.CRITERIA
+    one_of("criterion", criterion, [*FOR_NUMBERS, *FOR_CLASSES])
+    is_class = criterion in FOR_CLASSES
     kind_of_tree = (
         classifier.DecisionTreeClassifier if is_class else regressor.DecisionTreeRegressor
     )

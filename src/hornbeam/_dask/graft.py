@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import heapq
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._kernels.search import least_tied
+from hornbeam._kernels.grow.frontier import best_first_splits
+from hornbeam._tree.nodes import LEAF, PER_NODE
 from hornbeam._tree.splits import Splits
-from hornbeam._tree.tree import LEAF, PER_NODE, Tree
+from hornbeam._tree.tree import Tree
 
 # The leaf that a piece replaces: the number of an earlier piece and a node of it. The root's is ().
 Place: TypeAlias = tuple[int, ...]
@@ -63,20 +63,6 @@ def _join(parts: list[Splits]) -> Splits:
     return Splits(**columns | {"level_start": np.cumsum(sizes)})
 
 
-@dataclass(slots=True)
-class _Candidate:
-    """A split in the kernels' order: by gain, and on a tie the node that was opened first."""
-
-    gain: float
-    serial: int
-    node: int
-
-    def __lt__(self, other: _Candidate) -> bool:
-        if min(self.gain, other.gain) >= least_tied(max(self.gain, other.gain), 0.0):
-            return self.serial < other.serial
-        return self.gain > other.gain
-
-
 def keep_best_first(tree: Tree, max_leaves: int) -> Tree:
     """Keep the splits that best-first growth makes.
 
@@ -84,14 +70,6 @@ def keep_best_first(tree: Tree, max_leaves: int) -> Tree:
     """
     if tree.n_leaves <= max_leaves:
         return tree
-    gain = tree.splits.gain
-    to_leaf = np.ones(tree.node_count, bool)
-    heap = [_Candidate(gain[0], 0, 0)]
-    for step in range(max_leaves - 1):
-        node = heapq.heappop(heap).node
-        to_leaf[node] = False
-        for side, child in enumerate((node + 1, tree.children_right[node])):
-            if not tree.is_leaf[child]:
-                candidate = _Candidate(gain[tree.split_start[child]], 2 * step + side, child)
-                heapq.heappush(heap, candidate)
-    return tree.collapse(to_leaf)[0]
+    gain = np.append(tree.splits.gain, 0)[tree.split_start[:-1]]
+    made = best_first_splits(tree.children_left, tree.children_right, gain, max_leaves - 1)
+    return tree.collapse(~made)[0]

@@ -9,6 +9,7 @@ one again, now or later in the fit, and gets other rows.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import repeat, zip_longest
 from operator import getitem
@@ -20,17 +21,29 @@ from dask.array.dispatch import concatenate_lookup
 from dask.dataframe.dispatch import concat
 from distributed import Future
 
-from hornbeam._api.estimator import BaseDecisionTree
 from hornbeam._dask.cluster import Cluster
 from hornbeam._dask.inputs import no_rows, restore_booleans, with_whole_rows
 from hornbeam._dask.pairing import check_pairing, fingerprint, rows_changed
-from hornbeam._dask.parts import Block
+from hornbeam._dask.parts import Block, Outcomes
 from hornbeam._dask.plan import Plan, make_plan
-from hornbeam._dask.prepare import Summary, prepare
 from hornbeam._data.features import encode_for_fit, read_header
 from hornbeam._data.limits import check_shape
-from hornbeam._data.schema import Feature, Schema, numbered_schema
 from hornbeam._data.tables import is_dask, to_table
+from hornbeam._fit.limits import Limits, limits_of
+from hornbeam._fit.problem import Fold, Problem, Settings
+from hornbeam._fit.targets import prepare_targets
+from hornbeam._fit.training import MAX_PLAIN_LEVELS, many_levels
+from hornbeam._tree.schema import Feature, Schema, numbered_schema
+
+# Takes the shape of X, and the other arguments by name.
+Prepare = Callable[..., tuple[Problem, Settings, list[Fold]]]
+
+
+class Summary(NamedTuple):
+    """The outcomes without their rows, and the folds' sizes."""
+
+    outcomes: Outcomes
+    fold_sizes: list[int]
 
 
 class Data(NamedTuple):
@@ -43,6 +56,9 @@ class Data(NamedTuple):
     folds : Future of ndarray
         Each row's fold, numbered from 0.
     summary : Summary
+    regularized : ndarray of bool
+        Which features have many levels, as the rows of one node could not tell.
+    limits : Limits
     """
 
     cluster: Cluster
@@ -52,6 +68,8 @@ class Data(NamedTuple):
     outcomes: Future
     folds: Future
     summary: Summary
+    regularized: Any
+    limits: Limits
 
 
 class Stamped(NamedTuple):
@@ -62,12 +80,12 @@ class Stamped(NamedTuple):
 
 
 def load(
-    cluster: Cluster, estimator: BaseDecisionTree, X: Any, y: Any, weight: Any, cv: Any, groups: Any
+    cluster: Cluster, X: Any, others: dict[str, Any], categorical_features: Any, prepare: Prepare
 ) -> Data:
-    """Check the table's size, then read its partitions. `estimator` is sent to a worker."""
-    names, chosen = read_header(to_table(no_rows(X), "X"), estimator.categorical_features)
-    n_rows, plan = _plan(cluster, X, y)
-    given = {"X": X, "y": y, "sample_weight": weight, "cv": cv, "groups": groups}
+    """Check the table's size, then read its partitions. `prepare` is sent to a worker."""
+    names, chosen = read_header(to_table(no_rows(X), "X"), categorical_features)
+    n_rows, plan = _plan(cluster, X, others["y"])
+    given = {"X": X, **others}
     by_row = {k: with_whole_rows(v) for k, v in given.items() if not (v is None or np.isscalar(v))}
     check_pairing(cluster.client, by_row)
     lazy = {name: value for name, value in by_row.items() if is_dask(value)}
@@ -75,7 +93,7 @@ def load(
     *columns, vectors = _read(cluster, lazy, plan.blocks)
     by_block = zip(columns, plan.blocks, repeat(chosen), repeat(n_rows))
     loaded = cluster.spread(_encode, by_block)
-    loaded.append(cluster.submit(_prepare, estimator, (n_rows, X.shape[1]), vectors, local))
+    loaded.append(cluster.submit(_prepare, prepare, (n_rows, X.shape[1]), vectors, local))
     del columns, vectors, by_block  # Dask frees each piece as soon as its last reader has run.
     described = [cluster.submit(_describe, whole) for whole in loaded]
     # In turn, so that a fault of X is raised before what it causes in y.
@@ -84,7 +102,17 @@ def load(
         raise rows_changed()
     *blocks, prepared = (cluster.submit(_unchanged, whole, stamps[0]) for whole in loaded)
     outcomes, folds = cluster.cut(getitem, prepared, range(2))
-    return Data(cluster, plan, _schema(features, names), blocks, outcomes, folds, summary)
+    schema, (targets, _, settings) = _schema(features, names), summary.outcomes
+    regularized = (schema.n_levels > MAX_PLAIN_LEVELS) & settings.regularize_levels
+    if regularized.any():
+        found = [cluster.submit(_many_levels, block, outcomes) for block in blocks]
+        regularized = np.concatenate(cluster.client.gather(found))
+    limits = limits_of(settings, targets, n_rows)
+    return Data(cluster, plan, schema, blocks, outcomes, folds, summary, regularized, limits)
+
+
+def _many_levels(block: Block, outcomes: Outcomes) -> Any:
+    return many_levels(block.problem(outcomes))
 
 
 def _plan(cluster: Cluster, X: Any, y: Any) -> tuple[int, Plan]:
@@ -170,14 +198,17 @@ def _encode(pieces: list[Stamped], columns: slice, chosen: set[int], n_rows: int
 
 
 def _prepare(
-    estimator: BaseDecisionTree,
-    shape: tuple[int, int],
-    pieces: list[Stamped],
-    local: dict[str, Any],
+    prepare: Prepare, shape: tuple[int, int], pieces: list[Stamped], local: dict[str, Any]
 ) -> Stamped:
+    """Return the outcomes, each row's fold, and their summary."""
     whole, stamp = _join(pieces)
-    vectors = map((whole | local).get, ("y", "sample_weight", "cv", "groups"))
-    return Stamped(prepare(estimator, shape, *vectors), stamp)
+    problem, settings, folds = prepare(shape, **whole, **local)
+    outcomes = Outcomes(prepare_targets(problem, settings), problem.response, settings)
+    labels = np.zeros(shape[0] if folds else 0, np.min_scalar_type(len(folds)))
+    for number, fold in enumerate(folds):
+        labels[fold.test] = number
+    summary = Summary(outcomes.take(np.arange(0)), [len(fold.test) for fold in folds])
+    return Stamped((outcomes, labels, summary), stamp)
 
 
 def _describe(whole: Stamped) -> Stamped:

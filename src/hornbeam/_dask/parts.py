@@ -7,20 +7,18 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._data.schema import Schema
-from hornbeam._fit.grow import Grower, sort_columns
-from hornbeam._fit.model import Response
 from hornbeam._fit.problem import Problem, Settings
 from hornbeam._fit.targets import Targets
-from hornbeam._fit.threads import Team
-from hornbeam._kernels.presort import Presort
+from hornbeam._fit.threads import Pool
+from hornbeam._fit.training import TrainingSet, sort_columns
+from hornbeam._kernels.presort.table import Presort
 from hornbeam._tree.matrix import Columns, Matrix, take_rows
+from hornbeam._tree.model import Response
+from hornbeam._tree.schema import Schema
 from hornbeam._tree.unpickle import rebuild
 
 # One bit for each row of the table.
 Mask: TypeAlias = NDArray[np.uint8]
-# One for each feature.
-Flags: TypeAlias = NDArray[np.bool_]
 
 
 def unpack(mask: Mask, n_rows: int) -> NDArray[np.bool_]:
@@ -81,11 +79,11 @@ class Block:
         targets = outcomes.targets
         return Problem(self.matrix, self.schema, outcomes.response, targets.y, targets.weight)
 
-    def grower(self, outcomes: Outcomes, settings: Settings) -> Grower:
+    def training_set(self, outcomes: Outcomes, settings: Settings) -> TrainingSet:
         """Make the local engine ready for these columns."""
         problem, targets = self.problem(outcomes), outcomes.targets
-        self._presort = self._presort or sort_columns(problem, Team(1))
-        return Grower(problem, settings, Team(1), targets, self._presort)
+        self._presort = self._presort or sort_columns(problem, Pool(1))
+        return TrainingSet(problem, settings, Pool(1), targets, self._presort)
 
 
 def side_by_side(blocks: list[Block]) -> Block:

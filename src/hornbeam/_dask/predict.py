@@ -10,11 +10,10 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 
-from hornbeam._api.estimator import BaseDecisionTree
 from hornbeam._dask.inputs import check_table, no_rows, with_whole_rows
 
 
-def predict_lazily(estimator: BaseDecisionTree, method: str, X: Any) -> Any:
+def predict_lazily(estimator: Any, method: str, X: Any) -> Any:
     """Return a method's result as a Dask array for an array, or a series or frame for a frame."""
     check_table(X)
     # A copy, so that a later fit cannot change the result. Dask supplies the threads.

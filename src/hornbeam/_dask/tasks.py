@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._dask.parts import Block, Flags, Mask, Outcomes, side_by_side, unpack
-from hornbeam._fit.grow import Limits, Sapling, many_levels
-from hornbeam._fit.problem import UNLIMITED, Settings
-from hornbeam._fit.threads import Team
+from hornbeam._dask.parts import Block, Mask, Outcomes, side_by_side, unpack
+from hornbeam._fit.limits import Limits
+from hornbeam._fit.problem import Settings
+from hornbeam._fit.threads import Pool
+from hornbeam._fit.training import GrownTree, Start
 from hornbeam._tree.tree import Tree
 
 # Filtering a block's sorted lists takes as long for a small node as for a large one. Sorting the
@@ -26,43 +27,28 @@ def training_rows(outcomes: Outcomes, folds: NDArray[Any] | None, fold: int | No
     return np.packbits(counted if folds is None else counted & (folds != fold))
 
 
-def find_many_levels(block: Block, outcomes: Outcomes) -> Flags:
-    """Return which of a block's features are regularized."""
-    return many_levels(block.problem(outcomes)) & outcomes.settings.regularize_levels
-
-
-class Stump(NamedTuple):
-    """A block's best split of a node, if it is worth making, and its score and feature if any."""
-
-    tree: Tree
-    choice: tuple[float, int] | None
-
-
 def search(
     block: Block,
     outcomes: Outcomes,
     settings: Settings,
+    limits: Limits,
     masks: list[Mask],
-    seeds: list[int],
-    limits: Limits | None,
-    alpha_per_weight: float | None,
-) -> tuple[list[Stump], Limits | None]:
-    """Grow a stump on each set of rows. At the root, which has no limits yet, set them too."""
+    starts: list[Start],
+) -> list[GrownTree]:
+    """Grow a stump on each set of rows."""
     stumps = []
-    for mask, seed in zip(masks, seeds, strict=True):
-        own = replace(settings, max_depth=1, max_leaves=UNLIMITED, seed=seed)
-        sapling = _open(block, outcomes, own, unpack(mask, block.n_rows))
-        limits = limits or sapling.limits(alpha_per_weight)
-        stumps.append(Stump(sapling.grow_within(limits).tree, sapling.growth.root_choice))
-        del sapling  # Before the next one takes as much memory again.
-    return stumps, limits
-
-
-def _open(block: Block, outcomes: Outcomes, settings: Settings, own: NDArray[np.bool_]) -> Sapling:
-    if np.count_nonzero(own) >= _LEAST_FILTERED_SHARE * block.n_rows:
-        return block.grower(outcomes, settings).open(Team(1), own)
-    rows = np.flatnonzero(own)
-    return block.take(rows).grower(outcomes.take(rows), settings).open(Team(1), last_use=True)
+    for mask, start in zip(masks, starts, strict=True):
+        own, shallow = unpack(mask, block.n_rows), replace(settings, max_depth=start.depth + 1)
+        if np.count_nonzero(own) >= _LEAST_FILTERED_SHARE * block.n_rows:
+            stumps.append(
+                block.training_set(outcomes, shallow).grow(Pool(1), own, start=start, limits=limits)
+            )
+        else:
+            rows = np.flatnonzero(own)
+            stumps.append(
+                grow_subtree(outcomes.take(rows), [block.take(rows)], shallow, limits, start)
+            )
+    return stumps
 
 
 def divide(block: Block, stump: Tree, mask: Mask) -> tuple[Mask, Mask]:
@@ -77,8 +63,8 @@ def deal(whole: Block | Outcomes, masks: list[Mask]) -> list[Block | Outcomes]:
 
 
 def grow_subtree(
-    outcomes: Outcomes, blocks: list[Block], settings: Settings, limits: Limits
-) -> Tree:
-    """Grow the branch of a node, from all columns of its rows."""
-    grower = side_by_side(blocks).grower(outcomes, settings)
-    return grower.open(Team(1), last_use=True).grow_within(limits).tree
+    outcomes: Outcomes, blocks: list[Block], settings: Settings, limits: Limits, start: Start
+) -> GrownTree:
+    """Grow the branch of a node, from some columns of its rows alone."""
+    data = side_by_side(blocks).training_set(outcomes, settings)
+    return data.grow(Pool(1), start=start, limits=limits, last_use=True)

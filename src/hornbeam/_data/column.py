@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._data.schema import CATEGORICAL, TEMPORAL, Kind
+from hornbeam._tree.schema import CATEGORICAL, TEMPORAL, Kind
 
 # The dtypes that the kernels read in place.
 READABLE = frozenset(np.dtype(code) for code in "?bBhHiIlLqQfd")

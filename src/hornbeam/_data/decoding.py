@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._data.schema import TEMPORAL, Feature
+from hornbeam._tree.schema import TEMPORAL, Feature
 
 
 def decode_thresholds(feature: Feature, thresholds: NDArray[np.float64]) -> NDArray[Any]:

@@ -18,7 +18,6 @@ from hornbeam._data.limits import check_shape
 from hornbeam._data.matching import OnUnseen, match_levels, match_values
 from hornbeam._data.parsing import reread
 from hornbeam._data.rows import has_names, in_feature_order
-from hornbeam._data.schema import CATEGORICAL, Feature, Kind, Schema, numbered_schema
 from hornbeam._data.sparse import encode_sparse
 from hornbeam._data.tables import (
     Frame,
@@ -31,6 +30,7 @@ from hornbeam._data.tables import (
 )
 from hornbeam._data.text import folded
 from hornbeam._tree.matrix import Columns, Matrix
+from hornbeam._tree.schema import CATEGORICAL, Feature, Kind, Schema, numbered_schema
 
 
 def encode_for_fit(

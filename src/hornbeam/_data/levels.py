@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from hornbeam._data.column import Column, to_numbers
 from hornbeam._data.factorize import factorize, factorize_objects, rank_labels
 from hornbeam._data.labels import labels_of
-from hornbeam._data.schema import CATEGORICAL, TEMPORAL, Feature
+from hornbeam._tree.schema import CATEGORICAL, TEMPORAL, Feature
 
 
 def as_categorical(column: Column) -> Column:

@@ -23,8 +23,8 @@ from hornbeam._data.parsing import (
     parse_times,
     parse_value,
 )
-from hornbeam._data.schema import CATEGORICAL, DATES, NUMERIC, TEMPORAL, Feature
 from hornbeam._data.text import folded, is_marker
+from hornbeam._tree.schema import CATEGORICAL, DATES, NUMERIC, TEMPORAL, Feature
 
 # What to do about levels that the training data lacked, besides routing them as missing.
 OnUnseen = Literal["ignore", "warn", "error"]

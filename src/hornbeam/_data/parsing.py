@@ -18,8 +18,8 @@ import numpy as np
 
 from hornbeam._data.column import EXACT, Column
 from hornbeam._data.labels import labels_of
-from hornbeam._data.schema import Kind
 from hornbeam._data.text import MISSING_MARKERS
+from hornbeam._tree.schema import Kind
 
 # Up to this many values make a usable category, whatever they look like.
 _FEW_VALUES = 20

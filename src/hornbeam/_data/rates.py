@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 
 from hornbeam._data.targets import encode_numbers
 
-# The criteria whose two columns of y make one output.
-RATE_CRITERIA = ("rate", "survival")
 _MAX_EVENT_TIMES = 1000
 
 

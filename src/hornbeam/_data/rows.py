@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._data.schema import Schema
+from hornbeam._tree.schema import Schema
 
 
 def has_names(row: Any) -> bool:

@@ -14,8 +14,8 @@ from hornbeam._data.factorize import factorize
 from hornbeam._data.levels import label_values
 from hornbeam._data.limits import MAX_CLASSES
 from hornbeam._data.parsing import as_text, first_misfit, reread_numbers
-from hornbeam._data.schema import CATEGORICAL, TEMPORAL
 from hornbeam._data.tables import is_sparse, read_columns
+from hornbeam._tree.schema import CATEGORICAL, TEMPORAL
 
 
 class ClassTargets(NamedTuple):

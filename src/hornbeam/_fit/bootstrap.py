@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._fit.fit import finish_model, prune_grown
-from hornbeam._fit.grow import Grower, team_for_fit
+from hornbeam._fit.fit import model_of
 from hornbeam._fit.problem import Problem, Settings
+from hornbeam._fit.training import Start, TrainingSet, pool_for_fit
 from hornbeam._tree.tree import Tree
 
 
@@ -20,8 +20,8 @@ def bootstrap_trees(
     """Yield pruned trees, each from its own seed. A row drawn again only gains in weight."""
     random, n_rows = np.random.default_rng(seed), problem.matrix.shape[0]
     rows = np.arange(n_rows) if problem.weight is None else np.flatnonzero(problem.weight)
-    with team_for_fit(problem, settings) as team:
-        grower = Grower(problem, settings, team)
+    with pool_for_fit(problem, settings) as pool:
+        data = TrainingSet(problem, settings, pool)
         times: NDArray[Any]
         for _ in range(n_trees):
             if settings.has_counts and problem.weight is not None:
@@ -30,6 +30,5 @@ def bootstrap_trees(
                 times = drawn / np.maximum(problem.weight, 1)
             else:
                 times = np.bincount(random.choice(rows, len(rows)), minlength=n_rows)
-            grown = grower.open(team, times, seed=int(random.integers(2**63))).grow()
-            tree, _ = prune_grown(grown, grower.targets, settings)
-            yield finish_model(tree, None, problem, grower.targets, settings).tree
+            grown = data.grow(pool, times, start=Start(int(random.integers(2**63))))
+            yield model_of(grown, problem.schema, problem.response, data.targets, settings).tree

@@ -9,16 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._fit import compat
-from hornbeam._fit.grow import Grower, Grown
-from hornbeam._fit.path import PruningPath, complexities, unpruned_complexities, with_tolerance
+from hornbeam._fit.conventions import Conventions, for_held_out_rows
+from hornbeam._fit.limits import limits_of
 from hornbeam._fit.predict import walk_rows
 from hornbeam._fit.problem import Fold, Settings
 from hornbeam._fit.schedule import Progress
 from hornbeam._fit.targets import Floats, Targets, weight_of_observation
-from hornbeam._fit.threads import Team
-from hornbeam._kernels.score import error_sums
+from hornbeam._fit.threads import Pool
+from hornbeam._fit.training import GrownTree, TrainingSet
+from hornbeam._kernels.prune.held_out import error_sums
 from hornbeam._tree.matrix import Matrix, take_rows
+from hornbeam._tree.path import PruningPath, complexities, unpruned_complexities, with_tolerance
 from hornbeam._tree.tree import Tree
 
 
@@ -35,12 +36,21 @@ class FoldTree(NamedTuple):
 
 def prunes(alpha: float, targets: Targets, settings: Settings) -> bool:
     """Whether a tree is pruned at this price. If not, even splits of no gain stay."""
-    return alpha > 0 or settings.compat or targets.prune_by_error
+    return alpha > 0 or settings.conventions.local_pruning or targets.prune_by_error
 
 
-def grow_fold(grower: Grower, whole: Grown, fold: Fold, team: Team, progress: Progress) -> FoldTree:
+def complexities_of(grown: GrownTree, targets: Targets, settings: Settings) -> Floats:
+    """Return the price of a leaf at which each of a tree's splits goes."""
+    if prunes(grown.alpha, targets, settings):
+        return complexities(grown.tree, grown.alpha, settings.conventions.local_pruning)
+    return unpruned_complexities(grown.tree)
+
+
+def grow_fold(
+    data: TrainingSet, whole: GrownTree, fold: Fold, pool: Pool, progress: Progress
+) -> FoldTree:
     """Grow a fold's tree for the same price of a leaf, per unit of weight, as the whole data's."""
-    n_rows = grower.presort.n_rows
+    n_rows = data.presort.n_rows
     times: NDArray[Any]
     if fold.train is None:
         times = np.ones(n_rows, bool if fold.shares is None else float)
@@ -49,27 +59,32 @@ def grow_fold(grower: Grower, whole: Grown, fold: Fold, team: Team, progress: Pr
         times = np.bincount(fold.train, minlength=n_rows)
         times = times > 0 if times.max() <= 1 else times
     weight = whole.tree.weighted_n_node_samples[0]
-    grown = grower.open(team, times, for_scoring=True).grow(progress, whole.alpha / weight)
-    held_out = take_rows(grower.problem.matrix, fold.test)
-    return as_fold_tree(grown, weight, grower.targets, grower.settings, held_out, team)
+    limits = limits_of(data.settings, data.targets, n_rows).priced(whole.alpha / weight)
+    grown = data.grow(pool, times, limits=limits, progress=progress, for_scoring=True)
+    held_out = take_rows(data.problem.matrix, fold.test)
+    return as_fold_tree(grown, weight, data.targets, data.settings, held_out, pool)
 
 
 def as_fold_tree(
-    grown: Grown, weight: float, targets: Targets, settings: Settings, held_out: Matrix, team: Team
+    grown: GrownTree,
+    weight: float,
+    targets: Targets,
+    settings: Settings,
+    held_out: Matrix,
+    pool: Pool,
 ) -> FoldTree:
-    """Scale a fold's tree up to the whole data's ``weight``, and send rows through it."""
-    tree, alpha = grown
+    """Pricing a fold's tree up to the whole data's ``weight``, and send rows through it."""
+    tree = grown.tree
     if not tree.weighted_n_node_samples[0] > 0:
         raise ValueError("cv has a fold with no training row of positive weight; use other folds.")
-    if settings.compat:
-        tree = compat.for_held_out_rows(tree, settings)
-    if prunes(alpha, targets, settings):
-        complexity = complexities(tree, alpha, settings.compat)
-    else:
-        complexity = unpruned_complexities(tree)
-    scale = weight / tree.weighted_n_node_samples[0]
-    ends = walk_rows(tree, held_out, None, team)
-    return FoldTree(tree, np.where(tree.is_leaf, -np.inf, complexity * scale), ends)
+    complexity = complexities_of(grown, targets, settings) * (
+        weight / tree.weighted_n_node_samples[0]
+    )
+    if settings.conventions.routes_by_occasion:
+        max_surrogates = settings.max_surrogates if settings.surrogate_mode else None
+        tree = for_held_out_rows(tree, settings.conventions, max_surrogates)
+    ends = walk_rows(tree, held_out, None, pool)
+    return FoldTree(tree, np.where(tree.is_leaf, -np.inf, complexity), ends)
 
 
 def typical_prices(cp: Floats) -> Floats:
@@ -78,7 +93,7 @@ def typical_prices(cp: Floats) -> Floats:
     return np.append(np.inf, np.where(cp[1:] < 0, cp[1:], roots[:-1] * roots[1:]))
 
 
-class Scale(NamedTuple):
+class Pricing(NamedTuple):
     """The prices of a leaf at which folds are scored, and the factor on their errors."""
 
     prices: Floats
@@ -97,40 +112,41 @@ class Errors(NamedTuple):
     sums: Floats
 
 
-def cross_validate(
-    grower: Grower,
-    whole: Grown,
-    path: PruningPath,
-    folds: list[Fold],
-    team: Team,
-    progress: Progress,
-) -> PruningPath:
-    """Return the path with the held-out error of each size and its standard error."""
+# Grows the folds' trees to match the whole data's, and returns the errors of their held-out rows.
+ScoreFolds = Callable[[GrownTree, Pricing], list[Errors]]
 
-    def score(scale: Scale, fold: Fold) -> Errors:
-        alone, targets = Team(1, team), grower.targets.take(fold.test)
-        grown = grow_fold(grower, whole, fold, alone, progress)
+
+def score_folds(
+    data: TrainingSet,
+    folds: list[Fold],
+    pool: Pool,
+    progress: Progress,
+    whole: GrownTree,
+    pricing: Pricing,
+) -> list[Errors]:
+    """Score each fold on a thread of its own."""
+
+    def score(_: int, fold: Fold) -> Errors:
+        alone, targets = Pool(1, pool), data.targets.take(fold.test)
+        grown = grow_fold(data, whole, fold, alone, progress)
         if fold.shares is not None and targets.weight is not None:
             targets = targets._replace(weight=targets.weight * fold.shares)
-        return held_out_errors(grown, targets, grower.settings, scale, alone)
+        return held_out_errors(grown, targets, data.settings, pricing, alone)
 
-    def score_folds(scale: Scale) -> list[Errors]:
-        return team.map(lambda _, fold: score(scale, fold), folds)
-
-    return with_errors(path, whole.tree, grower.settings, score_folds)
+    return pool.map(score, folds)
 
 
 def with_errors(
-    path: PruningPath, tree: Tree, settings: Settings, score_folds: Callable[[Scale], list[Errors]]
+    path: PruningPath, whole: GrownTree, conventions: Conventions, score: ScoreFolds
 ) -> PruningPath:
-    """Add up the errors of all held-out rows into a tree's path."""
-    root_risk = float(tree.risk[0])
-    if root_risk == 0 or (settings.compat and tree.node_count == 1):
+    """Return a tree's path with the held-out error of each size and its standard error."""
+    tree, root_risk = whole.tree, float(whole.tree.risk[0])
+    if root_risk == 0 or (conventions.rpart_prices and tree.node_count == 1):
         return replace(path, cv_error=np.zeros(len(path.cp)), cv_std=np.zeros(len(path.cp)))
     prices = typical_prices(path.cp) * root_risk
-    if settings.compat:
+    if conventions.rpart_prices:
         prices[0] = 10 * path.cp[0] * root_risk
-    parts = score_folds(Scale(prices, tree.weighted_n_node_samples[0] / root_risk))
+    parts = score(whole, Pricing(prices, tree.weighted_n_node_samples[0] / root_risk))
     weight, spread_weight, sums = (np.sum(column, axis=0) for column in zip(*parts, strict=True))
     if not weight > 0:
         raise ValueError("cv holds out no row of positive weight; use other folds.")
@@ -144,7 +160,7 @@ def with_errors(
 
 
 def held_out_errors(
-    fold: FoldTree, targets: Targets, settings: Settings, scale: Scale, team: Team
+    fold: FoldTree, targets: Targets, settings: Settings, pricing: Pricing, pool: Pool
 ) -> Errors:
     """Score the rows that were sent through a fold's tree, given their targets."""
     tree = fold.tree
@@ -155,24 +171,16 @@ def held_out_errors(
     weight = np.ones(len(rows)) if targets.weight is None else targets.weight
     spread_weight = weight * (weight_of_observation(targets, settings) or weight)
     truth, exposure, values = targets.y.astype(np.float64), np.ones(len(rows)), tree.value
-    error = {"squared_error": "squared", "absolute_error": "absolute"}.get(targets.criterion)
-    unit = targets.unit
+    unit, of_roots = targets.unit, False
     if targets.class_start is not None:
-        error, values, unit = "table", _class_errors(tree, targets), 1 / tree.n_outputs
-    elif targets.criterion == "rate":
+        values, unit = _class_errors(tree, targets), 1 / tree.n_outputs
+    elif targets.criterion.has_exposure:
         exposure, truth = truth[:, 0].copy(), truth[:, 1:].copy()
-        if settings.compat and settings.rate_error == "sqrt":
-            error, unit = "sqrt", 1.0
-    nodes = tree.subtree_stop, fold.complexity, with_tolerance(scale.prices), first_row, values
+        unit, of_roots = (1.0, True) if settings.conventions.sqrt_rate_error else (unit, False)
+    nodes = tree.subtree_stop, fold.complexity, with_tolerance(pricing.prices), first_row, values
+    per_row = truth, exposure, weight, spread_weight
     sums = error_sums(
-        error or "deviance",
-        *nodes,
-        truth,
-        exposure,
-        weight,
-        spread_weight,
-        unit * scale.unit,
-        team.check,
+        targets.criterion, of_roots, *nodes, *per_row, unit * pricing.unit, pool.check
     )
     return Errors(weight.sum(), spread_weight.sum(), sums)
 
@@ -189,7 +197,7 @@ def _class_errors(tree: Tree, targets: Targets) -> Floats:
     if factor is not None and scale is not None:  # The impurity is that of the altered priors.
         shares = shares * (factor / scale)
         shares /= shares.sum(axis=2, keepdims=True)
-    if targets.criterion == "gini":
+    if targets.criterion.power == 0:
         errors = 1 - 2 * shares + np.einsum("nkc,nkc->nk", shares, shares)[..., None]
     else:
         errors = -np.log2(_without_zeros(shares, tree, targets))

@@ -4,73 +4,82 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
-from hornbeam._fit import compat
-from hornbeam._fit.cross_validation import cross_validate, prunes
-from hornbeam._fit.grow import Grower, Grown, team_for_fit
-from hornbeam._fit.model import Model
-from hornbeam._fit.path import PruningPath, complexities, is_pruned, path_of, weakest_link_path
+from hornbeam._fit.conventions import for_new_rows
+from hornbeam._fit.cross_validation import (
+    ScoreFolds,
+    complexities_of,
+    prunes,
+    score_folds,
+    with_errors,
+)
+from hornbeam._fit.markers import follow_markers
 from hornbeam._fit.problem import Fold, Problem, Settings
 from hornbeam._fit.prune import prune_by_rule
 from hornbeam._fit.schedule import Progress
 from hornbeam._fit.targets import Targets, restore_units
+from hornbeam._fit.training import GrownTree, TrainingSet, pool_for_fit
+from hornbeam._tree.model import Model, Response
+from hornbeam._tree.path import PruningPath, is_pruned, path_of
+from hornbeam._tree.schema import Schema
 from hornbeam._tree.tree import Tree
 
 
 def fit_model(
     problem: Problem, settings: Settings, folds: list[Fold] | None = None, select: str | None = None
 ) -> Model:
-    """Grow a tree and prune it at the settings' price, then choose its size if asked to."""
+    """Fit a model in this process."""
     if not settings.verbose:
-        return _fit(problem, settings, folds, select, None)
+        return _fit(problem, settings, folds or [], select, None)
     with _progress_bar(problem.matrix.shape[0], folds or []) as progress:
-        return _fit(problem, settings, folds, select, progress)
+        return _fit(problem, settings, folds or [], select, progress)
 
 
 def _fit(
-    problem: Problem,
-    settings: Settings,
-    folds: list[Fold] | None,
-    select: str | None,
-    progress: Progress,
+    problem: Problem, settings: Settings, folds: list[Fold], select: str | None, progress: Progress
 ) -> Model:
-    with team_for_fit(problem, settings, 1 + len(folds or ())) as team:
-        grower = Grower(problem, settings, team)
-        grown = grower.open(team, last_use=not folds).grow(progress)
-        tree, path = prune_grown(grown, grower.targets, settings, bool(folds))
-        if folds and path:
-            path = cross_validate(grower, Grown(tree, grown.alpha), path, folds, team, progress)
-    model = finish_model(tree, path, problem, grower.targets, settings)
-    return prune_by_rule(model, select) if folds and select else model
+    with pool_for_fit(problem, settings, 1 + len(folds)) as pool:
+        data = TrainingSet(problem, settings, pool)
+        grown = data.grow(pool, progress=progress, last_use=not folds)
+        score = partial(score_folds, data, folds, pool, progress) if folds else None
+        return model_of(
+            grown, problem.schema, problem.response, data.targets, settings, score, select
+        )
+
+
+def model_of(
+    grown: GrownTree,
+    schema: Schema,
+    response: Response,
+    targets: Targets,
+    settings: Settings,
+    score: ScoreFolds | None = None,
+    select: str | None = None,
+) -> Model:
+    """Prune a tree that was grown here or on a cluster, and if folds can be scored, size it."""
+    tree, path = prune_grown(grown, targets, settings, wants_path=score is not None)
+    if score and path:
+        path = with_errors(path, GrownTree(tree, grown.alpha), settings.conventions, score)
+    if settings.conventions.routes_by_occasion:
+        tree = for_new_rows(tree, settings.conventions, schema, settings.surrogate_mode)
+    tree = restore_units(tree, targets)
+    model = Model(tree, schema, response, settings.compat, settings.surrogate_mode, known_path=path)
+    return follow_markers(prune_by_rule(model, select) if score and select else model)
 
 
 def prune_grown(
-    grown: Grown, targets: Targets, settings: Settings, wants_path: bool = False
+    grown: GrownTree, targets: Targets, settings: Settings, wants_path: bool
 ) -> tuple[Tree, PruningPath | None]:
     """Prune at the price the tree was grown for. The path is left out if nothing needs it."""
-    tree, alpha = grown
+    tree, alpha, _ = grown
     if not prunes(alpha, targets, settings):
-        return tree, weakest_link_path(tree) if wants_path else None
-    complexity = complexities(tree, alpha, settings.compat)
+        return tree, path_of(
+            tree, complexities_of(grown, targets, settings), 0.0
+        ) if wants_path else None
+    complexity = complexities_of(grown, targets, settings)
     tree, kept = tree.collapse(is_pruned(complexity, alpha))
     return tree, path_of(tree, complexity[kept], alpha)
-
-
-def finish_model(
-    tree: Tree, path: PruningPath | None, problem: Problem, targets: Targets, settings: Settings
-) -> Model:
-    """Put a pruned tree into the data's units, ready for new rows."""
-    if settings.compat:
-        tree = compat.for_new_rows(tree, problem.schema, settings)
-    tree = restore_units(tree, targets)
-    return Model(
-        tree,
-        problem.schema,
-        problem.response,
-        settings.compat,
-        settings.surrogate_mode,
-        known_path=path,
-    )
 
 
 @contextmanager

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from hornbeam._fit.cross_validation import grow_fold, typical_prices
 from hornbeam._fit.fit import prune_grown
-from hornbeam._fit.grow import Grower, Grown, team_for_fit
-from hornbeam._fit.path import MAX_CP, is_pruned
 from hornbeam._fit.problem import Fold, Problem, Settings
 from hornbeam._fit.targets import Floats, restore_units
-from hornbeam._fit.threads import Team
+from hornbeam._fit.threads import Pool
+from hornbeam._fit.training import GrownTree, TrainingSet, pool_for_fit
+from hornbeam._tree.path import MAX_CP, is_pruned
 from hornbeam._tree.tree import Tree
 
 # The default asks for a column per size, and a large tree has nearly as many sizes as rows.
@@ -33,26 +33,26 @@ def held_out(
     ``results_of`` gives a tree's result at each node. By default there is one cp for each row of
     the pruning table.
     """
-    with team_for_fit(problem, settings, 1 + len(folds)) as team:
-        grower = Grower(problem, settings, team)
-        whole = grower.open(team).grow()
-        tree, path = prune_grown(whole, grower.targets, settings, wants_path=True)
+    with pool_for_fit(problem, settings, 1 + len(folds)) as pool:
+        data = TrainingSet(problem, settings, pool)
+        whole = data.grow(pool)
+        tree, path = prune_grown(whole, data.targets, settings, wants_path=True)
         example, n_rows = results_of(tree)[:1], problem.matrix.shape[0]
         if cp is None:
             assert path is not None
             _check_size(n_rows, len(path.cp), example.nbytes)
             cp = typical_prices(path.cp)
-            cp[0] = (1 + path.cp[0]) / 2 if settings.compat else cp[0]
+            cp[0] = (1 + path.cp[0]) / 2 if settings.conventions.rpart_prices else cp[0]
         prices = np.minimum(cp, MAX_CP) * tree.risk[0]
-        whole = Grown(tree, min(whole.alpha, prices.min(initial=np.inf)))
+        whole = GrownTree(tree, min(whole.alpha, prices.min(initial=np.inf)))
         results = np.empty((n_rows, len(prices), *example.shape[1:]), example.dtype)
 
         def fill(_: int, fold: Fold) -> None:
-            tree, complexity, nodes = grow_fold(grower, whole, fold, Team(1, team), None)
-            table = results_of(restore_units(tree, grower.targets))
+            tree, complexity, nodes = grow_fold(data, whole, fold, Pool(1, pool), None)
+            table = results_of(restore_units(tree, data.targets))
             above = np.where(tree.parent < 0, np.inf, complexity[tree.parent])
             for column in np.argsort(prices):
-                team.check()
+                pool.check()
                 # As the price rises, rows only climb.
                 climbing = np.flatnonzero(is_pruned(above[nodes], prices[column]))
                 while len(climbing):
@@ -60,7 +60,7 @@ def held_out(
                     climbing = climbing[is_pruned(above[nodes[climbing]], prices[column])]
                 results[fold.test, column] = table[nodes]
 
-        team.map(fill, folds)
+        pool.map(fill, folds)
     return results
 
 

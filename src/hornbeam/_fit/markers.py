@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from hornbeam._data.text import is_marker
-from hornbeam._fit.model import Model
+from hornbeam._tree.model import Model
+from hornbeam._tree.nodes import LEFT, RIGHT
 from hornbeam._tree.splits import PRIMARY
-from hornbeam._tree.tree import LEFT, RIGHT
 
 
 def follow_markers(model: Model) -> Model:

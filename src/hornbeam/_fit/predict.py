@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._fit.threads import Team, team_for
-from hornbeam._kernels.predict import Walk
+from hornbeam._fit.threads import Pool, pool_for
+from hornbeam._kernels.predict.traverse import Traversal
 from hornbeam._tree.matrix import Matrix
 from hornbeam._tree.tree import Tree
 
@@ -28,13 +28,13 @@ def look_up(
     n_rows, router = matrix.shape[0], tree.router
     if n_rows < 2 * ROWS_PER_THREAD and n_rows * router.depth < _STEPS_PER_PIECE:
         return router.apply(matrix, table)
-    with team_for(n_threads, n_rows, ROWS_PER_THREAD) as team:
-        return walk_rows(tree, matrix, table, team)
+    with pool_for(n_threads, n_rows, ROWS_PER_THREAD) as pool:
+        return walk_rows(tree, matrix, table, pool)
 
 
-def walk_rows(tree: Tree, matrix: Matrix, table: NDArray[Any] | None, team: Team) -> NDArray[Any]:
-    """Return each row's entry of a table, or without one its node, on a team's threads."""
-    walk = Walk(tree.router, matrix, table)
+def walk_rows(tree: Tree, matrix: Matrix, table: NDArray[Any] | None, pool: Pool) -> NDArray[Any]:
+    """Return each row's entry of a table, or without one its node, on a pool's threads."""
+    traversal = Traversal(tree.router, matrix, table)
     piece = min(4 * ROWS_PER_THREAD, 1 + _STEPS_PER_PIECE // (1 + tree.router.depth))
-    team.cover(lambda _, a, b: walk.cover(a, b), matrix.shape[0], piece)
-    return walk.out
+    pool.cover(lambda _, a, b: traversal.cover(a, b), matrix.shape[0], piece)
+    return traversal.out

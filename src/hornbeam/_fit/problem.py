@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._data.schema import Schema
-from hornbeam._fit.model import Response
+from hornbeam._fit.conventions import Conventions
 from hornbeam._tree.matrix import Matrix
+from hornbeam._tree.model import Response
+from hornbeam._tree.schema import Schema
 
 UNLIMITED = 2**31 - 1
 
@@ -63,7 +64,7 @@ class Settings:
         Per feature: 1 or -1 if the prediction (or the probability of the second class) must
         rise or fall with it.
     cp : float
-        May be negative under ``compat``, to keep splits that leave the risk unchanged.
+        May be negative under R's conventions, to keep splits that leave the risk unchanged.
     surrogate_mode : bool
         Whether missing rows are left out of the search and routed by surrogates.
     shrink : float
@@ -77,9 +78,7 @@ class Settings:
     has_counts : bool
         Whether a row stands for as many rows as its weight, which the sizes then count.
     compat : bool
-        Whether R's conventions apply. Only then are the next three read.
-    use_surrogate, surrogate_style, rate_error
-        R's ``usesurrogate``, ``surrogatestyle`` and rate ``method`` ("deviance" or "sqrt").
+        Whether the model is to report as R does. What that means for the fit is in `conventions`.
     n_threads : int or None
         None is every usable core, which is looked up only for a job that could use them.
     """
@@ -106,8 +105,6 @@ class Settings:
     first_feature: int = 0
     has_counts: bool = False
     compat: bool = False
-    use_surrogate: int = 2
-    surrogate_style: int = 0
-    rate_error: str = "deviance"
+    conventions: Conventions = Conventions()  # noqa: RUF009  # It is frozen.
     n_threads: int | None = None
     verbose: bool = False

@@ -7,14 +7,14 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._data.schema import numbered_schema
 from hornbeam._fit.fit import fit_model
-from hornbeam._fit.grow import Grower
 from hornbeam._fit.problem import Problem, Settings
 from hornbeam._fit.targets import Floats
-from hornbeam._fit.threads import Team
-from hornbeam._kernels.probe import thresholds_between
+from hornbeam._fit.threads import Pool
+from hornbeam._fit.training import TrainingSet
+from hornbeam._kernels.search.thresholds import thresholds_between
 from hornbeam._tree.matrix import Columns
+from hornbeam._tree.schema import numbered_schema
 
 
 def gain_profile(problem: Problem, settings: Settings) -> tuple[Floats, Floats, NDArray[np.intp]]:
@@ -27,16 +27,14 @@ def gain_profile(problem: Problem, settings: Settings) -> tuple[Floats, Floats, 
     x = np.sort(x if problem.weight is None else x[problem.weight > 0])
     n_missing = int(np.isnan(x).sum())
     thresholds = np.full(len(x) + 1, np.inf)
-    thresholds_between(x[: len(x) - n_missing], settings.compat, thresholds[1:])
+    thresholds_between(x[: len(x) - n_missing], settings.conventions.cut_is_high, thresholds[1:])
 
-    grower = Grower(problem, settings, Team(1))
-    sapling = grower.open(Team(1), last_use=True)
-    gains = sapling.growth.record_gains()
-    sapling.grow()
+    data, gains = TrainingSet(problem, settings, Pool(1)), np.full((len(problem.y) + 1, 2), np.nan)
+    data.grow(Pool(1), last_use=True, profile=gains)
     best = np.fmax(gains[:, 0], gains[:, 1])
     n_below = np.flatnonzero(~np.isnan(best))
     n_left = n_below + n_missing * (gains[n_below, 0] != best[n_below])
-    exponent = grower.targets.impurity_exponent + grower.targets.weight_exponent
+    exponent = data.targets.impurity_exponent + data.targets.weight_exponent
     with np.errstate(over="ignore", under="ignore"):
         return thresholds[n_below], np.ldexp(np.maximum(best[n_below], 0), exponent), n_left
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._fit.model import Model
-from hornbeam._fit.path import TOLERANCE, PruningPath, is_pruned
+from hornbeam._tree.model import Model
+from hornbeam._tree.path import TOLERANCE, PruningPath, is_pruned
 
 
 def prune_at(model: Model, cp: float) -> Model:

@@ -8,59 +8,40 @@ from __future__ import annotations
 import heapq
 from collections.abc import Callable
 from time import perf_counter
-from typing import NamedTuple
 
-from hornbeam._fit.threads import Team
-from hornbeam._kernels.grow import Frontier
-from hornbeam._kernels.team import Workspace
+from hornbeam._fit.threads import Pool
+from hornbeam._kernels.grow.builder import Builder
+from hornbeam._kernels.grow.frontier import Frontier
 
 Progress = Callable[[int], object] | None
 
 # Work is counted in list entries. A kernel returns to Python about every slice, which is what
-# lets Ctrl-C, the progress bar and idle threads have their turn.
+# lets the progress bar and idle threads have their turn.
 _SLICE_SECONDS = 0.004
 _FIRST_BUDGET = 200_000
-_CELLS_PER_PART = 20_000_000
 _TOO_FEW_TO_SHARE = 20_000
 
 
-class Crew(NamedTuple):
-    """A team with its workspaces, as the kernels call on it. ``work`` is that of the root."""
-
-    team: Team
-    workspaces: list[Workspace]
-    work: int
-
-    def share(self, step: Callable[[Workspace, int, int], None]) -> None:
-        """Run all parts of one step over a node's columns."""
-        n_parts = self.team.size * (1 + self.work // (self.team.size * _CELLS_PER_PART))
-        self.team.map(lambda i, part: step(self.workspaces[i], part, n_parts), range(n_parts))
-
-
-def grow_out(frontier: Frontier, crew: Crew, progress: Progress) -> None:
+def grow_out(builder: Builder, pool: Pool, progress: Progress) -> None:
     """Split nodes until none is left."""
-    pace = _Pace(crew, progress)
-    if crew.team.size == 1 or frontier.best_first:
+    pace, frontier = _Pace(pool, progress), Frontier(builder)
+    if pool.size == 1 or builder.best_first:
         while frontier:
-            pace.grow(frontier, 0, crew)
+            pace.grow(frontier, 0, others_are_idle=True)
         return
-    waiting = _Queue(frontier)
+    waiting = _Waiting(frontier)
     while waiting.heap:
         total = -sum(entry[0] for entry in waiting.heap)
         largest = -waiting.heap[0][0]
-        if total < _TOO_FEW_TO_SHARE:
-            frontier = waiting.pop()
-            pace.grow(frontier, 0, None)
-            waiting.push(frontier)
-        elif 4 * (total - largest) < largest * (crew.team.size - 1):
-            frontier = waiting.pop()
-            pace.grow(frontier, 0, crew, most=1)
-            waiting.push(frontier)
-        else:
+        if total >= _TOO_FEW_TO_SHARE and 4 * (total - largest) >= largest * (pool.size - 1):
             _grow_side_by_side(waiting, pace, total)
+            continue
+        frontier = waiting.pop()
+        pace.grow(frontier, 0, others_are_idle=True, most=2**40 if total < _TOO_FEW_TO_SHARE else 1)
+        waiting.push(frontier)
 
 
-class _Queue:
+class _Waiting:
     """Single nodes, largest first. Each operation on the heap is atomic."""
 
     def __init__(self, frontier: Frontier) -> None:
@@ -78,13 +59,15 @@ class _Queue:
 class _Pace:
     """Adjusts the budget of a call to the kernels so that it lasts about one slice."""
 
-    def __init__(self, crew: Crew, progress: Progress) -> None:
-        self.crew, self.progress, self.budget = crew, progress, _FIRST_BUDGET
+    def __init__(self, pool: Pool, progress: Progress) -> None:
+        self.pool, self.progress, self.budget = pool, progress, _FIRST_BUDGET
 
-    def grow(self, frontier: Frontier, member: int, crew: Crew | None, most: int = 2**40) -> None:
-        self.crew.team.check()
+    def grow(
+        self, frontier: Frontier, thread: int, others_are_idle: bool, most: int = 2**40
+    ) -> None:
+        self.pool.check()
         start, budget = perf_counter(), min(self.budget, most)
-        frontier.grow(self.crew.workspaces[member], budget, crew)
+        frontier.grow(thread, budget, others_are_idle)
         if frontier and budget < most:
             spare = _SLICE_SECONDS / max(perf_counter() - start, _SLICE_SECONDS / 2)
             self.budget = max(int(budget * spare), _FIRST_BUDGET // 4)
@@ -92,11 +75,11 @@ class _Pace:
             self.progress(frontier.n_rows_done)
 
 
-def _grow_side_by_side(waiting: _Queue, pace: _Pace, total: int) -> None:
-    """Give each thread its own nodes, until one of them finds the queue empty."""
+def _grow_side_by_side(waiting: _Waiting, pace: _Pace, total: int) -> None:
+    """Give each thread its own nodes, until one of them finds none waiting."""
     starved = False
 
-    def work(member: int) -> None:
+    def work(thread: int) -> None:
         nonlocal starved
         while not starved:
             try:
@@ -104,7 +87,7 @@ def _grow_side_by_side(waiting: _Queue, pace: _Pace, total: int) -> None:
             except IndexError:
                 starved = True
             else:
-                pace.grow(frontier, member, None, most=total)
+                pace.grow(frontier, thread, others_are_idle=False, most=total)
                 waiting.push(frontier)
 
-    pace.crew.team.run(work)
+    pace.pool.run(work)

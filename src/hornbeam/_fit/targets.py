@@ -10,13 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._fit.problem import Problem, Settings
-from hornbeam._kernels.presort import largest_magnitude
+from hornbeam._kernels.presort.table import largest_magnitude
+from hornbeam._tree.criteria import Criterion
 from hornbeam._tree.tree import Tree
 
 Floats = NDArray[np.float64]
-
-# The kernels work in nats and in half deviances.
-_UNITS = {"entropy": 1 / math.log(2), "rate": 2.0}
 
 
 class Targets(NamedTuple):
@@ -26,7 +24,7 @@ class Targets(NamedTuple):
     row if the weights are counts, and otherwise 0.
     """
 
-    criterion: str
+    criterion: Criterion
     y: NDArray[Any]
     weight: Floats | None
     unit: float
@@ -49,7 +47,7 @@ class Targets(NamedTuple):
     @property
     def impurity_exponent(self) -> int:
         """Impurities from the kernels are in units of two to this power."""
-        return self.y_exponent * (2 if self.criterion == "squared_error" else 1)
+        return self.y_exponent * self.criterion.degree
 
     def take(self, rows: NDArray[np.intp]) -> Targets:
         """Return the targets of some rows, on the same scales."""
@@ -60,12 +58,12 @@ class Targets(NamedTuple):
 def prepare_targets(problem: Problem, settings: Settings) -> Targets:
     """Translate a problem's targets and weights for the kernels."""
     response, y, weight = problem.response, problem.y, problem.weight
-    criterion = "rate" if response.criterion == "survival" else response.criterion
-    unit = _UNITS.get(criterion, 1.0) / (1 if criterion == "rate" else y.shape[1])
+    criterion = response.criterion
+    unit = criterion.unit / (1 if criterion.has_exposure else y.shape[1])
     y_exponent = weight_exponent = 0
     if weight is not None:
         weight, weight_exponent = _rescale(np.ascontiguousarray(weight), -20, 20)
-    if not response.classes and criterion != "rate":
+    if criterion.degree:
         y, y_exponent = _rescale(y, -100, 350)
     one_count = 2.0**-weight_exponent if settings.has_counts else 0.0
     targets = Targets(criterion, y, weight, unit, y_exponent, weight_exponent, one_count)
@@ -75,7 +73,7 @@ def prepare_targets(problem: Problem, settings: Settings) -> Targets:
 
 
 def _rescale(array: Floats, lowest: int, highest: int) -> tuple[Floats, int]:
-    exponent = math.frexp(largest_magnitude(array))[1]
+    exponent = math.frexp(largest_magnitude(array.reshape(-1)))[1]
     if lowest <= exponent <= highest:
         return array, 0
     with np.errstate(under="ignore"):
@@ -84,7 +82,8 @@ def _rescale(array: Floats, lowest: int, highest: int) -> tuple[Floats, int]:
 
 def weight_of_observation(targets: Targets, settings: Settings) -> float | None:
     """Return the weight that counts as one observation; None if each row is one, however heavy."""
-    return targets.weight_of_one if settings.has_counts or settings.compat else None
+    are_observations = settings.has_counts or settings.conventions.weights_are_observations
+    return targets.weight_of_one if are_observations else None
 
 
 def with_prior(targets: Targets, settings: Settings, times: NDArray[Any] | None = None) -> Targets:
@@ -92,7 +91,7 @@ def with_prior(targets: Targets, settings: Settings, times: NDArray[Any] | None 
 
     Each row is taken so many ``times``.
     """
-    if targets.criterion != "rate" or settings.shrink == 0:
+    if not targets.criterion.has_exposure or settings.shrink == 0:
         return targets
     weight = np.ones(len(targets.y)) if targets.weight is None else targets.weight
     taken = (weight > 0) * (1.0 if times is None else times)

@@ -52,23 +52,23 @@ class Stopped(Exception):
 
 
 class _Worker(Thread):
-    """Makes a team's pending calls whenever `orders` gives True. Any other order ends it."""
+    """Makes a pool's pending calls whenever `orders` gives True. Any other order ends it."""
 
-    def __init__(self, team: Team) -> None:
+    def __init__(self, pool: Pool) -> None:
         super().__init__(name="hornbeam", daemon=True)
         self.orders: SimpleQueue[object] = SimpleQueue()
         self.busy = Lock()
-        # Ctrl-C can come as __exit__ is entered. The thread then ends when the team is freed.
-        self._team = weakref.ref(team, self.orders.put)
+        # Ctrl-C can come as __exit__ is entered. The thread then ends when the pool is freed.
+        self._pool = weakref.ref(pool, self.orders.put)
         self._has_served, self._serving = False, Lock()
         self._serving.acquire()
 
     def run(self) -> None:
         try:
-            while self.orders.get() is True and (team := self._team()):
+            while self.orders.get() is True and (pool := self._pool()):
                 with self.busy:
-                    team._help()
-                del team
+                    pool._help()
+                del pool
         finally:
             self._has_served = True
             self._serving.release()
@@ -82,10 +82,10 @@ class _Worker(Thread):
             self.join()
 
 
-class Team:
+class Pool:
     """The calling thread and ``size - 1`` others, which start when they are first needed."""
 
-    def __init__(self, size: int, parent: Team | None = None) -> None:
+    def __init__(self, size: int, parent: Pool | None = None) -> None:
         self.size = size
         self._parent = parent
         self._stopping = False
@@ -107,7 +107,7 @@ class Team:
                 self._workers.pop()
             except KeyboardInterrupt:
                 interrupted = True
-        self._errors.clear()  # Their tracebacks hold this team, and the data with it.
+        self._errors.clear()  # Their tracebacks hold this pool, and the data with it.
         if interrupted:
             raise KeyboardInterrupt
 
@@ -119,9 +119,9 @@ class Team:
             self._parent.check()
 
     def run(self, task: Callable[[int], object]) -> None:
-        """Call ``task(member)`` once for each member. No call outlasts this one.
+        """Call ``task(thread)`` once for each thread. No call outlasts this one.
 
-        The caller is member 0, and then makes any call that no other thread has begun. So the
+        The caller is thread 0, and then makes any call that no other thread has begun. So the
         calls must not wait for each other.
         """
         if self.size == 1:
@@ -130,7 +130,7 @@ class Team:
         try:
             if not self._workers:
                 self._start()
-            self._pending = [(task, member) for member in range(self.size - 1, 0, -1)]
+            self._pending = [(task, thread) for thread in range(self.size - 1, 0, -1)]
             for worker in self._workers:
                 worker.orders.put(True)
             try:
@@ -162,10 +162,10 @@ class Team:
     def _make_calls(self) -> None:
         while True:
             try:
-                task, member = self._pending.pop()
+                task, thread = self._pending.pop()
             except IndexError:
                 return
-            task(member)
+            task(thread)
 
     def _help(self) -> None:
         """Make calls on another thread, and keep a failure for the caller."""
@@ -182,32 +182,32 @@ class Team:
                 pass
 
     def map(self, task: Callable[[int, Item], Result], items: Iterable[Item]) -> list[Result]:
-        """Return ``task(member, item)`` for each item, dealing items to whoever is free."""
+        """Return ``task(thread, item)`` for each item, dealing items to whoever is free."""
         queue = list(enumerate(items))[::-1]
         results: dict[int, Result] = {}
 
-        def work(member: int) -> None:
+        def work(thread: int) -> None:
             while True:
                 self.check()
                 try:
                     index, item = queue.pop()
                 except IndexError:
                     return
-                results[index] = task(member, item)
+                results[index] = task(thread, item)
 
         self.run(work)
         return [results[index] for index in range(len(results))]
 
     def cover(self, task: Callable[[int, int, int], object], n: int, longest: int) -> None:
-        """Call ``task(member, start, stop)`` on ranges that cover ``0:n``."""
+        """Call ``task(thread, start, stop)`` on ranges that cover ``0:n``."""
         if self.size == 1 and n <= longest:
             task(0, 0, n)
             return
         step = max(min(longest, n // (8 * self.size)), 1)
-        self.map(lambda member, start: task(member, start, start + step), range(0, n, step))
+        self.map(lambda thread, start: task(thread, start, start + step), range(0, n, step))
 
 
-def team_for(n_threads: int | None, work: int, work_per_thread: int) -> Team:
-    """Return a team no larger than the work can keep busy."""
+def pool_for(n_threads: int | None, work: int, work_per_thread: int) -> Pool:
+    """Return a pool no larger than the work can keep busy."""
     most = work // work_per_thread
-    return Team(min(usable_threads(n_threads), most) if most > 1 else 1)
+    return Pool(min(usable_threads(n_threads), most) if most > 1 else 1)

@@ -1,1 +1,1 @@
-"""Compiled kernels. They run without the GIL and hold no state between calls."""
+"""The loops over rows and nodes, in Cython. docs/internals.md is their map."""

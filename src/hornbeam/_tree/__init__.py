@@ -1,1 +1,1 @@
-"""The tree: a frozen set of flat arrays."""
+"""What a fit produces: the tree as frozen flat arrays, and the facts that give it meaning."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from hornbeam._data.schema import Feature
+from hornbeam._tree.schema import Feature
 from hornbeam._views.values import level_names, level_text
 
 # A longer run of ordered levels is written as its two ends.

@@ -12,9 +12,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from hornbeam._fit.model import Model
+from hornbeam._tree.model import Model
+from hornbeam._tree.nodes import LEFT, RIGHT
 from hornbeam._tree.splits import PRIMARY, SURROGATE
-from hornbeam._tree.tree import LEFT, RIGHT
 from hornbeam._views.condition import Bound, Condition
 from hornbeam._views.values import DIGITS, cut_text, level_names
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._fit.model import Model
+from hornbeam._tree.model import Model
 from hornbeam._views.meaning import Split
 
 _DEEPEST_INT64 = 62

@@ -12,8 +12,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._data.schema import TEMPORAL, Feature
 from hornbeam._tree.matrix import Columns, Matrix, Sparse
+from hornbeam._tree.schema import TEMPORAL, Feature
 
 DIGITS = 7
 _ROUND_DIGITS = 11

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from hornbeam._api.checks import in_order, invalid, one_of, whole_between
 from hornbeam._api.methods.fitted import Fitted
 from hornbeam._api.methods.view_arguments import Depth, shown_depth
-from hornbeam._fit.model import Model
+from hornbeam._tree.model import Model
 
 _SKLEARN_PARAMETERS = (
     "splitter",

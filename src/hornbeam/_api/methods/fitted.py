@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from hornbeam._api.checks import one_of
 from hornbeam._data.features import encode_for_predict
 from hornbeam._data.matching import OnUnseen
-from hornbeam._fit.model import Model
 from hornbeam._tree.matrix import Matrix
+from hornbeam._tree.model import Model
 
 
 class NotFittedError(ValueError, AttributeError):

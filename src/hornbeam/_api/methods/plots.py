@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from hornbeam._api.checks import invalid, is_whole, one_of, whole, whole_between
 from hornbeam._api.methods.fitted import Fitted
 from hornbeam._api.methods.view_arguments import Depth, encode_row, shown_depth
-from hornbeam._fit.model import Model
 from hornbeam._fit.predict import apply
+from hornbeam._tree.model import Model
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -62,20 +62,22 @@ class Plots(Fitted):
         ax : matplotlib.axes.Axes, optional
             Axes into which to fit the picture. By default, a new figure of the size it needs.
         """
-        from hornbeam._views.plots.cards import Sample
+        from hornbeam._views.plots.cards import RowsAtNodes
         from hornbeam._views.plots.tree import Options, plot_tree
         from hornbeam._views.tables.explain import visited_nodes
 
         model = self._fitted()
         output = whole_between("output", output, 0, model.tree.n_outputs - 1)
-        charts: bool | Sample = bool(distributions)
+        charts: bool | RowsAtNodes = bool(distributions)
         if distributions and not model.response.classes:
             if X is None or y is None:
                 raise ValueError(
                     "A regression tree keeps no targets to draw; call "
                     "plot(X, y, distributions=True) with the rows to show."
                 )
-            charts = Sample(apply(model.tree, self._encode(X)), self._targets_to_draw(X, y, output))
+            charts = RowsAtNodes(
+                apply(model.tree, self._encode(X)), self._targets_to_draw(X, y, output)
+            )
         elif X is not None or y is not None:
             raise ValueError(
                 "plot reads X and y only for a regression tree with distributions=True; leave "

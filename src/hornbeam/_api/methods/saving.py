@@ -13,6 +13,7 @@ import numpy as np
 from hornbeam._api.checks import invalid, is_whole
 from hornbeam._api.methods.fitted import Fitted
 from hornbeam._api.methods.protocol import SklearnProtocol
+from hornbeam._storage.omitted import Omitted
 
 
 class Saving(Fitted, SklearnProtocol):
@@ -33,8 +34,8 @@ class Saving(Fitted, SklearnProtocol):
             it was. Only a file whose owner or group cannot be given to a new one is overwritten
             in place.
         """
-        from hornbeam._views.storage.file import write_file
-        from hornbeam._views.storage.state import state_of
+        from hornbeam._storage.file import write_file
+        from hornbeam._storage.state import state_of
 
         model, base = self._fitted(), _own_class(self)
         params = {name: getattr(self, name) for name in base().get_params()}
@@ -53,7 +54,7 @@ class Saving(Fitted, SklearnProtocol):
         state = dict(vars(self))
         # An unfitted estimator is on its way to a fit, perhaps in a worker, and needs its folds.
         if "_model" in state:
-            from hornbeam._views.storage.state import state_of
+            from hornbeam._storage.state import state_of
 
             state["_model"] = state_of(self._model)
             state["cv"] = _saved_cv(state["cv"], keep_splitter=True)
@@ -63,8 +64,8 @@ class Saving(Fitted, SklearnProtocol):
         # Parameters that are newer than the pickle take their defaults.
         state = _own_class(self)().get_params() | state
         if "_model" in state:
-            from hornbeam._views.storage.errors import require
-            from hornbeam._views.storage.state import model_from
+            from hornbeam._storage.errors import require
+            from hornbeam._storage.state import model_from
 
             state["_model"] = model = model_from(state["_model"])
             is_classifier = getattr(self, "_estimator_type", None) == "classifier"
@@ -97,8 +98,6 @@ def _own_class(estimator: Saving) -> Any:
 
 
 def _saved_cv(cv: Any, keep_splitter: bool) -> Any:
-    from hornbeam._views.storage.values import Omitted
-
     if cv is None or isinstance(cv, Real | str | Omitted):
         return cv
     if not hasattr(cv, "split"):

@@ -9,10 +9,10 @@ import numpy as np
 from hornbeam._api.checks import invalid, is_whole
 from hornbeam._data.features import encode_for_predict
 from hornbeam._data.rows import has_names, in_feature_order
-from hornbeam._data.schema import Schema
 from hornbeam._data.tables import Source, is_sparse
-from hornbeam._fit.model import Model
 from hornbeam._tree.matrix import Matrix
+from hornbeam._tree.model import Model
+from hornbeam._tree.schema import Schema
 
 Depth = int | Literal["auto"] | None
 

@@ -12,7 +12,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from hornbeam._data.schema import DATES, Feature
+from hornbeam._tree.schema import DATES, Feature
 from hornbeam._views.exports.dialects import Dialect
 
 _YEARS_1_TO_9999 = (-62_135_596_800e6, 253_402_300_799e6)

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hornbeam._data.schema import CATEGORICAL
-from hornbeam._fit.model import Model
+from hornbeam._tree.model import Model
+from hornbeam._tree.schema import CATEGORICAL
 from hornbeam._tree.splits import PRIMARY, SURROGATE
 from hornbeam._views.condition import signs
 from hornbeam._views.exports.columns import CutColumn

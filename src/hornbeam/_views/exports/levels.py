@@ -16,8 +16,8 @@ from hornbeam._data.column import EXACT
 from hornbeam._data.labels import plain
 from hornbeam._data.matching import find_levels
 from hornbeam._data.parsing import parse_value
-from hornbeam._data.schema import Feature
 from hornbeam._data.text import MISSING_MARKERS, folded
+from hornbeam._tree.schema import Feature
 from hornbeam._views.exports.columns import SqlColumn
 from hornbeam._views.exports.dialects import Dialect
 

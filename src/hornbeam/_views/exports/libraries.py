@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._data.rates import RATE_CRITERIA
-from hornbeam._data.schema import CATEGORICAL, NUMERIC
-from hornbeam._fit.model import Model
-from hornbeam._fit.path import TOLERANCE
-from hornbeam._kernels.predict import Router
+from hornbeam._kernels.predict.traverse import Router
+from hornbeam._tree.model import Model
+from hornbeam._tree.nodes import STAY
+from hornbeam._tree.path import TOLERANCE
+from hornbeam._tree.schema import CATEGORICAL, NUMERIC
 from hornbeam._tree.splits import PRIMARY, SURROGATE
-from hornbeam._tree.tree import STAY, Tree
+from hornbeam._tree.tree import Tree
 
 
 def to_shap(model: Model) -> dict[str, Any]:
@@ -82,8 +82,7 @@ def to_sklearn(model: Model, params: dict[str, Any]) -> Any:
     # A fit on one row sets whatever private attributes the installed release reads.
     estimator = (DecisionTreeClassifier if classes else DecisionTreeRegressor)(random_state=0)
     estimator.fit(np.zeros((1, tree.n_features)), np.zeros((1, tree.n_outputs)))
-    criterion = "poisson" if criterion in RATE_CRITERIA else criterion
-    estimator.set_params(criterion=criterion, random_state=None, **params)
+    estimator.set_params(criterion=criterion.sklearn_name, random_state=None, **params)
     value = _leading_labels(model) if classes else tree.value
     estimator.tree_ = _sklearn_tree(tree, value, estimator.tree_)
     if model.schema.named:

@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._fit.model import Model
-from hornbeam._tree.tree import LEFT, RIGHT, STAY, Tree
+from hornbeam._tree.model import Model
+from hornbeam._tree.nodes import LEFT, RIGHT, STAY
+from hornbeam._tree.tree import Tree
 from hornbeam._views.exports.conditions import Conditions
 from hornbeam._views.exports.dialects import Dialect
 from hornbeam._views.meaning import decision_at

@@ -10,8 +10,8 @@ import numpy as np
 from matplotlib.colors import to_rgb
 from numpy.typing import NDArray
 
-from hornbeam._fit.model import Model
-from hornbeam._tree.tree import LEFT, RIGHT
+from hornbeam._tree.model import Model
+from hornbeam._tree.nodes import LEFT, RIGHT
 from hornbeam._views.meaning import decision_at
 from hornbeam._views.order import shown_numbers
 from hornbeam._views.outcome import class_names, short_number
@@ -65,7 +65,7 @@ class Card:
         return sum(line.height for line in self.lines) + chart + 2 * PADDING
 
 
-class Sample(NamedTuple):
+class RowsAtNodes(NamedTuple):
     """Rows whose targets are drawn as histograms: where each ends, and its target."""
 
     nodes: NDArray[np.int64]
@@ -84,7 +84,7 @@ def make_deck(
     nodes: list[int],
     ends: list[int],
     output: int,
-    distributions: bool | Sample,
+    distributions: bool | RowsAtNodes,
     numbers: bool,
 ) -> Deck:
     """Fill in a card for each of the nodes, of which ``ends`` have no children in the picture."""
@@ -93,7 +93,7 @@ def make_deck(
         deck = _class_deck(model, nodes, set(ends if distributions else ()), output)
     else:
         deck = _number_deck(model, nodes, output)
-        if isinstance(distributions, Sample):
+        if isinstance(distributions, RowsAtNodes):
             _add_histograms(model, deck, ends, distributions)
     for parent in set(nodes).difference(ends):
         decision = decision_at(model, parent)
@@ -155,7 +155,7 @@ def _number_deck(model: Model, nodes: list[int], output: int) -> Deck:
     return Deck(cards, [])
 
 
-def _add_histograms(model: Model, deck: Deck, ends: list[int], sample: Sample) -> None:
+def _add_histograms(model: Model, deck: Deck, ends: list[int], sample: RowsAtNodes) -> None:
     """Give each end of the picture a histogram of its rows, all on one scale."""
     bins = np.minimum((_positions(sample.values) * _N_BINS).astype(np.intp), _N_BINS - 1)
     order = np.argsort(sample.nodes)

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from hornbeam._fit.model import Model
 from hornbeam._fit.prune import chosen_row
+from hornbeam._tree.model import Model
 from hornbeam._views.plots.style import BLUE, GREY, INK, ORANGE, chart_axes
 from hornbeam._views.reports.complexity import shown_cp
 

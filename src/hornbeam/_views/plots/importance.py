@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from matplotlib.axes import Axes
 
-from hornbeam._fit.model import Model
+from hornbeam._tree.model import Model
 from hornbeam._views.plots.style import BLUE, chart_axes, clipped, name_ticks
 from hornbeam._views.reports.importance import importance_percentages
 

@@ -12,8 +12,8 @@ from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
-from hornbeam._fit.model import Model
 from hornbeam._tree.matrix import Matrix
+from hornbeam._tree.model import Model
 from hornbeam._views.plots.scales import LARGEST, Scale
 from hornbeam._views.plots.style import (
     GREY,

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from hornbeam._data.schema import Feature
+from hornbeam._tree.schema import Feature
 from hornbeam._views.plots.scales import LARGEST, Scale
 from hornbeam._views.plots.style import BLUE, ORANGE, add_legend, chart_axes, clipped
 from hornbeam._views.values import value_text

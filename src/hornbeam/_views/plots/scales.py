@@ -9,7 +9,7 @@ from matplotlib import dates
 from matplotlib.axis import Axis, XAxis
 from numpy.typing import NDArray
 
-from hornbeam._data.schema import DATES, Feature
+from hornbeam._tree.schema import DATES, Feature
 from hornbeam._views.plots.style import LITERAL, clipped, name_ticks
 from hornbeam._views.values import level_names, level_text
 

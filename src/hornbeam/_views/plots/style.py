@@ -14,7 +14,7 @@ from matplotlib.colors import ListedColormap, to_rgb
 from matplotlib.ticker import Formatter
 from numpy.typing import NDArray
 
-from hornbeam._fit.model import Model
+from hornbeam._tree.model import Model
 from hornbeam._views.outcome import class_names, class_order
 from hornbeam._views.values import one_line
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._fit.model import Model
-from hornbeam._tree.tree import LEFT, RIGHT, STAY
+from hornbeam._tree.model import Model
+from hornbeam._tree.nodes import LEFT, RIGHT, STAY
 from hornbeam._views.meaning import Decision, decision_at
 from hornbeam._views.values import level_names
 

@@ -12,10 +12,10 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch
 
-from hornbeam._fit.model import Model
+from hornbeam._tree.model import Model
 from hornbeam._views.order import depth_note, depth_within, shown_nodes
 from hornbeam._views.plots.canvas import POINTS_PER_INCH, Line, frame, write
-from hornbeam._views.plots.cards import CHART_GAP, PADDING, Card, Sample, make_deck
+from hornbeam._views.plots.cards import CHART_GAP, PADDING, Card, RowsAtNodes, make_deck
 from hornbeam._views.plots.layout import tidy_centres
 from hornbeam._views.plots.style import GREY, INK, Colour, new_axes
 
@@ -33,7 +33,7 @@ class Options(NamedTuple):
     max_depth: int | None = None
     orientation: str = "auto"
     output: int = 0
-    distributions: bool | Sample = False
+    distributions: bool | RowsAtNodes = False
     path: Collection[int] = ()
     node_numbers: bool = False
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._fit.model import Model
+from hornbeam._tree.model import Model
 from hornbeam._views.reports.formats import common, count_line, name_vector, padded
 from hornbeam._views.tables.table import Table
 from hornbeam._views.values import one_line
@@ -20,7 +20,6 @@ _HEADINGS = {
     "cv_error": "xerror",
     "cv_std": "xstd",
 }
-_TITLES = {"rate": "Rates regression", "survival": "Survival regression"}
 # A split of zero gain has a complexity of 1e-100 or less. This takes in geometric means with it.
 _NEGLIGIBLE_CP = 1e-50
 
@@ -61,16 +60,17 @@ def cp_table(model: Model) -> CpTable:
 
 def _heading(model: Model) -> tuple[str, ...]:
     tree, response = model.tree, model.response
-    title = "Classification" if response.classes else _TITLES.get(response.criterion, "Regression")
     used = [one_line(model.schema.names[j]) for j in np.unique(tree.feature[~tree.is_leaf])]
     risk, n_rows = float(tree.absolute(tree.risk[0])), tree.n_node_samples[0]
     (total,), (mean,) = common([risk], _DIGITS), common([risk / n_rows], _DIGITS)
     n_splits = tree.n_leaves - 1
     is_selected = not model.compat and n_splits < model.path.n_splits.item(-1)
-    measure = f" ({response.criterion})" * (bool(response.classes) and response.prune_by != "error")
+    measure = f" ({response.criterion.name})" * (
+        bool(response.classes) and response.prune_by != "error"
+    )
     return (
         "",
-        f"{title} tree:",
+        f"{response.criterion.title} tree:",
         "Variables actually used in tree construction:",
         *name_vector(sorted(used, key=_dictionary_order)),
         "",

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._fit.model import Model
+from hornbeam._tree.model import Model
 
 WIDTH = 80
 

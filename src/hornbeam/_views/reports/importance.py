@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._fit.model import Model
+from hornbeam._tree.model import Model
 from hornbeam._tree.splits import PRIMARY
 
 
 def gain_unit(model: Model) -> float:
     """Return the factor from stored gains to R's, which has entropy in nats instead of bits."""
-    return math.log(2) if model.response.criterion == "entropy" else 1.0
+    return model.response.criterion.r_gain_unit or 1.0
 
 
 def variable_importance(model: Model) -> dict[str, float]:

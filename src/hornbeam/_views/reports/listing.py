@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from hornbeam._fit.model import Model
-from hornbeam._tree.tree import LEFT, RIGHT
+from hornbeam._tree.model import Model
+from hornbeam._tree.nodes import LEFT, RIGHT
 from hornbeam._views.meaning import decision_at
 from hornbeam._views.order import depth_note, shown_nodes, shown_numbers
 from hornbeam._views.outcome import class_losses, class_names, class_order

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._fit.model import Model
+from hornbeam._tree.model import Model
+from hornbeam._tree.nodes import LEFT, RIGHT
 from hornbeam._tree.splits import SURROGATE
-from hornbeam._tree.tree import LEFT, RIGHT
 from hornbeam._views.condition import signs
 from hornbeam._views.meaning import Split, splits_at
 from hornbeam._views.order import depth_note, first_side, shown_nodes, shown_numbers
@@ -22,11 +22,6 @@ from hornbeam._views.values import one_line
 Floats = NDArray[np.float64]
 
 _LONGEST_PADDED_SPLIT = 24
-_VALUE_NAMES = {
-    "squared_error": ("mean", "MSE"),
-    "absolute_error": ("median", "MAE"),
-    "poisson": ("mean", "half deviance"),
-}
 
 
 def summary(model: Model, cp: float | None, max_depth: int | None, digits: int) -> str:
@@ -97,8 +92,8 @@ class _NodeWriter:
     def _value(self, node: int) -> Iterator[str]:
         tree, criterion = self.model.tree, self.model.response.criterion
         value = " ".join(map(self._number, tree.value[node, :, 0]))
-        if criterion in _VALUE_NAMES:
-            centre, spread = _VALUE_NAMES[criterion]
+        if not criterion.has_exposure:
+            centre, spread = criterion.value_name, criterion.risk_name
             # A constraint may have moved the value away from that of the node's own rows.
             fitted = "" if self.model.compat else "fitted "
             yield f"  {fitted}{centre}={value}, {spread}={self._number(tree.impurity[node])} "
@@ -154,7 +149,7 @@ class _NodeWriter:
         tree = self.model.tree
         splits = [split for split in self.splits[node] if split.role != SURROGATE]
         gains = tree.splits.gain[[split.index for split in splits]]
-        if self.model.response.criterion in ("squared_error", "absolute_error"):
+        if self.model.response.criterion.r_gain_unit is None:
             gains = gains / (tree.risk[node] or 1.0)
         else:
             gains = tree.absolute(gains * gain_unit(self.model))

@@ -7,10 +7,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._fit.model import Model
 from hornbeam._fit.predict import apply
 from hornbeam._tree.matrix import Matrix
-from hornbeam._tree.tree import STAY
+from hornbeam._tree.model import Model
+from hornbeam._tree.nodes import STAY
 from hornbeam._views.meaning import Split, decision_at
 from hornbeam._views.tables.nodes import node_columns, outcome_columns
 from hornbeam._views.tables.table import Table

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._fit.model import Model
+from hornbeam._tree.model import Model
+from hornbeam._tree.nodes import LEFT, RIGHT
 from hornbeam._tree.splits import SURROGATE
-from hornbeam._tree.tree import LEFT, RIGHT
 from hornbeam._views.meaning import Split
 from hornbeam._views.order import r_numbers
 from hornbeam._views.outcome import class_names, predictions

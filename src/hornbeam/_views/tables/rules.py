@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hornbeam._fit.model import Model
-from hornbeam._tree.tree import LEFT, RIGHT
+from hornbeam._tree.model import Model
+from hornbeam._tree.nodes import LEFT, RIGHT
 from hornbeam._views.condition import Condition
 from hornbeam._views.meaning import Decision, Split, decision_at
 from hornbeam._views.tables.nodes import node_columns, outcome_columns

@@ -1,0 +1,173 @@
+"""Sort a problem's columns once, and grow trees on any of its rows."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._fit.limits import Limits, limits_of
+from hornbeam._fit.problem import Problem, Settings
+from hornbeam._fit.schedule import Progress, grow_out
+from hornbeam._fit.targets import Targets, prepare_targets, with_prior
+from hornbeam._fit.threads import Pool, pool_for
+from hornbeam._kernels.grow.builder import Builder
+from hornbeam._kernels.grow.flatten import flatten
+from hornbeam._kernels.presort.table import Presort
+from hornbeam._tree.matrix import Columns, Sparse
+from hornbeam._tree.splits import Splits
+from hornbeam._tree.tree import Tree
+
+MAX_PLAIN_LEVELS = 20
+SIMD_LEVELS = ("none", "avx2", "avx512")
+_SIMD = {name: k for k, name in enumerate(SIMD_LEVELS)}.get(os.environ.get("HORNBEAM_SIMD", ""), 2)
+_CELLS_PER_THREAD = 20_000
+_CELLS_PER_TASK = 4_000_000
+
+
+class Start(NamedTuple):
+    """Where a subtree hangs in a larger one: its root's seed, depth and monotonic bounds."""
+
+    seed: int
+    depth: int = 0
+    lower: float = -math.inf
+    upper: float = math.inf
+
+
+class GrownTree(NamedTuple):
+    """An unpruned tree in the kernels' units, and the price of a leaf that it was grown for.
+
+    ``root_choice`` is the score and the feature of the root's best split, made or not, if any.
+    """
+
+    tree: Tree
+    alpha: float
+    root_choice: tuple[float, int] | None = None
+
+
+def pool_for_fit(problem: Problem, settings: Settings, n_trees: int = 1) -> Pool:
+    """Return as many threads as are worth starting."""
+    matrix = problem.matrix
+    n_cells = len(matrix.data) if isinstance(matrix, Sparse) else math.prod(matrix.shape)
+    return pool_for(settings.n_threads, n_cells * min(n_trees, 3), _CELLS_PER_THREAD)
+
+
+def sort_columns(problem: Problem, pool: Pool) -> Presort:
+    """Return the sorted lists of a problem's features."""
+
+    def cover(task: Callable[[int, int, int], object], n: int, cells_each: int) -> None:
+        pool.cover(task, n, 1 + _CELLS_PER_TASK // (cells_each + 1))
+
+    return Presort(problem.matrix, problem.schema.n_levels, pool.size, cover)
+
+
+def many_levels(problem: Problem) -> NDArray[np.bool_]:
+    """Return which features have more than `MAX_PLAIN_LEVELS` levels among the rows that count."""
+    found = problem.schema.n_levels > MAX_PLAIN_LEVELS
+    for feature in np.flatnonzero(found):
+        assert isinstance(problem.matrix, Columns)
+        codes = np.asarray(problem.matrix.arrays[feature])
+        codes = codes if problem.weight is None else codes[problem.weight > 0]
+        # The first rows nearly always settle it.
+        found[feature] = any(
+            np.count_nonzero(np.unique(part) >= 0) > MAX_PLAIN_LEVELS
+            for part in (codes[:2000], codes)
+        )
+    return found
+
+
+class TrainingSet:
+    """A problem made ready for the kernels. Its targets and presort may be ready already."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        settings: Settings,
+        pool: Pool,
+        targets: Targets | None = None,
+        presort: Presort | None = None,
+    ) -> None:
+        self.problem, self.targets = problem, targets or prepare_targets(problem, settings)
+        self.presort = presort or sort_columns(problem, pool)
+        # Trees pass their lists on, since the first touch of fresh memory is slow.
+        self._spare_lists: list[NDArray[np.uint32]] = []
+        if (
+            settings.regularize_levels
+            and settings.regularized is None
+            and not problem.schema.numeric
+        ):
+            settings = replace(settings, regularized=many_levels(problem))
+        declared = self.targets.declared
+        if settings.monotonic is not None and declared is not None and declared[0] == 1:
+            settings = replace(settings, monotonic=-settings.monotonic)
+        self.settings = settings
+
+    def grow(
+        self,
+        pool: Pool,
+        times: NDArray[Any] | None = None,
+        *,
+        start: Start | None = None,
+        limits: Limits | None = None,
+        progress: Progress = None,
+        last_use: bool = False,
+        for_scoring: bool = False,
+        profile: NDArray[np.float64] | None = None,
+    ) -> GrownTree:
+        """Grow a tree or a subtree, in which each row is taken so many ``times``.
+
+        The ``last_use`` spends the presort in place of a copy. A tree grown ``for_scoring``
+        records only the splits that rows of this problem can need. Row i of a ``profile`` gets
+        the gains of a lone feature's cut above i rows, with the missing rows right and left.
+        """
+        targets, settings, presort = self.targets, self.settings, self.presort
+        weight, left_out, may_lack = targets.weight, None, None
+        if times is not None:
+            left_out, targets = times == 0, with_prior(targets, settings, times)
+            if times.dtype != bool:
+                targets = targets._replace(weight=times * (1.0 if weight is None else weight))
+        if weight is not None and not (settings.conventions.keeps_weightless_rows or weight.all()):
+            left_out = weight == 0 if left_out is None else left_out | (weight == 0)
+        if for_scoring:
+            settings, may_lack = replace(settings, max_competitors=0), presort.has_missing()
+        lists = None if last_use else self._take_lists()
+        start = start or Start(settings.seed)
+        limits = limits or limits_of(settings, targets, presort.n_rows)
+        builder = Builder(
+            presort,
+            targets,
+            settings,
+            start,
+            limits,
+            pool,
+            _SIMD,
+            left_out,
+            lists,
+            may_lack,
+            profile,
+        )
+        grow_out(builder, pool, progress)
+        if lists is not None:
+            self._spare_lists.append(lists)
+        nodes, splits = flatten(builder)
+        starts = targets.class_start
+        tree = Tree(  # type: ignore[call-arg]  # mypy cannot count the nodes' fields.
+            *nodes,
+            Splits(*splits),
+            presort.n_features,
+            np.array([1] * nodes[3].shape[1]) if starts is None else starts[1:] - starts[:-1],
+            0,
+            settings.surrogate_mode and settings.conventions.asks_surrogates,
+        )
+        return GrownTree(tree, builder.alpha, builder.root_choice)
+
+    def _take_lists(self) -> NDArray[np.uint32]:
+        try:
+            return self._spare_lists.pop()
+        except IndexError:
+            return np.empty(self.presort.n_cells + 1, np.uint32)

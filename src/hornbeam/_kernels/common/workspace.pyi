@@ -1,0 +1,7 @@
+from typing_extensions import disjoint_base
+
+MIN_SHARED_CELLS: int
+
+@disjoint_base
+class SharedStep:
+    def __call__(self, thread: int, part: int) -> None: ...

@@ -1,0 +1,1 @@
+"""The criteria: for each family, a node's statistics, the gain of a side, and a bound on it."""

@@ -1,0 +1,2 @@
+SPACING: int
+MOVES_PER_ROW: int

@@ -1,0 +1,1 @@
+"""Pack a fitted tree, and send rows through it."""

@@ -1,0 +1,1 @@
+"""Step 1: read the caller's matrix where it lies, and sort each column once."""

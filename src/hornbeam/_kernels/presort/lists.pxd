@@ -1,0 +1,88 @@
+# The sorted list of one feature at one node, and how to read it.
+
+from libc.stdint cimport int32_t, uint32_t
+
+from hornbeam._kernels.presort.source cimport StoredLine, value_at
+
+
+cdef struct SortedFeature:
+    # What holds for a feature's lists at every node.
+    StoredLine source
+    double common     # The value of the rows that its lists leave out; NaN if they hold all.
+    int32_t n_levels  # 0 unless it splits by subsets.
+    bint exact        # Whether equal codes in its lists prove equal values.
+    bint has_missing
+
+
+cdef struct SortedList:
+    # The rows below `common` ascending, then those above it descending, then the missing ones.
+    # Both runs thus start at an end of the feature's range. An entry is the low bits of the value's
+    # rank (its code) above the row's place in the node.
+    uint32_t* entries
+    int32_t feature, n_low, n_high, n_missing
+
+
+cdef struct ListReader:
+    # All that it takes to get from an entry to its value.
+    const SortedFeature* feature
+    const uint32_t* ids
+    uint32_t mask
+
+
+cdef inline Py_ssize_t length(const SortedList* sorted_list) noexcept nogil:
+    """Return the number of entries."""
+    return <Py_ssize_t>sorted_list.n_low + sorted_list.n_high + sorted_list.n_missing
+
+
+cdef inline double value_of(const ListReader* reader, uint32_t entry) noexcept nogil:
+    """Return an entry's value, from the caller's matrix."""
+    return value_at(&reader.feature.source, reader.ids[entry & reader.mask])
+
+
+cdef inline bint same_value(const ListReader* reader, uint32_t a, uint32_t b) noexcept nogil:
+    """Whether two entries have one value. Their codes nearly always tell."""
+    if (a ^ b) > reader.mask:
+        return False
+    return reader.feature.exact or value_of(reader, a) == value_of(reader, b)
+
+
+cdef inline Py_ssize_t end_of_value(
+    const ListReader* reader, const uint32_t* entries, Py_ssize_t start, Py_ssize_t n
+) noexcept nogil:
+    """Return where the value at `start` ends, among `n` sorted entries."""
+    cdef Py_ssize_t stop = start + 1
+    while stop + 16 < n and (entries[stop + 15] ^ entries[start]) <= reader.mask:
+        stop += 16
+    while stop < n and (entries[stop] ^ entries[start]) <= reader.mask:
+        stop += 1
+    if stop == start + 1 or same_value(reader, entries[start], entries[stop - 1]):
+        return stop
+    stop = start + 1
+    while same_value(reader, entries[start], entries[stop]):
+        stop += 1
+    return stop
+
+
+cdef inline double nth_value(
+    const ListReader* reader, const SortedList* sorted_list, Py_ssize_t n_present, Py_ssize_t n
+) noexcept nogil:
+    """Return the value that has `n` rows before it."""
+    if n < sorted_list.n_low:
+        return value_of(reader, sorted_list.entries[n])
+    if n < n_present - sorted_list.n_high:
+        return reader.feature.common
+    return value_of(reader, sorted_list.entries[sorted_list.n_low + n_present - 1 - n])
+
+
+cdef inline Py_ssize_t count_up_to(
+    const ListReader* reader, const SortedList* sorted_list, Py_ssize_t n_present, double limit
+) noexcept nogil:
+    """Return how many rows have a value of at most `limit`."""
+    cdef Py_ssize_t middle, start = 0, stop = n_present
+    while start < stop:
+        middle = (start + stop) // 2
+        if nth_value(reader, sorted_list, n_present, middle) <= limit:
+            start = middle + 1
+        else:
+            stop = middle
+    return start

@@ -1,0 +1,2 @@
+FEW_ITEMS: int
+CACHED_ITEMS: int

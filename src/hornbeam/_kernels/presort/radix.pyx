@@ -1,0 +1,186 @@
+"""A stable radix sort. An item is a 32-bit key above a 32-bit row."""
+
+from libc.string cimport memset
+
+from hornbeam._kernels.presort.source cimport FLOAT64, value_at
+
+cpdef enum:
+    FEW_ITEMS = 24  # Up to here, insertion is quicker.
+    CACHED_ITEMS = 16384  # With their copy they fill a quarter of a megabyte.
+
+cdef enum:
+    DIGIT_BITS = 11
+    TOP_BITS = 13
+    MAX_BUCKETS = 1024
+
+
+cdef struct KeyRange:
+    # Keys differ only in bits `shift` to `shift + n_bits` of an item.
+    int shift, n_bits
+
+
+cdef inline void insertion_sort(uint64_t* items, Py_ssize_t n) noexcept nogil:
+    """Sort a few items in place."""
+    cdef Py_ssize_t i, j
+    cdef uint64_t item
+    for i in range(1, n):
+        item, j = items[i], i
+        while j > 0 and items[j - 1] > item:
+            items[j] = items[j - 1]
+            j -= 1
+        items[j] = item
+
+
+cdef inline KeyRange key_range(const uint64_t* items, Py_ssize_t n) noexcept nogil:
+    """Return the bits in which the keys differ."""
+    cdef uint64_t varying = 0, first = items[0]
+    cdef Py_ssize_t i
+    for i in range(n):
+        varying |= items[i] ^ first
+    varying >>= 32
+    cdef int n_fixed = bit_length(varying & -varying) - 1 if varying else 0
+    return KeyRange(32 + n_fixed, bit_length(varying >> n_fixed))
+
+
+cdef void sort_digit(
+    const uint64_t* items, uint64_t* out, Py_ssize_t n, int shift, int n_bits
+) noexcept nogil:
+    """Copy the items to `out`, stably sorted by some of their bits."""
+    cdef uint32_t[1 << DIGIT_BITS] places
+    cdef uint32_t digit, count, place = 0, mask = (1 << n_bits) - 1
+    cdef Py_ssize_t i
+    memset(places, 0, sizeof(uint32_t) << n_bits)
+    for i in range(n):
+        places[items[i] >> shift & mask] += 1
+    for digit in range(mask + 1):
+        count = places[digit]
+        places[digit] = place
+        place += count
+    for i in range(n):
+        digit = items[i] >> shift & mask
+        place = places[digit]
+        places[digit] = place + 1
+        out[place] = items[i]
+
+
+cdef void rank_in_buckets(
+    Ranking* ranking, uint64_t* items, uint64_t* spare, Py_ssize_t n, bint lossy, KeyRange keys
+) noexcept nogil:
+    """Spread the items over buckets that fit the cache, however skewed the keys, and rank each."""
+    cdef uint32_t[1 << TOP_BITS] bucket_of
+    cdef uint32_t[2 * MAX_BUCKETS + 2] places
+    cdef int shift = keys.shift + max(keys.n_bits - TOP_BITS, 0)
+    cdef uint32_t count, start = 0, place = 0, bucket = 0
+    cdef uint32_t size = max(CACHED_ITEMS // 4, n // MAX_BUCKETS + 1)
+    cdef Py_ssize_t i
+    memset(bucket_of, 0, sizeof(bucket_of))
+    for i in range(n):
+        bucket_of[items[i] >> shift & ((1 << TOP_BITS) - 1)] += 1
+    places[0] = 0
+    for i in range(1 << TOP_BITS):
+        count = bucket_of[i]
+        if count and place > places[bucket] and place + count - places[bucket] > size:
+            bucket += 1
+            places[bucket] = place
+        bucket_of[i] = bucket
+        place += count
+    cdef Py_ssize_t n_buckets = bucket + 1
+    for i in range(n):
+        bucket = bucket_of[items[i] >> shift & ((1 << TOP_BITS) - 1)]
+        place = places[bucket]
+        places[bucket] = place + 1
+        spare[place] = items[i]
+    for i in range(n_buckets):
+        rank_items(ranking, spare + start, items, places[i] - start, lossy)
+        start = places[i]
+
+
+cdef void rank_items(
+    Ranking* ranking, uint64_t* items, uint64_t* spare, Py_ssize_t n, bint lossy
+) noexcept nogil:
+    """Sort the items and append their rows. If `lossy`, equal keys may hide different values."""
+    cdef KeyRange keys
+    cdef int step, n_passes, n_bits
+    if n <= FEW_ITEMS:
+        insertion_sort(items, n)
+    else:
+        keys = key_range(items, n)
+        if n > CACHED_ITEMS and keys.n_bits > DIGIT_BITS:
+            rank_in_buckets(ranking, items, spare, n, lossy, keys)
+            return
+        n_bits = min(<int>DIGIT_BITS, bit_length(n))
+        n_passes = (keys.n_bits + n_bits - 1) // n_bits
+        for step in range(n_passes):
+            n_bits = (keys.n_bits + n_passes - 1) // n_passes
+            sort_digit(items, spare, n, keys.shift + step * n_bits, n_bits)
+            items, spare = spare, items
+    if lossy:
+        append_refined(ranking, items, spare, n)
+    else:
+        append(ranking, items, n)
+
+
+cdef inline void append(Ranking* ranking, const uint64_t* items, Py_ssize_t n) noexcept nogil:
+    """Append sorted items whose keys tell all their values apart."""
+    cdef uint64_t previous = <uint64_t>1 << 32, rank = ranking.n_distinct
+    cdef uint32_t* entries = ranking.entries
+    cdef int row_bits = ranking.row_bits
+    cdef Py_ssize_t i
+    for i in range(n):
+        rank += items[i] >> 32 != previous
+        previous = items[i] >> 32
+        entries[i] = <uint32_t>(rank << row_bits) | <uint32_t>items[i]
+    ranking.entries += n
+    ranking.n_distinct = rank
+
+
+cdef inline uint64_t long_key(double value) noexcept nogil:
+    """Return an integer that sorts as the value does."""
+    cdef uint64_t bits
+    value = value + 0.0
+    memcpy(&bits, &value, sizeof(bits))
+    return bits ^ (-(bits >> 63) | <uint64_t>1 << 63)
+
+
+cdef void append_refined(
+    Ranking* ranking, uint64_t* items, uint64_t* spare, Py_ssize_t n
+) noexcept nogil:
+    """Append sorted items, sorting each run of equal keys again by the full values."""
+    cdef Py_ssize_t i, start = 0, stop, done = 0
+    cdef uint64_t lowest, highest
+    cdef int shift
+    while start + 1 < n:
+        stop = start + 1
+        while stop < n and items[stop] >> 32 == items[start] >> 32:
+            stop += 1
+        if stop > start + 1:
+            lowest, highest = ~<uint64_t>0, 0
+            for i in range(start, stop):
+                spare[i] = long_key(value_at(ranking.source, <uint32_t>items[i]))
+                lowest, highest = min(lowest, spare[i]), max(highest, spare[i])
+            if lowest != highest:
+                append(ranking, items + done, start - done)
+                shift = bit_length((highest - lowest) >> 32)
+                for i in range(start, stop):
+                    items[i] = (spare[i] - lowest) >> shift << 32 | <uint32_t>items[i]
+                rank_items(ranking, items + start, spare + start, stop - start, shift > 0)
+                done = stop
+        start = stop
+    append(ranking, items + done, n - done)
+
+
+cdef const uint32_t* argsort(
+    const double* keys, Py_ssize_t n, Workspace* workspace
+) except NULL nogil:
+    """Return the stable order of keys that hold no NaN. It lasts until the thread's next sort."""
+    cdef uint32_t* order = <uint32_t*>reserve(&workspace.scratch.sort_order, n, sizeof(uint32_t))
+    cdef uint64_t* spare = <uint64_t*>reserve(
+        &workspace.scratch.sort_items, 2 * n, sizeof(uint64_t)
+    )
+    cdef StoredLine source = StoredLine(<const char*>keys, sizeof(double), FLOAT64, NULL, n)
+    cdef Ranking ranking = Ranking(&source, order, 0, 32)
+    cdef Py_ssize_t i
+    for i in range(n):
+        spare[i] = <uint64_t>short_key(<float>keys[i]) << 32 | <uint64_t>i
+    rank_items(&ranking, spare, spare + n, n, True)
+    return order

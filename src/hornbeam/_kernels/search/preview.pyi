@@ -1,0 +1,4 @@
+MAX_SMALL: int
+MIN_LARGE: int
+MIN_LARGE_FEATURES: int
+STRETCH: int

@@ -1,0 +1,5 @@
+from hornbeam._kernels.common.workspace cimport Workspace
+from hornbeam._kernels.state cimport Fit, OpenNode
+
+
+cdef int choose_split(const Fit* fit, OpenNode* node, Workspace* workspace) except -1 nogil

@@ -1,1 +1,0 @@
-# Reached only from other compiled modules.

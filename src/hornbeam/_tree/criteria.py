@@ -1,0 +1,77 @@
+"""The criteria, one record each. No other module lists them or tells them apart by name."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """What a tree minimises. Its held-out error is the same loss, on rows that it did not see.
+
+    Attributes
+    ----------
+    name : str
+    family : str
+        The file of ``_kernels/criteria`` that has its statistics, gain, bound and loss.
+    power : float
+        A target's variance goes as its mean to this power, which picks the family's member.
+    target : str
+        How ``y`` is read and checked.
+    needs_events : bool
+        Whether each side of a split must have a positive target.
+    unit : float
+        Turns the kernels' half deviances and nats into the reported risk.
+    degree : int
+        The risk goes as the unit of ``y`` to this power. Unless it is 0, a ``y`` that is too large
+        or too small to square is rescaled.
+    title, value_name, risk_name : str
+        What reports call the tree, a node's prediction and its mean risk.
+    r_gain_unit : float or None
+        Turns a gain into what R reports. None means that R divides it by the node's risk.
+    sklearn_name : str
+        The nearest of scikit-learn's criteria.
+    """
+
+    name: str
+    family: Literal["squares", "deviance", "classes", "medians"]
+    power: float = 0.0
+    target: Literal["numbers", "counts", "rates", "survival", "labels"] = "numbers"
+    needs_events: bool = False
+    unit: float = 1.0
+    degree: int = 0
+    title: str = "Regression"
+    value_name: str = "mean"
+    risk_name: str = "half deviance"
+    r_gain_unit: float | None = 1.0
+    sklearn_name: str = "poisson"
+
+    @property
+    def has_exposure(self) -> bool:
+        """Whether the two columns of the encoded ``y`` are an exposure and events, one output."""
+        return self.target in ("rates", "survival")
+
+
+_SQUARED_ERROR = Criterion(
+    "squared_error", "squares", degree=2, risk_name="MSE", r_gain_unit=None,
+    sklearn_name="squared_error",
+)  # fmt: skip
+_ABSOLUTE_ERROR = Criterion(
+    "absolute_error", "medians", degree=1, value_name="median", risk_name="MAE", r_gain_unit=None,
+    sklearn_name="absolute_error",
+)  # fmt: skip
+_POISSON = Criterion("poisson", "deviance", 1.0, "counts", needs_events=True, degree=1)
+_RATE = Criterion("rate", "deviance", 1.0, "rates", unit=2.0, title="Rates regression")
+_SURVIVAL = replace(_RATE, name="survival", target="survival", title="Survival regression")
+_GINI = Criterion("gini", "classes", 0.0, "labels", title="Classification", sklearn_name="gini")
+_ENTROPY = replace(
+    _GINI, name="entropy", power=1.0, unit=1 / math.log(2), r_gain_unit=math.log(2),
+    sklearn_name="entropy",
+)  # fmt: skip
+
+# By every name that the parameter takes.
+FOR_NUMBERS = {c.name: c for c in (_SQUARED_ERROR, _ABSOLUTE_ERROR, _POISSON, _RATE, _SURVIVAL)}
+FOR_NUMBERS["friedman_mse"] = _SQUARED_ERROR
+FOR_CLASSES = {"gini": _GINI, "entropy": _ENTROPY, "log_loss": _ENTROPY}

@@ -1,0 +1,60 @@
+"""Ctrl-C at each step of a pool's life. It can spoil `threading`, so it needs its own process."""
+
+import itertools
+import sys
+import time
+
+from hornbeam._fit import threads
+
+# Python drops an exception in a weak reference's callback, and a thread never starts if its
+# starter is interrupted as it takes the lock of an event.
+FAULTS_OF_PYTHON = ("WeakSet.__init__.<locals>._remove", "Condition.__enter__")
+
+
+class CtrlC:
+    """Raises where Python looks for signals: as a function begins, and after a built-in one."""
+
+    def __init__(self, step):
+        self.steps_left, self.place = step, None
+
+    def __call__(self, frame, event, _):
+        name = frame.f_code.co_qualname
+        if event in ("call", "c_return") and name not in FAULTS_OF_PYTHON:
+            self.steps_left -= 1
+            if self.steps_left < 0:
+                self.place = name, event
+                raise KeyboardInterrupt
+
+
+def work(ctrl_c):
+    unfinished = set()
+
+    def task(member):
+        unfinished.add(member)
+        time.sleep(0.003 if member else 0.001)
+        unfinished.remove(member)
+
+    sys.setprofile(ctrl_c)
+    with threads.Pool(3) as pool:
+        for _ in range(2):
+            try:
+                pool.run(task)
+            finally:
+                assert unfinished <= {0}, ctrl_c.place
+    sys.setprofile(None)
+
+
+def count_interrupted_steps():
+    for step in itertools.count():
+        ctrl_c = CtrlC(step)
+        try:
+            work(ctrl_c)
+        except KeyboardInterrupt:
+            n_threads = len(sys._current_frames())
+        else:
+            assert ctrl_c.place is None, ctrl_c.place
+            return step
+        if ctrl_c.place == ("Pool.__exit__", "call"):  # The threads go with the exception.
+            time.sleep(0.5)
+            n_threads = len(sys._current_frames())
+        assert n_threads == 1, ctrl_c.place
