@@ -1,6 +1,6 @@
 """Results as tables. A table is a list of rows of strings, with its header first."""
 
-from bench.targets import ANY, EXACT, TARGETS, cost, fastest, speedup
+from bench.targets import ANY, EXACT, TARGETS, bytes_per_cell, cost, fastest, speedup
 
 
 def duration(seconds):
@@ -57,6 +57,11 @@ def cost_table(cells):
     return rows
 
 
+def memory_table(cells):
+    measured = [(name, record) for name, record in cells.items() if name.startswith("memory/")]
+    return [["Cell", "Bytes a cell"], *([n, number(bytes_per_cell(r))] for n, r in measured)]
+
+
 def target_table(cells):
     rows = [["Target", "Must", "Goal", "Measured", "Verdict", "From"]]
     for target in TARGETS:
@@ -75,14 +80,14 @@ def tables(cells):
         "Fitting, against the fastest exact peer": peer_table(fits, EXACT),
         "Predicting, against the fastest peer": peer_table(predicts, ANY),
         "Against hornbeam's own plain fit": cost_table(cells),
-        "Targets": target_table(cells),
+        "Peak memory": memory_table(cells),
     }
     return {title: rows for title, rows in everything.items() if len(rows) > 1}
 
 
 def as_text(cells):
     lines = []
-    for title, rows in tables(cells).items():
+    for title, rows in (tables(cells) | {"Targets": target_table(cells)}).items():
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines += ["", title]
         lines += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
