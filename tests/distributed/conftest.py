@@ -1,3 +1,4 @@
+import dask
 import pytest
 from distributed import Client
 from support.partitioned import local_cluster
@@ -7,7 +8,9 @@ from hornbeam._dask import grow, plan
 
 @pytest.fixture(scope="package")
 def client():
-    with local_cluster(2) as cluster, Client(cluster) as client:
+    # Otherwise the timer that one killed worker starts closes it for good during a later kill.
+    patient = dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"})
+    with patient, local_cluster(2) as cluster, Client(cluster) as client:
         yield client
 
 

@@ -70,6 +70,13 @@ def test_a_model_of_version_1_is_saved_in_the_current_version(through_file, tmp_
     assert (tmp_path / "model").read_bytes()[8] == VERSION
 
 
+def test_a_pickle_of_version_1_whose_folds_were_not_saved():
+    # 0.1.0 fitted this with a KFold on the targets 0, 0, 4, 4, and saved, loaded and pickled it.
+    model = pickle.loads((FIXTURES / "omitted_cv.pickle").read_bytes())
+    assert repr(model.cv) == "<a KFold, not saved>"
+    assert model.predict([[1], [2]]).tolist() == [0, 4]
+
+
 def test_text_that_version_1_holds_as_a_category_stays_one():
     # 0.1.0 fitted this on these three texts, with the targets 0, 1 and 0, and max_depth=1.
     model = hb.load(FIXTURES / "numeric_text.hornbeam")
