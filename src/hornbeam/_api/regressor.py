@@ -150,7 +150,8 @@ class DecisionTreeRegressor(BaseDecisionTree):
         weight = encode_weights(sample_weight, len(observed))
         if exposure is None:
             return scores.r_squared(observed, expected, weight)
-        return scores.deviance_explained(observed, expected, exposure, weight)
+        criterion = self._model.response.criterion
+        return scores.deviance_explained(criterion, observed, expected, exposure, weight)
 
     def residuals(self, X: Any, y: Any, type: str = "usual") -> NDArray[np.float64]:
         """Return the observed less the predicted values, or events less expected events.
@@ -170,9 +171,10 @@ class DecisionTreeRegressor(BaseDecisionTree):
         """
         one_of("type", type, scores.RESIDUAL_TYPES)
         observed, expected, _ = self._observed_and_expected(X, y)
-        if type != "usual" and self._model.response.criterion.family == "deviance":
+        criterion = self._model.response.criterion
+        if type != "usual" and criterion.family == "deviance":
             refuse_negative_counts(observed)
-            residuals = scores.count_residuals(observed, expected, type)
+            residuals = scores.scaled_residuals(criterion, observed, expected, type)
         else:
             residuals = observed - expected
         return residuals[:, 0] if residuals.shape[1] == 1 else residuals

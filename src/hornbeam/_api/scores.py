@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from hornbeam._data.labels import plain_labels
 from hornbeam._data.matching import find_levels
+from hornbeam._kernels.prune.held_out import losses
+from hornbeam._tree.criteria import Criterion
 from hornbeam._tree.model import Model
 from hornbeam._tree.schema import Feature
 
@@ -65,7 +67,7 @@ def r_squared(observed: Floats, expected: Floats, weight: Floats | None) -> floa
 
 
 def deviance_explained(
-    events: Floats, expected: Floats, exposure: Floats, weight: Floats | None
+    criterion: Criterion, events: Floats, expected: Floats, exposure: Floats, weight: Floats | None
 ) -> float:
     """Return the share of the deviance about a common rate that the predictions remove."""
     if weight is not None:
@@ -73,17 +75,19 @@ def deviance_explained(
         events, expected, exposure = events[rows], expected[rows], exposure[rows]
         weight = rescaled(weight[rows])
     rate = np.average(events, 0, weight) / np.average(exposure, 0, weight)
-    left, total = (np.average(_deviance(events, e), 0, weight) for e in (expected, rate * exposure))
+    left, total = (
+        np.average(_deviance(criterion, events, e), 0, weight) for e in (expected, rate * exposure)
+    )
     return _explained(left, total)
 
 
-def count_residuals(events: Floats, expected: Floats, kind: str) -> Floats:
-    """Return the Pearson or deviance residuals of Poisson counts."""
+def scaled_residuals(criterion: Criterion, events: Floats, expected: Floats, kind: str) -> Floats:
+    """Return the Pearson or deviance residuals of a criterion that is a deviance."""
     excess = events - expected
     if kind == "deviance":
-        return np.sign(excess) * np.sqrt(_deviance(events, expected))
+        return np.sign(excess) * np.sqrt(_deviance(criterion, events, expected))
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.where(excess == 0, 0.0, excess / np.sqrt(expected))
+        return np.where(excess == 0, 0.0, excess / expected ** (criterion.power / 2))
 
 
 def class_residuals(model: Model, nodes: NDArray[Any], truth: NDArray[Any], kind: str) -> Floats:
@@ -96,10 +100,8 @@ def class_residuals(model: Model, nodes: NDArray[Any], truth: NDArray[Any], kind
         return (1 - share) / share if kind == "pearson" else 0.0 - 2 * np.log(share)
 
 
-def _deviance(events: Floats, expected: Floats) -> Floats:
-    with np.errstate(divide="ignore", invalid="ignore"):
-        surprise = np.where(events > 0, events * np.log(events / expected), 0.0)
-    return np.maximum(2 * (surprise - (events - expected)), 0.0)
+def _deviance(criterion: Criterion, events: Floats, expected: Floats) -> Floats:
+    return 2 * losses(criterion, events.ravel(), expected.ravel()).reshape(events.shape)
 
 
 def _explained(left: Floats, total: Floats) -> float:

@@ -4,6 +4,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+def losses(
+    criterion: Any, truth: NDArray[np.float64], expected: NDArray[np.float64]
+) -> NDArray[np.float64]: ...
 def error_sums(
     criterion: Any,
     of_roots: bool,

@@ -53,6 +53,20 @@ cdef inline void add_to_range(
         start, stop = (start + 1) // 2, stop // 2
 
 
+def losses(criterion, const double[::1] truth, const double[::1] expected):
+    """Return the loss of each prediction of a regression, in the kernels' unit."""
+    cdef CriterionSpec spec = spec_of(criterion)
+    cdef Py_ssize_t i
+    if len(truth) != len(expected):
+        raise ValueError("The targets and the predictions differ in length.")
+    result = np.empty(len(truth))
+    cdef double[::1] out = result
+    with nogil:
+        for i in range(len(truth)):
+            out[i] = loss_of_number(&spec, truth[i], expected[i])
+    return result
+
+
 def error_sums(
     criterion, bint of_roots, const int64_t[::1] subtree_stop, const double[::1] complexity,
     const double[::1] prices, const int64_t[::1] first_row, const double[:, :, ::1] values,
