@@ -238,3 +238,11 @@ def test_an_error_in_a_named_row_names_the_column():
     model = hb.DecisionTreeRegressor().fit(pd.DataFrame({"a": [0, 0], "b": [0, 1]}), [0, 1])
     with pytest.raises(ValueError, match="Column 'b' of row"):
         model.explain({"a": 0, "b": "many"})
+
+
+def test_a_few_rows_of_mixed_types_go_where_many_do():
+    values = np.random.default_rng(0).normal(size=(4, 5000))
+    types = {"a": values[0].astype("f4"), "b": (values[1] * 2**60).astype("i8"), "c": values[2] > 0}
+    X = pd.DataFrame(types)
+    model = hb.DecisionTreeRegressor().fit(X, values[3])
+    assert model.apply(X[:1000]).tolist() == model.apply(X)[:1000].tolist()

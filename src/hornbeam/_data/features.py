@@ -134,7 +134,8 @@ def encode_for_predict(
     positions = _positions(table, schema)
     if schema.named and isinstance(positions, range) and table.labels != schema.names:
         warn_of_no_names()
-    if isinstance(positions, range) and schema.numeric and (block := table.block()) is not None:
+    is_whole = isinstance(positions, range) and schema.numeric
+    if is_whole and (block := table.block(widen=True)) is not None:
         return block
     wanted = range(n_features) if used is None else np.flatnonzero(used).tolist()
     arrays: list[NDArray[Any] | None] = [None] * n_features

@@ -30,8 +30,11 @@ class Source:
         label = position if self.labels is None else self.labels[position]
         return f"Column {label!r} of {self.name}"
 
-    def block(self) -> NDArray[Any] | None:
-        """Return all columns as one array that the kernels can read, if that costs little."""
+    def block(self, widen: bool = False) -> NDArray[Any] | None:
+        """Return all columns as one array that the kernels can read, if that costs little.
+
+        With ``widen``, columns of different types may all become float64.
+        """
         array = self.data
         plain = type(array) is np.ndarray and array.dtype in READABLE and array.flags.aligned
         return array if plain else None
@@ -68,13 +71,15 @@ class _Pandas(Frame):
             labels = list(map(str, labels))
         super().__init__(data, name, labels)
 
-    def block(self) -> NDArray[Any] | None:
+    def block(self, widen: bool = False) -> NDArray[Any] | None:
         # pandas does not say whether to_numpy will copy, so long frames go by column.
         if self.shape[0] > _SHORT:
             return None
         dtypes = set(self.data.dtypes.tolist())
-        if len(dtypes) > 1 or not dtypes <= READABLE:
+        if not dtypes <= READABLE:
             return None
+        if len(dtypes) > 1:
+            return self.data.to_numpy(np.float64) if widen and self.data.size <= _SHORT else None
         return Source(self.data.to_numpy(), self.name).block()
 
     def columns(self, positions: Sequence[int]) -> Iterator[Column]:
@@ -105,7 +110,7 @@ class _Pandas(Frame):
 
 
 class _Polars(Frame):
-    def block(self) -> NDArray[Any] | None:
+    def block(self, widen: bool = False) -> NDArray[Any] | None:
         if self.shape[0] > _SHORT or len(dtypes := set(self.data.dtypes)) != 1:
             return None
         return Source(self.data.to_numpy(), self.name).block() if dtypes.pop().is_float() else None
