@@ -70,7 +70,9 @@ def test_a_tie_that_rounding_blurs_goes_to_the_lowest_threshold(n_rows):
     assert case.fit(max_depth=1).tree_.threshold[0] == n_rows // 2 - 0.5
 
 
-@pytest.mark.parametrize("task", [task for task in TASKS if "poisson" not in task])
+@pytest.mark.parametrize(
+    "task", [task for task in TASKS if not task.startswith(("poisson", "tweedie"))]
+)
 def test_distinct_rows_end_in_pure_leaves(task):
     case = make(task, seed=7, n_rows=300, columns="continuous", noise=5)
     tree = case.fit().tree_

@@ -11,7 +11,7 @@ from support.engine_cases import TASKS, make
 
 import hornbeam as hb
 
-SHARED_TASKS = [task for task in TASKS if task != "rate"]
+SHARED_TASKS = [task for task in TASKS if not task.startswith(("rate", "gamma", "tweedie"))]
 
 
 def scikit_learn_twin(case, **params):

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from support.engine_cases import SINGLE_TASKS, TASKS, make
 from support.oracle import Fit, assert_same_tree, optimal_pruning
-from support.oracle_criteria import deviance
+from support.oracle_criteria import Tweedie, deviance
 
 import hornbeam as hb
 
@@ -109,6 +109,9 @@ def held_out_error(model, case):
         return deviance(case.y[:, 1], predicted * case.y[:, 0])
     if criterion == "poisson":
         return deviance(case.y, predicted) / 2
+    if criterion in ("gamma", "tweedie"):
+        oracle = Tweedie(case.y, np.ones(len(case.y)), 2 if criterion == "gamma" else model.power)
+        return oracle.loss(case.y, predicted).astype(float)
     error = np.abs(predicted - case.y) ** (1 if criterion == "absolute_error" else 2)
     return error.reshape(len(error), -1).mean(axis=1)
 

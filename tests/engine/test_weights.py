@@ -130,11 +130,19 @@ def test_a_row_that_is_heavy_enough_may_grow_heavier_without_effect(task, missin
             case._replace(weight=np.where(heavy, w, 1.0)).fit(max_depth=1, missing=missing)
             for w in (1e9, 1e80)
         )
-        if task.startswith("entropy"):  # Its risk grows with the logarithm of the weight.
+        # The risk of a class or of a 0 that gets ever nearer to certain grows with the weight.
+        if task.startswith("entropy") or (task == "tweedie" and case.y[seed] == 0):
             assert other.get_n_leaves() == 2
             continue
         gains = [m.tree_.absolute(m.tree_.splits.gain[0]) for m in (one, other)]
         assert_allclose(*gains, 1e-5)
+
+
+@pytest.mark.parametrize("weight", [1e9, 1e20, 1e80])
+def test_a_heavy_count_does_not_hide_the_events_of_light_rows(weight):
+    x, y = np.arange(5.0)[:, None], [1, 1, 0, 9, 9]
+    model = hb.DecisionTreeRegressor(criterion="poisson", max_depth=1)
+    assert model.fit(x, y, [weight, 1, 1, 1, 1]).tree_.threshold[0] == 2.5
 
 
 def test_the_least_weight_of_a_leaf_is_not_compared_with_exposure():

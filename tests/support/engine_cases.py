@@ -8,13 +8,23 @@ import hornbeam as hb
 
 # A task is a criterion, then optionally "-" and its classes, and "*" and its outputs.
 MAIN_TASKS = ["squared_error", "gini-2", "entropy-2"]
-SINGLE_TASKS = [*MAIN_TASKS, "gini-5", "entropy-3", "poisson", "rate", "absolute_error"]
+SINGLE_TASKS = [
+    *MAIN_TASKS,
+    "gini-5",
+    "entropy-3",
+    "poisson",
+    "rate",
+    "absolute_error",
+    "gamma",
+    "tweedie",
+]
 TASKS = [
     *SINGLE_TASKS,
     "squared_error*3",
     "gini-3*2",
     "entropy-2*2",
     "poisson*2",
+    "gamma*2",
     "absolute_error*2",
 ]
 
@@ -78,6 +88,9 @@ def target(rng, u, criterion, n_classes, noise, smooth):
     signal = signal + noise * rng.normal(size=len(u))
     if n_classes:
         return np.searchsorted(np.quantile(signal, np.arange(1, n_classes) / n_classes), signal)
+    if criterion in ("gamma", "tweedie"):
+        amounts = np.exp(np.clip(signal, -4, 4) if smooth else np.clip(np.round(signal), -3, 3))
+        return amounts * (criterion == "gamma" or rng.random(len(u)) < 0.6)
     if criterion not in ("poisson", "rate"):
         return signal if smooth else np.clip(np.round(2 * signal / max(noise, 1)), -9, 9)
     exposure = rng.integers(1, 4, len(u)) if criterion == "rate" else 1

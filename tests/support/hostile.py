@@ -105,13 +105,22 @@ def _outputs(draw, column, pools):
 
 
 def _regression(draw, column):
-    criteria = ["squared_error", "absolute_error", "poisson", "rate", "survival"]
+    criteria = [
+        "squared_error",
+        "absolute_error",
+        "poisson",
+        "gamma",
+        "tweedie",
+        "rate",
+        "survival",
+    ]
     criterion, shrink = draw(st.sampled_from(criteria)), draw(st.sampled_from([1.0, 0.0, 1e6]))
     model = hb.DecisionTreeRegressor(criterion=criterion, shrink=shrink, random_state=0)
+    model.set_params(power=draw(st.sampled_from([1.0, 1.2, 1.5, 2.0, 5.0])))
     if criterion in ("rate", "survival"):
         times = column([pool[pool > 0] for pool in SIZES])
         return model, np.column_stack([times, column(SIZES if criterion == "rate" else LABELS[:1])])
-    return model, _outputs(draw, column, SIZES if criterion == "poisson" else SIGNED)
+    return model, _outputs(draw, column, SIGNED if criterion.endswith("error") else SIZES)
 
 
 def _classification(draw, column):

@@ -116,7 +116,8 @@ class Node:
     @cached_property
     def criteria(self):
         kind = CRITERIA[self.fit.model.criterion]
-        return [kind(y[self.rows], self.weight) for y in self.fit.outputs]
+        power = [self.fit.model.power] if self.fit.model.criterion == "tweedie" else []
+        return [kind(y[self.rows], self.weight, *power) for y in self.fit.outputs]
 
     @cached_property
     def risk(self):

@@ -59,6 +59,30 @@ class Poisson(Rate):
         return np.where(allowed, super().gain(left, right) / 2, -np.inf)
 
 
+class Tweedie:
+    """Half the deviance of a power other than 1, and no side without a positive amount."""
+
+    def __init__(self, y, weight, power=2):
+        y, self.power = y.astype(np.longdouble), np.longdouble(power)
+        self.rows = np.column_stack([weight, weight * y])
+        self.value = [self.rows[:, 1].sum() / self.rows[:, 0].sum()]
+        self.risk_at = lambda value: weight @ self.loss(y, np.longdouble(value[0]))
+        self.risk = self.risk_at(self.value) if np.ptp(y) else 0
+
+    def loss(self, y, mean):
+        a, b, u = 1 - self.power, 2 - self.power, (y - mean) / mean
+        if b == 0:
+            return u - np.log1p(u)
+        with np.errstate(divide="ignore"):
+            return mean**b * (np.expm1(b * np.log1p(u)) / b - u) / a
+
+    def gain(self, left, right):
+        mean = (left + right)[:, 1] / (left + right)[:, 0]
+        with np.errstate(invalid="ignore"):
+            gain = sum(s[:, 0] * self.loss(s[:, 1] / s[:, 0], mean) for s in (left, right))
+        return np.where((left[:, 1] > 0) & (right[:, 1] > 0), gain, -np.inf)
+
+
 class SumOfRisks:
     """A criterion whose risk follows from the summed statistics, through `risk_of`."""
 
@@ -117,6 +141,8 @@ CRITERIA = {
     "squared_error": SquaredError,
     "absolute_error": AbsoluteError,
     "poisson": Poisson,
+    "gamma": Tweedie,
+    "tweedie": Tweedie,
     "rate": Rate,
     "gini": Gini,
     "entropy": Entropy,

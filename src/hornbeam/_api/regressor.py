@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,15 +14,16 @@ from hornbeam._api.checks import one_of, real
 from hornbeam._api.estimator import BaseDecisionTree, Weights
 from hornbeam._api.parameters import SHARED_DOC
 from hornbeam._data.rates import (
+    check_domain,
+    check_span,
     encode_counts,
     encode_rates,
     encode_survival,
-    refuse_negative_counts,
 )
 from hornbeam._data.tables import is_dask, refuse_dask
 from hornbeam._data.targets import encode_numbers, encode_weights
 from hornbeam._fit.problem import Settings
-from hornbeam._tree.criteria import FOR_NUMBERS, Criterion
+from hornbeam._tree.criteria import FOR_NUMBERS, POWERS, Criterion
 from hornbeam._tree.model import Response
 from hornbeam._tree.schema import Schema
 
@@ -33,9 +35,13 @@ class DecisionTreeRegressor(BaseDecisionTree):
     ----------
     criterion : str, default="squared_error"
         "squared_error", "absolute_error" and "poisson" are scikit-learn's.
+        "gamma" is the deviance for positive amounts, and "tweedie" that of the given ``power``.
         "rate" is rpart's Poisson method, on counts or on two columns (exposure, events).
         "survival" is rpart's exponential method, on two columns (time, status), where the
         status is 0 for censored and 1 for an event, or 1 and 2.
+    power : float, default=1.5
+        For "tweedie": the variance of ``y`` goes as its mean to this power, from 1 (Poisson)
+        through 2 (gamma) to 5. Below 2, ``y`` may hold zeros.
     shrink : float, default=1.0
         For "rate" and "survival": the coefficient of variation of a prior that draws each
         node's rate toward the root's. 0 turns the shrinkage off.
@@ -54,12 +60,14 @@ class DecisionTreeRegressor(BaseDecisionTree):
     """
 
     _estimator_type = "regressor"
+    power: float
     shrink: float
 
     def __init__(
         self,
         *,
         criterion: str = "squared_error",
+        power: float = 1.5,
         shrink: float = 1.0,
         splitter: str = "best",
         max_depth: int | None = None,
@@ -98,7 +106,9 @@ class DecisionTreeRegressor(BaseDecisionTree):
         return settings
 
     def _criterion(self) -> Criterion:
-        return FOR_NUMBERS[one_of("criterion", self.criterion, FOR_NUMBERS)]
+        criterion = FOR_NUMBERS[one_of("criterion", self.criterion, FOR_NUMBERS)]
+        power = real("power", self.power, *POWERS)
+        return replace(criterion, power=power) if criterion.takes_power else criterion
 
     def _targets(
         self, y: Any, n_rows: int, weight: Weights
@@ -108,7 +118,10 @@ class DecisionTreeRegressor(BaseDecisionTree):
             case "rates":
                 y = encode_rates(y, n_rows)
             case "counts":
-                y = encode_counts(y, n_rows, weight)
+                y = encode_counts(y, n_rows, weight, criterion)
+            case "amounts":
+                y = encode_counts(y, n_rows, weight, criterion)
+                check_span(y, criterion)
             case "survival":
                 # R estimates the time scale without the weights.
                 y, scale, event = encode_survival(
@@ -161,9 +174,9 @@ class DecisionTreeRegressor(BaseDecisionTree):
         X, y
             As for `fit`.
         type : {"usual", "pearson", "deviance"}
-            For the criteria "poisson", "rate" and "survival", Pearson residuals are divided by
-            the root of the expected count, and deviance residuals are the signed roots of each
-            row's deviance. For the other criteria the three are the same.
+            For the criteria that are deviances, Pearson residuals are divided by the root of the
+            variance that the prediction implies, and deviance residuals are the signed roots of
+            each row's deviance. For squared and absolute error the three are the same.
 
         Returns
         -------
@@ -173,7 +186,7 @@ class DecisionTreeRegressor(BaseDecisionTree):
         observed, expected, _ = self._observed_and_expected(X, y)
         criterion = self._model.response.criterion
         if type != "usual" and criterion.family == "deviance":
-            refuse_negative_counts(observed)
+            check_domain(observed, criterion)
             residuals = scores.scaled_residuals(criterion, observed, expected, type)
         else:
             residuals = observed - expected

@@ -57,6 +57,7 @@ def best_split(
     y: Any,
     *,
     criterion: str | None = None,
+    power: float = 1.5,
     sample_weight: Any = None,
     min_samples_leaf: int | float = 1,
     categorical: bool = False,
@@ -73,6 +74,8 @@ def best_split(
     criterion : str, optional
         Any criterion of either estimator. By default "gini" for labels and booleans, and
         "squared_error" for numbers.
+    power : float, default=1.5
+        That of the criterion "tweedie".
     sample_weight : array-like of shape (n_rows,), optional
     min_samples_leaf : int or float, default=1
     categorical : bool, default=False
@@ -93,6 +96,7 @@ def best_split(
         encode_vector(x, "x", categorical, needs_order=False),
         y,
         criterion,
+        power,
         sample_weight,
         min_samples_leaf,
     )
@@ -114,13 +118,19 @@ def best_split(
 
 
 def split_gain(
-    x: Any, y: Any, cut: Any, *, criterion: str | None = None, sample_weight: Any = None
+    x: Any,
+    y: Any,
+    cut: Any,
+    *,
+    criterion: str | None = None,
+    power: float = 1.5,
+    sample_weight: Any = None,
 ) -> float:
     """Return the gain of a given split of one feature, in the unit of `BestSplit.gain`.
 
     Parameters
     ----------
-    x, y, criterion, sample_weight
+    x, y, criterion, power, sample_weight
         As for `best_split`. Missing rows go to the side where they gain more.
     cut : number, date, duration, level, or a set or list of levels
         ``x <= cut`` goes left, or the given levels do.
@@ -132,7 +142,7 @@ def split_gain(
     """
     by_subset = np.iterable(cut) and not isinstance(cut, str | bytes)
     encoded = encode_vector(x, "x", categorical=by_subset, needs_order=True)
-    problem, settings = _prepare(encoded, y, criterion, sample_weight, 1)
+    problem, settings = _prepare(encoded, y, criterion, power, sample_weight, 1)
     feature, values = problem.schema.features[0], _first_column(problem)
     if by_subset:
         left = np.isin(values, _encode_cut(list(cut), feature))
@@ -152,6 +162,7 @@ def split_profile(
     y: Any,
     *,
     criterion: str | None = None,
+    power: float = 1.5,
     sample_weight: Any = None,
     min_samples_leaf: int | float = 1,
 ) -> SplitProfile:
@@ -159,7 +170,7 @@ def split_profile(
 
     Parameters
     ----------
-    x, y, criterion, sample_weight, min_samples_leaf
+    x, y, criterion, power, sample_weight, min_samples_leaf
         As for `best_split`, but the values of `x` must have an order.
 
     Returns
@@ -175,7 +186,7 @@ def split_profile(
     from hornbeam._views.tables.profile import SplitProfile
 
     encoded = encode_vector(x, "x", categorical=False, needs_order=True)
-    problem, settings = _prepare(encoded, y, criterion, sample_weight, min_samples_leaf)
+    problem, settings = _prepare(encoded, y, criterion, power, sample_weight, min_samples_leaf)
     feature = problem.schema.features[0]
     if feature.kind == "category":
         raise ValueError(
@@ -191,6 +202,7 @@ def _prepare(
     encoded: tuple[Columns, Schema],
     y: Any,
     criterion: str | None,
+    power: float,
     weight: Any,
     min_leaf: int | float,
 ) -> tuple[Problem, Settings]:
@@ -206,6 +218,7 @@ def _prepare(
     stump = kind_of_tree(
         criterion=criterion, max_depth=1, min_samples_leaf=min_leaf, regularize_levels=False
     )
+    stump.set_params(**({} if is_class else {"power": power}))
     return stump._prepare_encoded(*encoded, y, weight)
 
 

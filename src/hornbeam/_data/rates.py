@@ -1,4 +1,4 @@
-"""Targets that count events: Poisson counts, and rates and survival times with their exposures."""
+"""Targets of the deviances: counts and amounts, and rates and survival times with exposures."""
 
 from __future__ import annotations
 
@@ -9,36 +9,60 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._data.targets import encode_numbers
+from hornbeam._tree.criteria import Criterion
 
 _MAX_EVENT_TIMES = 1000
+# The kernels take a side's mean from its parent's, which leaves four digits at this ratio.
+_MAX_SPAN = 1e12
 
 
-def encode_counts(y: Any, n_rows: int, weight: NDArray[np.float64] | None) -> NDArray[np.float64]:
-    """Return the targets of the Poisson criterion, one column per output."""
+def encode_counts(
+    y: Any, n_rows: int, weight: NDArray[np.float64] | None, criterion: Criterion
+) -> NDArray[np.float64]:
+    """Return the counts or amounts that a deviance takes, one column per output."""
     # Like scikit-learn, report unusable values ahead of a wrong length.
     counts, _ = encode_numbers(y, length_hint(y) or n_rows)
-    refuse_negative_counts(counts)
-    _require_an_event(counts)
+    check_domain(counts, criterion)
+    _require_an_event(counts, criterion)
     counts, _ = encode_numbers(counts, n_rows)
     if weight is not None:
-        _require_an_event(counts[weight > 0])
+        _require_an_event(counts[weight > 0], criterion)
     return counts
 
 
-def refuse_negative_counts(counts: NDArray[np.float64]) -> None:
-    """Raise if a target is one that a Poisson deviance is not defined for."""
-    if (least := counts.min()) < 0:
+def check_domain(y: NDArray[np.float64], criterion: Criterion) -> None:
+    """Raise if a target is one that a deviance is not defined for."""
+    if (least := y.min()) < 0:
         raise ValueError(
-            f"Some values of y are negative (the least is {least}), which the Poisson criterion "
-            "does not allow; use criterion='squared_error'."
+            f"Some values of y are negative (the least is {least}), which the "
+            f"{criterion.name.title()} criterion does not allow; use criterion='squared_error'."
+        )
+    if least == 0 and criterion.power >= 2:
+        raise ValueError(
+            f"Some values of y are 0, which criterion={criterion.name!r} with its power of "
+            f"{criterion.power:g} does not allow; use criterion='tweedie' with a power below 2."
         )
 
 
-def _require_an_event(counts: NDArray[np.float64]) -> None:
+def check_span(y: NDArray[np.float64], criterion: Criterion) -> None:
+    """Raise if the powers of some amounts would leave float64, or their means lose all digits."""
+    most = y.max()
+    least, limit = y.min(where=y > 0, initial=most), 10 ** (200 // max(criterion.power, 2))
+    found = f"The positive values of y run from {least:.3g} to {most:.3g}, but the limit"
+    if least < 1 / limit or most > limit:
+        raise ValueError(f"{found} is {1 / limit:g} to {limit:g}; change their unit or round them.")
+    if criterion.power >= 2 and most > _MAX_SPAN * least:
+        raise ValueError(
+            f"{found} from a power of 2 on is a ratio of {_MAX_SPAN:g}; raise the least with "
+            "numpy.maximum, or use criterion='tweedie' with a power below 2."
+        )
+
+
+def _require_an_event(counts: NDArray[np.float64], criterion: Criterion) -> None:
     if counts.max(axis=0).min() <= 0:
         raise ValueError(
-            "The weighted sum of y is not positive, which the Poisson criterion needs in every "
-            "output; include a row with a positive count."
+            f"The weighted sum of y is not positive, which the {criterion.name.title()} criterion "
+            "needs in every output; include a row with a positive count."
         )
 
 

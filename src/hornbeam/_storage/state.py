@@ -6,6 +6,7 @@ so that renaming a field cannot change the format unnoticed.
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 
 from hornbeam._storage.errors import VERSION, check_version, record, require
 from hornbeam._storage.validate import validate
-from hornbeam._tree.criteria import FOR_CLASSES, FOR_NUMBERS
+from hornbeam._tree.criteria import FOR_CLASSES, FOR_NUMBERS, POWERS
 from hornbeam._tree.model import Model, Response
 from hornbeam._tree.path import PruningPath
 from hornbeam._tree.schema import (
@@ -79,11 +80,15 @@ def state_of(model: Model) -> dict[str, Any]:
     A pruning path that follows from the tree is left to be worked out when it is asked for.
     """
     criterion = model.response.criterion
+    named = {
+        "criterion": criterion.name,
+        "power": criterion.power if criterion.takes_power else None,
+    }
     return {
         "version": VERSION,
         **_take(model, _MODEL),
         "schema": _schema_state(model.schema),
-        "response": {"criterion": criterion.name, "power": None} | _take(model.response, _RESPONSE),
+        "response": named | _take(model.response, _RESPONSE),
         "tree": _take(model.tree, _TREE),
         "splits": _take(model.tree.splits, _SPLITS),
         "path": None if model.known_path is None else _take(model.known_path, _PATH),
@@ -124,8 +129,13 @@ def _from_version_1(state: dict[str, Any]) -> dict[str, Any]:
 
 def _response_from(criterion: str, power: float | None, **fields: Any) -> Response:
     known = FOR_CLASSES if fields["classes"] else FOR_NUMBERS
-    require(criterion in known and power is None, f"the criterion is not one of {list(known)}")
-    return Response(known[criterion], **fields)
+    require(criterion in known, f"the criterion is not one of {list(known)}")
+    found = known[criterion]
+    require((power is not None) == found.takes_power, "response.power is out of place")
+    if power is not None:
+        require(POWERS[0] <= power <= POWERS[1], f"response.power is not within {POWERS}")
+        found = replace(found, power=power)
+    return Response(found, **fields)
 
 
 def _take(source: object, fields: dict[str, Any]) -> dict[str, Any]:

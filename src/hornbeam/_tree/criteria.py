@@ -6,6 +6,9 @@ import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
+# No Tweedie distribution has a power between 0 and 1, and past 5 the losses soon leave float64.
+POWERS = (1.0, 5.0)
+
 
 @dataclass(frozen=True)
 class Criterion:
@@ -18,6 +21,8 @@ class Criterion:
         The file of ``_kernels/criteria`` that has its statistics, gain, bound and loss.
     power : float
         A target's variance goes as its mean to this power, which picks the family's member.
+    takes_power : bool
+        Whether the estimator's parameter sets the power.
     target : str
         How ``y`` is read and checked.
     needs_events : bool
@@ -38,8 +43,9 @@ class Criterion:
     name: str
     family: Literal["squares", "deviance", "classes", "medians"]
     power: float = 0.0
-    target: Literal["numbers", "counts", "rates", "survival", "labels"] = "numbers"
+    target: Literal["numbers", "counts", "amounts", "rates", "survival", "labels"] = "numbers"
     needs_events: bool = False
+    takes_power: bool = False
     unit: float = 1.0
     degree: int = 0
     title: str = "Regression"
@@ -63,6 +69,8 @@ _ABSOLUTE_ERROR = Criterion(
     sklearn_name="absolute_error",
 )  # fmt: skip
 _POISSON = Criterion("poisson", "deviance", 1.0, "counts", needs_events=True, degree=1)
+_GAMMA = Criterion("gamma", "deviance", 2.0, "amounts")
+_TWEEDIE = replace(_GAMMA, name="tweedie", power=1.5, needs_events=True, takes_power=True)
 _RATE = Criterion("rate", "deviance", 1.0, "rates", unit=2.0, title="Rates regression")
 _SURVIVAL = replace(_RATE, name="survival", target="survival", title="Survival regression")
 _GINI = Criterion("gini", "classes", 0.0, "labels", title="Classification", sklearn_name="gini")
@@ -72,6 +80,9 @@ _ENTROPY = replace(
 )  # fmt: skip
 
 # By every name that the parameter takes.
-FOR_NUMBERS = {c.name: c for c in (_SQUARED_ERROR, _ABSOLUTE_ERROR, _POISSON, _RATE, _SURVIVAL)}
+FOR_NUMBERS = {
+    c.name: c
+    for c in (_SQUARED_ERROR, _ABSOLUTE_ERROR, _POISSON, _GAMMA, _TWEEDIE, _RATE, _SURVIVAL)
+}
 FOR_NUMBERS["friedman_mse"] = _SQUARED_ERROR
 FOR_CLASSES = {"gini": _GINI, "entropy": _ENTROPY, "log_loss": _ENTROPY}

@@ -1,8 +1,10 @@
-# Half the Poisson deviance, of counts or of events over an exposure. A node's outcome is its rate
-# in each output and then, if it has an exposure, its events and that exposure.
+# Half the Tweedie deviance, of a target whose variance goes as its mean to some power: 1 for counts
+# (Poisson), which may be events over an exposure, and 2 for gamma. A node's outcome is its mean or
+# rate in each output and then, if it has an exposure, its events and that exposure.
 
-from libc.math cimport INFINITY, fabs, log
+from libc.math cimport INFINITY, expm1, fabs, log, pow
 
+from hornbeam._kernels.common.tolerances cimport NOISE_SHARE
 from hornbeam._kernels.criteria.statistics cimport (
     CriterionSpec, Interval, Layout, NodeStats, Parent, clip, open_channels, reference_row,
     weight_at,
@@ -26,38 +28,98 @@ cdef inline double divergence(double deviation, double expected) noexcept nogil:
     return (expected + deviation) * log((expected + deviation) / expected) - deviation
 
 
+cdef inline double tweedie(double power, double u, double ratio) noexcept nogil:
+    """Return the loss of predicting 1 for a target of `ratio`, which is 1 + u.
+
+    It is the function h with h(0) = h'(0) = 0 and h''(u) = (1 + u)**-power. Predicting m for m
+    times that target loses m**(2 - power) times as much.
+    """
+    cdef double term = u * u / 2, total = term, a = 1 - power, b = 2 - power
+    cdef int k
+    if fabs(u) < 0.01:  # The series; up to a power of 5, its next term is below 1e-13 of the first.
+        for k in range(2, 9):
+            term *= (b - k) * u / (k + 1)
+            total += term
+        return total
+    if ratio <= 0:
+        return 1 / b if b > 0 else INFINITY
+    # Two forms of one function, of which each keeps its digits where the other's divisor nears 0.
+    if power < 1.5:
+        return (ratio * expm1(a * log(ratio)) / a - u) / b
+    return ((expm1(b * log(ratio)) / b if b != 0 else log(ratio)) - u) / a
+
+
 cdef inline double deviance_loss(
     const CriterionSpec* criterion, double truth, double expected
 ) noexcept nogil:
     """Return the loss of one prediction."""
-    return INFINITY if expected <= 0 < truth else divergence(truth - expected, expected)
+    if expected <= 0:
+        return INFINITY if truth > 0 else 0
+    if criterion.power == 1:
+        return divergence(truth - expected, expected)
+    return pow(expected, 2 - criterion.power) * tweedie(
+        criterion.power, (truth - expected) / expected, truth / expected
+    )
+
+
+cdef inline double least_ratio(double power) noexcept nogil:
+    """Return a share of a node's mean that no side's is below.
+
+    From a power of 2 on, a target of 0 would lose infinitely much, and targets may span only 1e12.
+    """
+    return 0 if power < 2 else 0.5e-12
 
 
 cdef inline double deviance_gain(
     const Parent* parent, Py_ssize_t c, double deviation, double mass
 ) noexcept nogil:
-    """Return what a side saves by predicting its own rate in place of its parent's."""
-    return divergence(deviation, (parent.stats.centre[c] + parent.mean[c]) * mass)
+    """Return what a side saves by predicting its own mean in place of its parent's.
+
+    That is its mass times the loss of the one mean for the other. Only a bound asks about a mean
+    below the least; it gets the value there, for the least mass that can have such a deviation.
+    """
+    cdef double power = parent.stats.criterion.power, mean = parent.stats.centre[c] + parent.mean[c]
+    if power == 1:
+        return divergence(deviation, mean * mass)
+    if mean <= 0:
+        return 0
+    cdef double ratio = least_ratio(power), u = deviation / (mean * mass)
+    if 1 + u > ratio:
+        ratio = 1 + u
+    else:
+        u, mass = ratio - 1, deviation / (mean * (ratio - 1))
+    return mass * pow(mean, 2 - power) * tweedie(power, u, ratio)
 
 
 cdef inline double deviance_curvature(const Parent* parent, Py_ssize_t c) noexcept nogil:
     """Return the factor by which squared error bounds the gain.
 
-    As log(x / e) <= x / e - 1, a divergence is at most deviation**2 / e, and e is rate times mass.
+    h(u) / u**2 is an average of h'' between 0 and u, and so is largest at the least u; for Poisson
+    it is 1 there. A side thus gains at most that times deviation**2 / (mass * mean**power).
     """
-    cdef double rate = parent.stats.centre[c] + parent.mean[c]
-    return parent.total[0] / rate if rate > 0 else 0
+    cdef double power = parent.stats.criterion.power, mean = parent.stats.centre[c] + parent.mean[c]
+    if power == 1 or mean <= 0:
+        return parent.total[0] / mean if mean > 0 else 0
+    cdef double u = least_ratio(power) - 1
+    return parent.total[0] / pow(mean, power) * tweedie(power, u, least_ratio(power)) / (u * u)
 
 
 cdef inline bint both_sides_have_events(const Parent* parent, const double* near) noexcept nogil:
-    """Whether `near` and the rest both have a positive count in every output."""
+    """Whether `near` and the rest both have a positive count in every output.
+
+    Half the least count tells one event from none, unless the rounding of the sums is larger.
+    """
     cdef const NodeStats* stats = parent.stats
-    cdef double events, all_events
+    cdef double events, all_events, noise
     cdef Py_ssize_t c
     for c in range(stats.n_channels):
         events = near[1 + c] + stats.centre[c] * near[0]
         all_events = parent.total[1 + c] + stats.centre[c] * parent.total[0]
-        if min(events, all_events - events) <= stats.least[c]:
+        noise = NOISE_SHARE / 10 * (stats.centre[c] * near[0] if stats.wide else all_events)
+        if stats.least[c] >= 0 and (
+            events <= max(stats.least[c], noise)
+            or all_events - events <= max(stats.least[c], NOISE_SHARE / 10 * all_events)
+        ):
             return False
     return True
 
@@ -92,6 +154,7 @@ cdef inline bint centre_counts(NodeStats* stats, Py_ssize_t output) noexcept nog
     # Rounding the rate would give a heavy row a deviation that it does not have. Going by the
     # heaviest row's rate avoids that, and loses no digits unless the node's is much smaller.
     cdef bint by_origin = stats.wide and 0.5 * origin < rate
+    cdef double power = stats.criterion.power, scale = 1 if power == 1 else pow(rate, 2 - power)
     offset /= stats.total[0]
     for i in range(stats.sample.n_rows):
         mass = stats.values[i * stride] if stats.weighted else 1
@@ -103,11 +166,15 @@ cdef inline bint centre_counts(NodeStats* stats, Py_ssize_t output) noexcept nog
         total += value
         magnitude += fabs(value)
         stats.largest = max(stats.largest, fabs(value))
-        stats.impurity += divergence(value, rate * mass)
+        if power == 1:
+            stats.impurity += divergence(value, rate * mass)
+        elif value != 0:
+            stats.impurity += scale * mass * tweedie(
+                power, value / (rate * mass), counts[i * width] / rate
+            )
     stats.centre[output], stats.outcome[output], stats.total[1 + output] = rate, rate, total
     stats.total[1 + stats.n_channels + output] = magnitude
-    # Half the least count tells one event from none, unless the rounding of all is larger.
-    stats.least[output] = max(least / 2, 1e-14 * events) if has_zero and varies else -INFINITY
+    stats.least[output] = least / 2 if has_zero and varies else -INFINITY
     if timed:
         stats.outcome[1], stats.outcome[2] = events, stats.total[0]
     return varies
@@ -116,6 +183,9 @@ cdef inline bint centre_counts(NodeStats* stats, Py_ssize_t output) noexcept nog
 cdef inline double risk_at_rate(const NodeStats* stats, double rate) noexcept nogil:
     """Return the risk of a rate that a prior or a constraint may have moved from the best."""
     cdef double mass = stats.total[0], excess = (stats.centre[0] - rate) * mass
+    if stats.criterion.power != 1:
+        excess = mass * deviance_loss(stats.criterion, stats.centre[0], rate)
+        return (stats.impurity + excess) * stats.criterion.unit
     return (stats.impurity + divergence(excess, rate * mass)) * stats.criterion.unit
 
 
