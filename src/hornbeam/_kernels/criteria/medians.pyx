@@ -20,6 +20,7 @@ cpdef enum:
 
 cdef enum:
     NO_GROUP = 31
+    PLAIN_TERMS = 64  # A plain sum of so many drifts by under a tenth of `NOISE_SHARE`.
 
 
 cdef struct Total:
@@ -130,6 +131,7 @@ cdef void count_prefixes(
     cdef uint32_t rank, median = (ranked.n + 1) // 2
     cdef Py_ssize_t i
     cdef Total cost = Total(0, 0)
+    cdef double earlier = 0, recent = 0
     for i in range(ranked.n, 0, -1):
         rank, link = sequence[i - 1], links[median]
         if wants_medians:
@@ -142,7 +144,10 @@ cdef void count_prefixes(
             steps[i] = fabs(y[rank] - y[median])
         unlink(links, rank)
     for i in range(1, ranked.n + 1):
-        out[i].cost += accumulate(&cost, steps[i])
+        recent += steps[i]
+        if i % PLAIN_TERMS == 0:
+            earlier, recent = accumulate(&cost, recent), 0
+        out[i].cost += earlier + recent
         out[i].weight = i
 
 

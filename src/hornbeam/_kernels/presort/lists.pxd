@@ -2,6 +2,7 @@
 
 from libc.stdint cimport int32_t, uint32_t
 
+from hornbeam._kernels.common.simd cimport prefetch
 from hornbeam._kernels.presort.source cimport StoredLine, value_at
 
 
@@ -37,6 +38,13 @@ cdef inline Py_ssize_t length(const SortedList* sorted_list) noexcept nogil:
 cdef inline double value_of(const ListReader* reader, uint32_t entry) noexcept nogil:
     """Return an entry's value, from the caller's matrix."""
     return value_at(&reader.feature.source, reader.ids[entry & reader.mask])
+
+
+cdef inline void prefetch_value(const ListReader* reader, uint32_t entry) noexcept nogil:
+    """Start to fetch an entry's value from a dense matrix."""
+    cdef const StoredLine* source = &reader.feature.source
+    if source.indices == NULL:
+        prefetch(source.data + reader.ids[entry & reader.mask] * source.stride)
 
 
 cdef inline bint same_value(const ListReader* reader, uint32_t a, uint32_t b) noexcept nogil:

@@ -2,12 +2,12 @@
 
 from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY
-from libc.stdint cimport uint64_t
+from libc.stdint cimport UINT64_MAX, uint64_t
 
 from hornbeam._kernels.common.memory cimport reserve
 from hornbeam._kernels.common.routing cimport COMPETITOR, PRIMARY
 from hornbeam._kernels.common.seeds cimport mix, seed_of_child, seed_of_sampling, tie_rank, uniform
-from hornbeam._kernels.common.tolerances cimport NOISE_SHARE, TIE_SHARE, tie_limit
+from hornbeam._kernels.common.tolerances cimport BOUND_MARGIN, NOISE_SHARE, TIE_SHARE, tie_limit
 from hornbeam._kernels.criteria.criterion cimport set_total
 from hornbeam._kernels.criteria.statistics cimport MEDIANS
 from hornbeam._kernels.presort.lists cimport count_up_to, nth_value
@@ -16,8 +16,8 @@ from hornbeam._kernels.search.level_cuts cimport describe_levels, scan_levels
 from hornbeam._kernels.search.median_cuts cimport scan_medians
 from hornbeam._kernels.search.preview cimport has_preview, preview
 from hornbeam._kernels.search.splitter cimport (
-    Splitter, draw_feature, last_split, open_scan, open_splitter, record_leader, score_features,
-    score_part, times_cost,
+    Splitter, draw_feature, last_split, open_scan, open_splitter, rank_features, record_leader,
+    score_features, score_part, times_cost,
 )
 from hornbeam._kernels.search.thresholds cimport (
     describe_threshold, offer_threshold, scan_thresholds
@@ -62,6 +62,28 @@ cdef int search_feature(Scan* scan, double needed_score) except -1 nogil:
     return scan_thresholds(scan)
 
 
+cdef void lead_by_rank(Splitter* splitter) noexcept nogil:
+    """Start with the feature that would win a tie, among those whose exact bounds are the highest.
+
+    In a small node many features make the same cut. Without its margin, the highest bound is the
+    best gain to within the noise. If that is under a tenth of a tie, a cut that reaches it is
+    as good as perfect: a feature of higher rank can at most tie with it, and needs no scan.
+    """
+    cdef const double* bounds = splitter.upper_bounds
+    cdef uint64_t key, least = UINT64_MAX
+    cdef Py_ssize_t k, first = 0
+    cdef double highest = 0
+    for k in range(splitter.n_drawn):
+        key = splitter.cuts[k].rank | -<uint64_t>(bounds[k] <= splitter.needed_score)
+        first ^= (first ^ k) & -<Py_ssize_t>(key < least)
+        least, highest = min(least, key), max(highest, bounds[k])
+    splitter.first = first
+    if splitter.noise < TIE_SHARE / 10 * highest:
+        splitter.perfect_score = min(
+            splitter.perfect_score, highest / BOUND_MARGIN - 2 * splitter.noise
+        )
+
+
 cdef Py_ssize_t rule_out_by_preview(Splitter* splitter, Workspace* workspace) except -1 nogil:
     """Bound each feature's gain, and find a gain to beat. Return how many features can beat it."""
     cdef const Fit* fit = splitter.fit
@@ -76,6 +98,7 @@ cdef Py_ssize_t rule_out_by_preview(Splitter* splitter, Workspace* workspace) ex
     splitter.upper_bounds = bounds
     if splitter.n_wanted == 1 and is_free and reached > splitter.noise:
         splitter.needed_score = tie_limit(reached, splitter.noise)
+        lead_by_rank(splitter)
         return n
     for k in range(n):
         if highest < bounds[k] < INFINITY:
@@ -123,6 +146,7 @@ cdef int search_features(
             draw_feature(&splitter, i)
     if not splitter.n_drawn:
         return 0
+    rank_features(&splitter)
     n, splitter.n_wanted = splitter.n_drawn, min(1 + fit.options.max_competitors, splitter.n_drawn)
     if fit.options.costs == NULL:
         if splitter.n_wanted == 1:

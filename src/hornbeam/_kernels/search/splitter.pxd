@@ -38,7 +38,7 @@ cdef int open_scan(Scan* scan, const Splitter* splitter, Workspace* workspace) e
 cdef int score_part(void* job, Workspace* own, Py_ssize_t part, Py_ssize_t n_parts) except -1 nogil
 cdef int score_features(Splitter* splitter, Workspace* workspace, Py_ssize_t n_open) except -1 nogil
 cdef int record_leader(const Splitter* splitter, Scan* scan, uint8_t role) except -1 nogil
-cdef void draw_feature(Splitter* splitter, Py_ssize_t index) noexcept nogil
+cdef void rank_features(Splitter* splitter) noexcept nogil
 
 
 cdef inline double times_cost(double score, double cost) noexcept nogil:
@@ -49,3 +49,9 @@ cdef inline double times_cost(double score, double cost) noexcept nogil:
 cdef inline SplitRecord* last_split(const Scan* scan) noexcept nogil:
     """Return the split that was recorded last."""
     return scan.node.record.splits + scan.node.record.n_splits - 1
+
+
+cdef inline void draw_feature(Splitter* splitter, Py_ssize_t index) noexcept nogil:
+    """Add one of the node's lists to those that are tried."""
+    splitter.drawn[splitter.n_drawn] = index
+    splitter.n_drawn += 1

@@ -49,22 +49,22 @@ cdef int open_splitter(
     return 0
 
 
-cdef void draw_feature(Splitter* splitter, Py_ssize_t index) noexcept nogil:
-    """Add one of the node's lists to those that are tried."""
+cdef void rank_features(Splitter* splitter) noexcept nogil:
+    """Give each drawn feature its rank in a tie and no cut yet, and choose the first to scan."""
     cdef const OpenNode* node = splitter.node
-    cdef Cut* cut = splitter.cuts + splitter.n_drawn
-    cdef Py_ssize_t feature = node.lists[index].feature
-    cut.score = cut.runner_up = -INFINITY
-    cut.rank = feature
-    if not splitter.fit.conventions.first_column_wins:
-        cut.rank = tie_rank(node.position.seed, splitter.fit.options.first_feature + feature)
-    if node.n_rows < MIN_HINTED_ROWS:
-        if cut.rank < splitter.cuts[splitter.first].rank:
-            splitter.first = splitter.n_drawn
-    elif feature == node.position.hint:
-        splitter.first = splitter.n_drawn
-    splitter.drawn[splitter.n_drawn] = index
-    splitter.n_drawn += 1
+    cdef bint by_column = splitter.fit.conventions.first_column_wins
+    cdef bint is_hinted = node.n_rows >= MIN_HINTED_ROWS
+    cdef Py_ssize_t k, feature, first = 0, offset = splitter.fit.options.first_feature
+    cdef uint64_t rank, key, least = UINT64_MAX, seed = node.position.seed
+    cdef Cut* cuts = splitter.cuts
+    for k in range(splitter.n_drawn):
+        feature = node.lists[splitter.drawn[k]].feature
+        rank = <uint64_t>feature if by_column else tie_rank(seed, offset + feature)
+        cuts[k].score, cuts[k].runner_up, cuts[k].rank = -INFINITY, -INFINITY, rank
+        key = <uint64_t>(feature != node.position.hint) if is_hinted else rank
+        first ^= (first ^ k) & -<Py_ssize_t>(key < least)  # A branch would be guessed wrongly.
+        least = min(least, key)
+    splitter.first = first
 
 
 cdef int open_scan(Scan* scan, const Splitter* splitter, Workspace* workspace) except -1 nogil:

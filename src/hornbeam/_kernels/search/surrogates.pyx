@@ -20,7 +20,8 @@ from hornbeam._kernels.search.level_sums cimport (
     Levels, gather, scored_sums, sum_lighter_side, write_levels
 )
 from hornbeam._kernels.search.splitter cimport (
-    Splitter, draw_feature, last_split, open_scan, open_splitter, record_leader, score_features
+    Splitter, draw_feature, last_split, open_scan, open_splitter, rank_features, record_leader,
+    score_features,
 )
 from hornbeam._kernels.search.thresholds cimport describe_threshold, has_cut, sweep_runs
 from hornbeam._kernels.search.walk cimport Sweep, order_of
@@ -199,6 +200,7 @@ cdef int record_surrogates(
         sign = 0 if fit.options.monotonic == NULL else fit.options.monotonic[node.lists[i].feature]
         if i != node.chosen and not sign:
             draw_feature(&splitter, i)
+    rank_features(&splitter)
     splitter.n_wanted = min(fit.options.max_surrogates, splitter.n_drawn)
     score_features(&splitter, workspace, splitter.n_drawn)
     open_scan(&scan, &splitter, workspace)

@@ -9,7 +9,7 @@ from hornbeam._kernels.common.tolerances cimport BOUND_MARGIN
 from hornbeam._kernels.criteria.classes cimport RunningGain, add_label, may_gain, start_running
 from hornbeam._kernels.criteria.criterion cimport is_quadratic
 from hornbeam._kernels.criteria.statistics cimport NodeStats
-from hornbeam._kernels.presort.lists cimport same_value
+from hornbeam._kernels.presort.lists cimport prefetch_value, same_value
 from hornbeam._kernels.search.candidates cimport offer
 
 
@@ -19,6 +19,9 @@ cdef int consider(Scan* scan, const Sweep* sweep, Py_ssize_t i) except -1 nogil:
         return 0
     if scan.near[0] > sweep.max_mass:
         return 0
+    if i + 1 < sweep.n:  # If this cut wins, its threshold needs two values that are not cached.
+        prefetch_value(&scan.reader, sweep.entries[i])
+        prefetch_value(&scan.reader, sweep.entries[i + 1])
     return offer(scan, scan.near, sweep.n_joined + i + 1, sweep.ascending, order_of(scan, sweep, i))
 
 
