@@ -7,7 +7,7 @@ from libc.stdint cimport int32_t
 from hornbeam._kernels.common.memory cimport reserve
 from hornbeam._kernels.common.tolerances cimport SUM_SHARE, TIE_SHARE
 from hornbeam._kernels.common.workspace cimport Workspace
-from hornbeam._kernels.criteria.deviance cimport deviance_curvature, deviance_gain, divergence
+from hornbeam._kernels.criteria.deviance cimport deviance_curvature, divergence
 from hornbeam._kernels.criteria.statistics cimport (
     CriterionSpec, Interval, Layout, NodeStats, Parent, clear, clip, weigh_rows, weight_at
 )
@@ -20,7 +20,7 @@ cdef inline double classes_gain(
     cdef const NodeStats* stats = parent.stats
     if stats.criterion.power == 0:
         return (1 + stats.paired) * deviation * deviation / mass
-    cdef double gain = deviance_gain(parent, c, deviation, mass)
+    cdef double gain = divergence(deviation, (stats.centre[c] + parent.mean[c]) * mass)
     if stats.paired:
         gain += divergence(-deviation, (stats.centre[1] - parent.mean[0]) * mass)
     return gain

@@ -70,17 +70,14 @@ cdef inline double least_ratio(double power) noexcept nogil:
     return 0 if power < 2 else 0.5e-12
 
 
-cdef inline double deviance_gain(
-    const Parent* parent, Py_ssize_t c, double deviation, double mass
+cdef inline double tweedie_gain(
+    double power, double mean, double deviation, double mass
 ) noexcept nogil:
-    """Return what a side saves by predicting its own mean in place of its parent's.
+    """Return a side's mass times the loss of its parent's mean for its own.
 
-    That is its mass times the loss of the one mean for the other. Only a bound asks about a mean
-    below the least; it gets the value there, for the least mass that can have such a deviation.
+    Only a bound asks about a mean below the least. It gets the value there, for the least mass
+    that can have such a deviation.
     """
-    cdef double power = parent.stats.criterion.power, mean = parent.stats.centre[c] + parent.mean[c]
-    if power == 1:
-        return divergence(deviation, mean * mass)
     if mean <= 0:
         return 0
     cdef double ratio = least_ratio(power), u = deviation / (mean * mass)
@@ -89,6 +86,16 @@ cdef inline double deviance_gain(
     else:
         u, mass = ratio - 1, deviation / (mean * (ratio - 1))
     return mass * pow(mean, 2 - power) * tweedie(power, u, ratio)
+
+
+cdef inline double deviance_gain(
+    const Parent* parent, Py_ssize_t c, double deviation, double mass
+) noexcept nogil:
+    """Return what a side saves by predicting its own mean in place of its parent's."""
+    cdef double power = parent.stats.criterion.power, mean = parent.stats.centre[c] + parent.mean[c]
+    if power == 1:
+        return divergence(deviation, mean * mass)
+    return tweedie_gain(power, mean, deviation, mass)
 
 
 cdef inline double deviance_curvature(const Parent* parent, Py_ssize_t c) noexcept nogil:
@@ -183,10 +190,10 @@ cdef inline bint centre_counts(NodeStats* stats, Py_ssize_t output) noexcept nog
 cdef inline double risk_at_rate(const NodeStats* stats, double rate) noexcept nogil:
     """Return the risk of a rate that a prior or a constraint may have moved from the best."""
     cdef double mass = stats.total[0], excess = (stats.centre[0] - rate) * mass
-    if stats.criterion.power != 1:
+    if excess != 0 and stats.criterion.power != 1:
         excess = mass * deviance_loss(stats.criterion, stats.centre[0], rate)
         return (stats.impurity + excess) * stats.criterion.unit
-    return (stats.impurity + divergence(excess, rate * mass)) * stats.criterion.unit
+    return (stats.impurity + (excess and divergence(excess, rate * mass))) * stats.criterion.unit
 
 
 cdef inline bint summarize_deviance(NodeStats* stats, Interval bounds) noexcept nogil:

@@ -1,4 +1,4 @@
-from libc.stdint cimport uint8_t, uint32_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t
 
 from hornbeam._kernels.common.workspace cimport Workspace
 from hornbeam._kernels.criteria.statistics cimport Interval, NodeStats
@@ -50,8 +50,13 @@ cdef inline Ranked ranked_output(const NodeStats* stats, Py_ssize_t output) noex
     return Ranked(y, y + n, y + 2 * n, stats.n_counted)
 
 
+cdef inline const int32_t* ranks_of(const NodeStats* stats, Py_ssize_t output) noexcept nogil:
+    """Return each row's rank in one output, which `channels` holds."""
+    return stats.channels + stats.sample.n_rows * output
+
+
 cdef inline uint32_t rank_of(
     const NodeStats* stats, Py_ssize_t output, uint32_t row
 ) noexcept nogil:
-    """Return a row's rank in one output, which `channels` holds."""
-    return stats.channels[stats.sample.n_rows * output + row]
+    """Return a row's rank in one output."""
+    return ranks_of(stats, output)[row]

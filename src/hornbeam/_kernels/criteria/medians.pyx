@@ -129,9 +129,9 @@ cdef void count_prefixes(
     cdef const double* y = ranked.y
     cdef Link link
     cdef uint32_t rank, median = (ranked.n + 1) // 2
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, start = 1
     cdef Total cost = Total(0, 0)
-    cdef double earlier = 0, recent = 0
+    cdef double earlier, recent = 0
     for i in range(ranked.n, 0, -1):
         rank, link = sequence[i - 1], links[median]
         if wants_medians:
@@ -143,12 +143,13 @@ cdef void count_prefixes(
             median ^= (median ^ link.above) & -<uint32_t>(rank <= median)
             steps[i] = fabs(y[rank] - y[median])
         unlink(links, rank)
-    for i in range(1, ranked.n + 1):
-        recent += steps[i]
-        if i % PLAIN_TERMS == 0:
-            earlier, recent = accumulate(&cost, recent), 0
-        out[i].cost += earlier + recent
-        out[i].weight = i
+    while start <= ranked.n:
+        earlier, recent = accumulate(&cost, recent), 0
+        for i in range(start, min(start + PLAIN_TERMS, ranked.n + 1)):
+            recent += steps[i]
+            out[i].cost += earlier + recent
+            out[i].weight = i
+        start += PLAIN_TERMS
 
 
 cdef inline double middle_median(

@@ -85,8 +85,10 @@ cdef inline double nth_value(
 cdef inline Py_ssize_t count_up_to(
     const ListReader* reader, const SortedList* sorted_list, Py_ssize_t n_present, double limit
 ) noexcept nogil:
-    """Return how many rows have a value of at most `limit`."""
-    cdef Py_ssize_t middle, start = 0, stop = n_present
+    """Return how many rows have a value of at most `limit`, which the first of them has."""
+    if nth_value(reader, sorted_list, n_present, n_present - 1) <= limit:
+        return n_present
+    cdef Py_ssize_t middle, start = 1, stop = n_present - 1
     while start < stop:
         middle = (start + stop) // 2
         if nth_value(reader, sorted_list, n_present, middle) <= limit:

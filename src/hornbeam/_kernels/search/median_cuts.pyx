@@ -1,12 +1,12 @@
 """Find the best threshold of one feature under absolute error, from the costs of all prefixes."""
 
-from libc.stdint cimport uint32_t
+from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from hornbeam._kernels.common.memory cimport reserve
 from hornbeam._kernels.common.workspace cimport Scratch
 from hornbeam._kernels.criteria.medians cimport (
-    Prefix, Ranked, add_prefix_costs, rank_of, ranked_output
+    Prefix, Ranked, add_prefix_costs, rank_of, ranked_output, ranks_of
 )
 from hornbeam._kernels.presort.lists cimport length, same_value
 from hornbeam._kernels.presort.radix cimport argsort, reserve_keys
@@ -100,8 +100,10 @@ cdef int add_costs_around_gap(
 
 cdef int cost_prefixes(Scan* scan, Lineup lineup, Prefix* out) except -1 nogil:
     """Describe the first 0, 1, 2, ... entries of a lineup of the whole node."""
-    cdef Py_ssize_t i, output
+    cdef Py_ssize_t i, output, n = lineup.n, step = lineup.step
     cdef uint32_t mask = scan.reader.mask
+    cdef const uint32_t* entries = lineup.entries
+    cdef const int32_t* ranks
     cdef uint32_t* sequence
     memset(out, 0, sizeof(Prefix) * (lineup.n + 1))
     for output in range(scan.stats.n_scored):
@@ -109,8 +111,9 @@ cdef int cost_prefixes(Scan* scan, Lineup lineup, Prefix* out) except -1 nogil:
             add_costs_around_gap(scan, lineup, output, out)
             continue
         sequence = <uint32_t*>reserve(&scan.workspace.scratch.sequence, lineup.n, sizeof(uint32_t))
-        for i in range(lineup.n):
-            sequence[i] = rank_of(scan.stats, output, lineup.entries[i * lineup.step] & mask)
+        ranks = ranks_of(scan.stats, output)
+        for i in range(n):
+            sequence[i] = ranks[entries[i * step] & mask]
         add_prefix_costs(
             ranked_output(scan.stats, output), sequence, scan.stats.weighted, scan.monotonic, out,
             scan.workspace,

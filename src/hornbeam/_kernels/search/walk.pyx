@@ -19,10 +19,13 @@ cdef int consider(Scan* scan, const Sweep* sweep, Py_ssize_t i) except -1 nogil:
         return 0
     if scan.near[0] > sweep.max_mass:
         return 0
-    if i + 1 < sweep.n:  # If this cut wins, its threshold needs two values that are not cached.
+    cdef double best = scan.cut.score
+    offer(scan, scan.near, sweep.n_joined + i + 1, sweep.ascending, order_of(scan, sweep, i))
+    if scan.cut.score > best and i + 1 < sweep.n:
+        # If this cut wins, its threshold needs two values that are not in the cache.
         prefetch_value(&scan.reader, sweep.entries[i])
         prefetch_value(&scan.reader, sweep.entries[i + 1])
-    return offer(scan, scan.near, sweep.n_joined + i + 1, sweep.ascending, order_of(scan, sweep, i))
+    return 0
 
 
 cdef inline int walk_one_channel(
