@@ -152,3 +152,21 @@ def test_names_stay_text_on_axes_that_are_shared_before_or_after(method):
     figure.draw_without_rendering()
     for shared in figure.axes[:2] + figure.axes[-1:]:
         assert name in [text.get_text() for text in shared.get_yticklabels()]
+
+
+@pytest.mark.parametrize("estimator", [hb.DecisionTreeRegressor, hb.DecisionTreeClassifier])
+def test_views_of_rows_skip_the_columns_that_predict_skips(estimator):
+    X = pd.DataFrame({"x": np.arange(8.0), "spare": 1.0, "note": np.nan})
+    y = np.arange(8) // 4
+    model, new = estimator().fit(X, y), X.assign(note="late")
+    assert model.predict(new).tolist() == y.tolist()
+    for row in (new.iloc[[7]], new.iloc[7], new.iloc[7].to_dict(), [7.0, 1.0, "late"]):
+        assert model.explain(row)["node"].tolist() == [0, 2]
+        boxes = model.plot(highlight=row).patches
+        assert [box.get_gid() for box in boxes if box.get_linewidth() > 1] == ["node-0", "node-2"]
+    if estimator is hb.DecisionTreeRegressor:
+        texts = [text.get_text() for text in model.plot(new, y, distributions=True).texts]
+        assert "Histograms run from 0 to 1" in texts
+    assert model.plot_partition(new, y, ["x", "spare"]).get_ylabel() == "spare"
+    with pytest.raises(ValueError, match="'note' of X holds text"):
+        model.plot_partition(new, y, "note")

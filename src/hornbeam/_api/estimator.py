@@ -119,8 +119,7 @@ class BaseDecisionTree(Pruning, Reports, Plots, Exports, Saving, SklearnProtocol
         """
         if is_dask(X):
             return self._lazily("apply", X)
-        model = self._fitted()
-        return apply(model.tree, self._encode(X, model.tree.used_features), self._n_threads())
+        return apply(self.tree_, self._encode(X), self._n_threads())
 
     def decision_path(self, X: Any, check_input: bool = True) -> Any:
         """Return a SciPy CSR matrix, rows by nodes, with a 1 where a row passes through a node."""
@@ -138,9 +137,7 @@ class BaseDecisionTree(Pruning, Reports, Plots, Exports, Saving, SklearnProtocol
 
     def _look_up(self, X: Any, model: Model, table: NDArray[Any]) -> NDArray[Any]:
         """Return the entry of `table` for the node at which each row ends."""
-        return look_up(
-            model.tree, self._encode(X, model.tree.used_features), table, self._n_threads()
-        )
+        return look_up(model.tree, self._encode(X), table, self._n_threads())
 
     def get_depth(self) -> int:
         """Return the depth of the deepest leaf. The root is at depth 0."""

@@ -42,8 +42,10 @@ class Fitted:
         return twin
 
     def _encode(self, X: object, used: NDArray[np.bool_] | None = None) -> Matrix:
-        """Validate and encode rows for the fitted tree: every feature, or those marked as used."""
-        return encode_for_predict(X, self._fitted().schema, used, self._on_unseen)
+        """Validate and encode the features that the tree reads, or else those marked as used."""
+        model = self._fitted()
+        used = model.tree.used_features if used is None else used
+        return encode_for_predict(X, model.schema, used, self._on_unseen)
 
     def _on_unseen(self, feature: int) -> OnUnseen:
         """Return what a feature's new levels lead to."""

@@ -75,9 +75,8 @@ class Plots(Fitted):
                     "A regression tree keeps no targets to draw; call "
                     "plot(X, y, distributions=True) with the rows to show."
                 )
-            charts = RowsAtNodes(
-                apply(model.tree, self._encode(X)), self._targets_to_draw(X, y, output)
-            )
+            ends = apply(model.tree, self._encode(X))
+            charts = RowsAtNodes(ends, self._targets_to_draw(X, y, output))
         elif X is not None or y is not None:
             raise ValueError(
                 "plot reads X and y only for a regression tree with distributions=True; leave "
@@ -85,7 +84,7 @@ class Plots(Fitted):
             )
         path = []
         if highlight is not None:
-            path = visited_nodes(model, encode_row("highlight", highlight, model.schema)).tolist()
+            path = visited_nodes(model, encode_row("highlight", highlight, model)).tolist()
         orientation = one_of("orientation", orientation, ("auto", "vertical", "horizontal"))
         depth = _drawn_depth(model, max_depth)
         options = Options(depth, orientation, output, charts, path, bool(node_numbers))
@@ -129,7 +128,9 @@ class Plots(Fitted):
         output = whole_between("output", output, 0, model.tree.n_outputs - 1)
         columns = _columns(model, features)
         targets = self._targets_to_draw(X, y, output)
-        return plot_partition(model, self._encode(X), targets, columns, output, ax)
+        used = model.tree.used_features.copy()
+        used[columns] = True
+        return plot_partition(model, self._encode(X, used), targets, columns, output, ax)
 
     def plot_importance(self, *, max_features: int = 20, ax: Axes | None = None) -> Axes:
         """Draw `variable_importance` as bars, in percent of the total.

@@ -30,10 +30,11 @@ def shown_depth(model: Model, max_depth: Any, max_nodes: int = 10_000, deepest: 
     raise invalid("max_depth", max_depth, "'auto', None or an int in the range [0, inf)")
 
 
-def encode_row(name: str, row: Any, schema: Schema) -> Matrix:
+def encode_row(name: str, row: Any, model: Model) -> Matrix:
     """Encode one row: a mapping or a Series by name, a sequence, or a frame or matrix of one."""
+    schema, used = model.schema, model.tree.used_features
     if has_names(row) and (ordered := in_feature_order([row], schema, name)) is not None:
-        return encode_for_predict(Source(ordered, name, schema.names), schema)
+        return encode_for_predict(Source(ordered, name, schema.names), schema, used)
     if isinstance(row, list | tuple):
         # As objects, the values keep their own types.
         row = np.array(row, object)
@@ -45,4 +46,4 @@ def encode_row(name: str, row: Any, schema: Schema) -> Matrix:
         raise ValueError(f"{name} must be one row, but it has the shape {row.shape}; select one.")
     if isinstance(row, np.ndarray) or is_sparse(row):  # In the features' order, as documented.
         schema = Schema(schema.features, named=False)
-    return encode_for_predict(row, schema)
+    return encode_for_predict(row, schema, used)
