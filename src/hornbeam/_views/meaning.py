@@ -126,10 +126,7 @@ class Split:
     ) -> tuple[Condition, Condition]:
         """Return the values that go left, and those that go right."""
         missing_side, every = self.learned_missing_side, r_layout and self.spells_levels
-        codes = [
-            left := self.codes(LEFT, every),
-            None if left is None else self.codes(RIGHT, every),
-        ]
+        codes = [self.codes(LEFT, every), self.codes(RIGHT, every)]
         bound = None
         if self.tests_missing and not self.by_subset:
             codes = [None, ()]

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._tree.model import Model
+from hornbeam._tree.nodes import LEFT
 from hornbeam._views.meaning import Split
 
 _DEEPEST_INT64 = 62
@@ -28,16 +29,22 @@ def first_side(model: Model, node: int) -> int:
     return Split(model, model.tree.split_start.item(node)).first_side
 
 
+def shown_children(model: Model, node: int) -> tuple[int, int]:
+    """Return the children of an internal node, in the order in which they are shown."""
+    left, right = model.tree.children_left.item(node), model.tree.children_right.item(node)
+    return (left, right) if first_side(model, node) == LEFT else (right, left)
+
+
 def depth_within(model: Model, max_nodes: int) -> int:
     """Return the greatest depth down to which the tree has at most so many nodes."""
     n_nodes = np.cumsum(np.bincount(model.tree.depth))
     return int(np.searchsorted(n_nodes, max_nodes, "right")) - 1
 
 
-def depth_note(model: Model, max_depth: int | None) -> str:
+def depth_note(model: Model, max_depth: int) -> str:
     """Say what a view that stops at a depth leaves out; nothing if it shows the whole tree."""
     tree = model.tree
-    if max_depth is None or max_depth >= tree.max_depth:
+    if max_depth >= tree.max_depth:
         return ""
     return (
         f"Shown to depth {max_depth} of {tree.max_depth}: "
@@ -46,19 +53,17 @@ def depth_note(model: Model, max_depth: int | None) -> str:
     )
 
 
-def shown_nodes(model: Model, max_depth: int | None = None) -> list[int]:
+def shown_nodes(model: Model, max_depth: int) -> list[int]:
     """Return the ids of the nodes down to a depth, each before its branches, as they are shown."""
     tree = model.tree
     if not model.compat:  # Left children come first, which is the order of the ids.
-        return np.flatnonzero(tree.depth <= (np.inf if max_depth is None else max_depth)).tolist()
-    children = tree.children_left, tree.children_right
+        return np.flatnonzero(tree.depth <= max_depth).tolist()
     shown, pending = [], [0]
     while pending:
         node = pending.pop()
         shown.append(node)
         if not tree.is_leaf[node] and tree.depth.item(node) != max_depth:
-            first = first_side(model, node)
-            pending += children[1 - first].item(node), children[first].item(node)
+            pending += reversed(shown_children(model, node))
     return shown
 
 

@@ -31,21 +31,18 @@ def predictions(model: Model, output: int = 0) -> NDArray[Any]:
     return model.tree.value[:, output, 0]
 
 
-def class_weights(model: Model) -> NDArray[np.float64]:
-    """Return each node's weight of each class of the first output, after the priors."""
+def class_weights(model: Model) -> list[NDArray[np.float64]]:
+    """Return, for each output, each node's weight of each class after the priors."""
     scale = model.response.class_scale
-    return model.tree.totals[:, : model.tree.n_classes[0]] * (1.0 if scale is None else scale)
+    totals = model.tree.totals * (1.0 if scale is None else scale)
+    return np.split(totals, np.cumsum(model.tree.n_classes)[:-1], axis=1)
 
 
 def class_losses(model: Model) -> NDArray[np.float64]:
     """Return the misclassification loss of each node's rows, averaged over the outputs."""
-    tree, loss = model.tree, model.response.loss
+    tree, loss, weights = model.tree, model.response.loss, class_weights(model)
     if loss is not None:
-        return (class_weights(model) * loss.T[tree.label[:, 0]]).sum(axis=1)
-    weights = [
-        class_weights(model),
-        *np.split(tree.totals, np.cumsum(tree.n_classes), axis=1)[1:-1],
-    ]
+        return (weights[0] * loss.T[tree.label[:, 0]]).sum(axis=1)
     wrong = [
         weight.sum(axis=1, where=np.arange(weight.shape[1]) != tree.label[:, [output]])
         for output, weight in enumerate(weights)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from datetime import timedelta
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
@@ -45,6 +46,12 @@ def one_line(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def padded(texts: Sequence[str], right: bool = False) -> list[str]:
+    """Pad texts to one width, justified to the left unless ``right``."""
+    width = max(map(len, texts), default=0)
+    return [text.rjust(width) if right else text.ljust(width) for text in texts]
 
 
 def level_text(level: Any) -> str:
@@ -104,7 +111,8 @@ def cut_text(
             f"{cut:.{precision}g}" if as_r else _rounding(precision, strict).plus(shortest)
         )
         if math.isfinite(value) and separates(value):
-            return _without_needless_exponent(f"{value:.{precision}g}")
+            text = f"{value:.{precision}g}"
+            return min(f"{value:.0f}", text, key=len) if "e+" in text else text
     return repr(cut)
 
 
@@ -119,12 +127,6 @@ def _telling_digits(cut: float) -> int:
 @cache
 def _rounding(precision: int, up: bool) -> Context:
     return Context(precision, ROUND_CEILING if up else ROUND_FLOOR, traps=[])
-
-
-def _without_needless_exponent(text: str) -> str:
-    if "e+" not in text:
-        return text
-    return min(f"{float(text):.0f}", text, key=len)
 
 
 def _time_text(feature: Feature, nanoseconds: int) -> str:

@@ -67,13 +67,13 @@ class Exports(Fitted):
           ELSE 'b'
         END
         """
+        from hornbeam._views.exports.conditions import Conditions
         from hornbeam._views.exports.dialects import DIALECTS
         from hornbeam._views.exports.sql import to_sql
 
         model, engine = self._fitted(), DIALECTS[one_of("dialect", dialect, DIALECTS)]
         results, names = _results(model, result, label, output), _names(model, columns)
-        on_unknown = one_of("handle_unknown", self.handle_unknown, ("missing", "error"))
-        return to_sql(model, engine, results, names, on_unknown == "error")
+        return to_sql(Conditions(model, engine, names, self._refuses_unseen()), results)
 
     def to_dot(self, max_depth: Depth = None) -> str:
         """Return the tree in Graphviz's DOT language, with the route of missing values.

@@ -47,9 +47,13 @@ class Fitted:
         used = model.tree.used_features if used is None else used
         return encode_for_predict(X, model.schema, used, self._on_unseen)
 
+    def _refuses_unseen(self) -> bool:
+        """Whether a level that the training data lacked is an error."""
+        return one_of("handle_unknown", self.handle_unknown, ("missing", "error")) == "error"
+
     def _on_unseen(self, feature: int) -> OnUnseen:
         """Return what a feature's new levels lead to."""
         tree = self._model.tree
-        if one_of("handle_unknown", self.handle_unknown, ("missing", "error")) == "error":
+        if self._refuses_unseen():
             return "error" if tree.used_features[feature] else "ignore"
         return "warn" if feature in tree.feature else "ignore"

@@ -62,8 +62,8 @@ class Plots(Fitted):
         ax : matplotlib.axes.Axes, optional
             Axes into which to fit the picture. By default, a new figure of the size it needs.
         """
-        from hornbeam._views.plots.cards import RowsAtNodes
-        from hornbeam._views.plots.tree import Options, plot_tree
+        from hornbeam._views.plots.cards import Options, RowsAtNodes
+        from hornbeam._views.plots.tree import plot_tree
         from hornbeam._views.tables.explain import visited_nodes
 
         model = self._fitted()

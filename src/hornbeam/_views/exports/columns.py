@@ -58,9 +58,8 @@ class SqlColumn:
         """Return the column as numbers, and refuse what the conversion would make up."""
         dialect = self.dialect
         if misread := dialect.misread_flag if are_flags else dialect.misread_number:
-            self.refuse(
-                misread.format(self.name), "0, 1 or NULL" if are_flags else "numbers or NULL"
-            )
+            demand = "0, 1 or NULL" if are_flags else "numbers or NULL"
+            self.refuse(misread.format(self.name), demand)
         return (dialect.flag if are_flags else dialect.number).format(self.name)
 
 

@@ -17,7 +17,7 @@ _WIDTH = 40
 _LONGEST_STRING = 3000
 
 
-def to_dot(model: Model, max_depth: int | None) -> str:
+def to_dot(model: Model, max_depth: int) -> str:
     """Write the nodes down to a depth. A node's name in the graph is its id."""
     tree, numbers = model.tree, shown_numbers(model).tolist()
     names = class_names(model) if len(model.response.classes) == 1 else []

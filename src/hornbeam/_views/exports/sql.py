@@ -7,30 +7,22 @@ leaves, however deep the tree is.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._tree.model import Model
 from hornbeam._tree.nodes import LEFT, RIGHT, STAY
 from hornbeam._tree.tree import Tree
 from hornbeam._views.exports.conditions import Conditions
-from hornbeam._views.exports.dialects import Dialect
 from hornbeam._views.meaning import decision_at
 
 
-def to_sql(
-    model: Model,
-    dialect: Dialect,
-    results: NDArray[Any],
-    columns: Sequence[str],
-    refuse_unseen: bool,
-) -> str:
+def to_sql(conditions: Conditions, results: NDArray[Any]) -> str:
     """Write an expression that gives the entry of ``results`` for the node where a row ends."""
-    writer = _Writer(model, Conditions(model, dialect, columns, refuse_unseen), results)
-    text = writer.whole(dialect.most_nesting)
+    dialect = conditions.dialect
+    text = _Writer(conditions, results).whole(dialect.most_nesting)
     return f"CAST({text} AS {dialect.double})" if results.dtype.kind == "f" else text
 
 
@@ -46,9 +38,9 @@ def _nestings(tree: Tree) -> list[int]:
 class _Writer:
     """Holds what every CASE of one expression reads."""
 
-    def __init__(self, model: Model, conditions: Conditions, results: NDArray[Any]) -> None:
-        self.model, self.conditions, self.results = model, conditions, results
-        self.nestings = _nestings(model.tree)
+    def __init__(self, conditions: Conditions, results: NDArray[Any]) -> None:
+        self.model, self.conditions, self.results = conditions.model, conditions, results
+        self.nestings = _nestings(self.model.tree)
 
     def whole(self, most_nesting: int | None) -> str:
         """Write the tree. If it would nest too deeply, its top only chooses among its branches."""

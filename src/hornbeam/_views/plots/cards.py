@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +13,6 @@ from matplotlib.colors import to_rgb
 from numpy.typing import NDArray
 
 from hornbeam._tree.model import Model
-from hornbeam._tree.nodes import LEFT, RIGHT
 from hornbeam._views.meaning import decision_at
 from hornbeam._views.order import shown_numbers
 from hornbeam._views.outcome import class_names, short_number
@@ -44,14 +45,17 @@ class Card:
     fill: Colour
     bars: list[Bar] = field(default_factory=list)
     chart_height: float = 0.0
-    box_width: float = 0.0
-    width: float = 0.0
 
-    def measure(self) -> None:
-        """Set the widths, once the contents are complete."""
+    @cached_property
+    def box_width(self) -> float:
+        """Width of the box."""
         least = _CHART_WIDTH if self.chart_height == _CHART_HEIGHT else 0.0
-        self.box_width = max(least, *(line.width for line in self.lines)) + 2 * PADDING
-        self.width = max([self.box_width, *(line.width for line in self.label)])
+        return max(least, *(line.width for line in self.lines)) + 2 * PADDING
+
+    @cached_property
+    def width(self) -> float:
+        """Width of the box or of the condition, whichever is greater."""
+        return max([self.box_width, *(line.width for line in self.label)])
 
     @property
     def label_height(self) -> float:
@@ -72,6 +76,17 @@ class RowsAtNodes(NamedTuple):
     values: NDArray[np.float64]
 
 
+class Options(NamedTuple):
+    """What to draw, as described for ``plot``. ``path`` holds the nodes to highlight."""
+
+    max_depth: int
+    orientation: str = "auto"
+    output: int = 0
+    distributions: bool | RowsAtNodes = False
+    path: Collection[int] = ()
+    node_numbers: bool = False
+
+
 class Deck(NamedTuple):
     """The cards by node id, and the entries of the key: a colour or None, and a text."""
 
@@ -79,16 +94,9 @@ class Deck(NamedTuple):
     key: list[tuple[Colour | None, str]]
 
 
-def make_deck(
-    model: Model,
-    nodes: list[int],
-    ends: list[int],
-    output: int,
-    distributions: bool | RowsAtNodes,
-    numbers: bool,
-) -> Deck:
+def make_deck(model: Model, nodes: list[int], ends: list[int], options: Options) -> Deck:
     """Fill in a card for each of the nodes, of which ``ends`` have no children in the picture."""
-    tree = model.tree
+    tree, output, distributions = model.tree, options.output, options.distributions
     if model.response.classes:
         deck = _class_deck(model, nodes, set(ends if distributions else ()), output)
     else:
@@ -98,22 +106,17 @@ def make_deck(
     for parent in set(nodes).difference(ends):
         decision = decision_at(model, parent)
         conditions = decision.primary.conditions(_LABEL_DIGITS)
-        for side in (LEFT, RIGHT):
-            label = [Line(text) for text in condition_lines(conditions[side])]
-            deck.cards[decision.children[side]].label = label
-    shown = shown_numbers(model)
+        for child, condition in zip(decision.children, conditions, strict=True):
+            deck.cards[child].label = [Line(text) for text in condition_lines(condition)]
+    numbers, cut_short = shown_numbers(model), {node for node in ends if not tree.is_leaf[node]}
     for node, card in deck.cards.items():
         n_rows = tree.n_node_samples.item(node)
-        size = f"n = {n_rows:,} · {_percent(n_rows / tree.n_node_samples.item(0))}"
-        card.lines.append(Line(size, 7.5, colour=_MUTED))
-        if numbers:
-            card.lines.append(Line(clipped(f"node {shown[node]}"), 7.5, colour=_MUTED))
-    for node in ends:
-        if not tree.is_leaf[node]:
-            n_leaves = (tree.subtree_stop.item(node) - node + 1) // 2
-            deck.cards[node].lines.append(Line(f"{n_leaves:,} leaves…", 7.5, colour=_MUTED))
-    for card in deck.cards.values():
-        card.measure()
+        notes = [f"n = {n_rows:,} · {_percent(n_rows / tree.n_node_samples.item(0))}"]
+        if options.node_numbers:
+            notes.append(clipped(f"node {numbers[node]}"))
+        if node in cut_short:
+            notes.append(f"{(tree.subtree_stop.item(node) - node + 1) // 2:,} leaves…")
+        card.lines += [Line(note, 7.5, colour=_MUTED) for note in notes]
     return deck
 
 

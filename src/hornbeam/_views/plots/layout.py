@@ -27,9 +27,8 @@ def tidy_centres(
         if node in children:
             first, second = (outlines.pop(child) for child in children[node])
             shared = min(len(first), len(second))
-            half = half_spans[node] = (
-                float((first[:shared, 1] - second[:shared, 0]).max() + gap) / 2
-            )
+            overlap = float((first[:shared, 1] - second[:shared, 0]).max())
+            half = half_spans[node] = (overlap + gap) / 2
             first, second = first - half, second + half
             both = np.column_stack([first[:shared, 0], second[:shared, 1]])
             outline = np.concatenate([outline, both, first[shared:], second[shared:]])

@@ -132,9 +132,8 @@ def _draw_regions(
         ax.figure.colorbar(drawn, ax=ax, label="target and prediction")
     else:
         tints = ListedColormap([tint(colour, 0.25) for colour in palette.colours])
-        ax.pcolormesh(
-            *edges, grid[..., :-1].argmax(-1).T, cmap=tints, vmin=-0.5, vmax=tints.N - 0.5
-        )
+        groups = grid[..., :-1].argmax(-1).T
+        ax.pcolormesh(*edges, groups, cmap=tints, vmin=-0.5, vmax=tints.N - 0.5)
         colours = np.array(palette.colours)[palette.group_of[y]]
         ax.scatter(points[0], points[1], c=colours, ec="white", **dots)
     borders = _borders(edges[0], edges[1], grid[..., -1])

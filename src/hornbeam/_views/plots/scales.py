@@ -39,7 +39,7 @@ class Scale:
     def place(self, values: NDArray[Any]) -> NDArray[np.float64]:
         """Return the positions of encoded values."""
         places = values / self.unit
-        if self.feature.kind in ("date", "datetime"):
+        if self.feature.kind in DATES:
             places = np.clip(places, _FIRST_DAY, _LAST_DAY)
         return places + self.origin
 

@@ -31,7 +31,7 @@ LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 _LONGEST_NAME = 40
 
 
-def new_axes(width: float = 6.4, height: float = 4.2, layout: str = "constrained") -> Axes:
+def new_axes(width: float, height: float, layout: str = "constrained") -> Axes:
     """Open a figure of a size in inches."""
     from matplotlib import pyplot
 

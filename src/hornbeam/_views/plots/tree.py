@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from io import BytesIO
 from itertools import accumulate
-from typing import NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
@@ -13,9 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch
 
 from hornbeam._tree.model import Model
-from hornbeam._views.order import depth_note, depth_within, shown_nodes
+from hornbeam._views.order import depth_note, depth_within, shown_children, shown_nodes
 from hornbeam._views.plots.canvas import POINTS_PER_INCH, Line, frame, write
-from hornbeam._views.plots.cards import CHART_GAP, PADDING, Card, RowsAtNodes, make_deck
+from hornbeam._views.plots.cards import CHART_GAP, PADDING, Card, Options, make_deck
 from hornbeam._views.plots.layout import tidy_centres
 from hornbeam._views.plots.style import GREY, INK, Colour, new_axes
 
@@ -25,17 +23,6 @@ _LARGEST_INCHES = 120
 _NOTEBOOK_NODES, _NOTEBOOK_DPI, _CSS_DPI = 31, 192, 96
 
 Point = tuple[float, float]
-
-
-class Options(NamedTuple):
-    """What to draw, as described for ``plot``. ``path`` holds the nodes to highlight."""
-
-    max_depth: int | None = None
-    orientation: str = "auto"
-    output: int = 0
-    distributions: bool | RowsAtNodes = False
-    path: Collection[int] = ()
-    node_numbers: bool = False
 
 
 def plot_tree(model: Model, options: Options, ax: Axes | None) -> Axes:
@@ -64,14 +51,10 @@ class _Picture:
     def __init__(self, model: Model, options: Options) -> None:
         self.tree, self.path = model.tree, set(options.path)
         self.nodes = shown_nodes(model, options.max_depth)
-        families: dict[int, list[int]] = {}
-        for node in self.nodes[1:]:
-            families.setdefault(self.tree.parent.item(node), []).append(node)
-        self.children = {parent: (first, second) for parent, (first, second) in families.items()}
+        parents = set(self.tree.parent[self.nodes[1:]].tolist())
+        self.children = {parent: shown_children(model, parent) for parent in parents}
         ends = [node for node in self.nodes if node not in self.children]
-        self.cards, key = make_deck(
-            model, self.nodes, ends, options.output, options.distributions, options.node_numbers
-        )
+        self.cards, key = make_deck(model, self.nodes, ends, options)
         self.vertical = options.orientation != "horizontal"
         self._arrange()
         if options.orientation == "auto" and self.width > _WIDEST_VERTICAL:
@@ -150,19 +133,11 @@ class _Picture:
         source, target = self.cards[parent], self.cards[node]
         bend = self.level_starts[self.tree.depth[node]] - _LEVEL_GAP / 2
         if self.vertical:
-            return [
-                (x0, y0 + source.box_height),
-                (x0, bend),
-                (x1, bend),
-                (x1, y1 - target.label_height - 1),
-            ]
+            y0, y1 = y0 + source.box_height, y1 - target.label_height - 1
+            return [(x0, y0), (x0, bend), (x1, bend), (x1, y1)]
+        x0, x1 = x0 + source.box_width / 2, x1 - target.box_width / 2
         y0, y1 = y0 + source.box_height / 2, y1 + target.box_height / 2
-        return [
-            (x0 + source.box_width / 2, y0),
-            (bend, y0),
-            (bend, y1),
-            (x1 - target.box_width / 2, y1),
-        ]
+        return [(x0, y0), (bend, y0), (bend, y1), (x1, y1)]
 
     def _draw_card(self, ax: Axes, node: int) -> list[tuple[list[Point], Colour]]:
         """Draw a node's text and box, and return the rectangles of its chart."""
@@ -187,14 +162,11 @@ class _Picture:
         y = top + PADDING
         for line in card.lines:
             y = write(ax, x, y, line)
-        width = card.box_width - 2 * PADDING
-        left, base = x - width / 2, y + CHART_GAP + card.chart_height
-        backdrop = [(0.0, 1.0, 1.0, (1.0, 1.0, 1.0))] * bool(card.chart_height)
+        width, height = card.box_width - 2 * PADDING, card.chart_height
+        left, base = x - width / 2, y + CHART_GAP + height
+        backdrop = [(0.0, 1.0, 1.0, (1.0, 1.0, 1.0))] * bool(height)
         return [
-            (
-                _rectangle(left + a * width, left + b * width, base - h * card.chart_height, base),
-                rgb,
-            )
+            (_rectangle(left + a * width, left + b * width, base - h * height, base), rgb)
             for a, b, h, rgb in (*backdrop, *card.bars)
         ]
 

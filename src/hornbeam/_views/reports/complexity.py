@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._tree.model import Model
-from hornbeam._views.reports.formats import common, count_line, name_vector, padded
+from hornbeam._views.reports.formats import common, count_line, name_vector
 from hornbeam._views.tables.table import Table
-from hornbeam._views.values import one_line
+from hornbeam._views.values import one_line, padded
 
 _DIGITS = 5
 _HEADINGS = {
@@ -65,14 +65,13 @@ def _heading(model: Model) -> tuple[str, ...]:
     (total,), (mean,) = common([risk], _DIGITS), common([risk / n_rows], _DIGITS)
     n_splits = tree.n_leaves - 1
     is_selected = not model.compat and n_splits < model.path.n_splits.item(-1)
-    measure = f" ({response.criterion.name})" * (
-        bool(response.classes) and response.prune_by != "error"
-    )
+    by_impurity = bool(response.classes) and response.prune_by != "error"
+    measure = f" ({response.criterion.name})" * by_impurity
     return (
         "",
         f"{response.criterion.title} tree:",
         "Variables actually used in tree construction:",
-        *name_vector(sorted(used, key=_dictionary_order)),
+        *name_vector(sorted(used, key=lambda name: (name.casefold(), name.swapcase()))),
         "",
         f"Root node error: {total}/{n_rows} = {mean}{measure}",
         "",
@@ -80,7 +79,3 @@ def _heading(model: Model) -> tuple[str, ...]:
         *[f"This tree has nsplit = {n_splits}."] * is_selected,
         "",
     )
-
-
-def _dictionary_order(name: str) -> tuple[str, str]:
-    return name.casefold(), name.swapcase()

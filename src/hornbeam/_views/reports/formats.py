@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._tree.model import Model
+from hornbeam._views.values import padded
 
 WIDTH = 80
 
@@ -40,12 +41,6 @@ def rounded(values: Iterable[float], digits: int) -> list[str]:
     """Round numbers to ``digits`` significant digits, then format them alike."""
     texts = _joined(f"%.{digits}g ", np.fromiter(values, np.float64)).split()
     return common(map(float, texts), digits)
-
-
-def padded(texts: Sequence[str], right: bool = False) -> list[str]:
-    """Pad texts to one width, justified to the left unless ``right``."""
-    width = max(map(len, texts), default=0)
-    return [text.rjust(width) if right else text.ljust(width) for text in texts]
 
 
 def name_vector(names: Sequence[str]) -> list[str]:

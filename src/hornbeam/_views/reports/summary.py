@@ -12,19 +12,19 @@ from hornbeam._tree.nodes import LEFT, RIGHT
 from hornbeam._tree.splits import SURROGATE
 from hornbeam._views.condition import signs
 from hornbeam._views.meaning import Split, splits_at
-from hornbeam._views.order import depth_note, first_side, shown_nodes, shown_numbers
+from hornbeam._views.order import depth_note, first_side, shown_children, shown_nodes, shown_numbers
 from hornbeam._views.outcome import class_losses, class_names, class_order, class_weights
 from hornbeam._views.reports.complexity import cp_table, shown_cp
-from hornbeam._views.reports.formats import common, count_line, named_vector, padded, rounded
+from hornbeam._views.reports.formats import common, count_line, named_vector, rounded
 from hornbeam._views.reports.importance import gain_unit, importance_percentages
-from hornbeam._views.values import one_line
+from hornbeam._views.values import one_line, padded
 
 Floats = NDArray[np.float64]
 
 _LONGEST_PADDED_SPLIT = 24
 
 
-def summary(model: Model, cp: float | None, max_depth: int | None, digits: int) -> str:
+def summary(model: Model, cp: float | None, max_depth: int, digits: int) -> str:
     """Describe the nodes down to a depth whose parents have a complexity above ``cp``."""
     nodes = shown_nodes(model, max_depth)
     note = depth_note(model, max_depth)
@@ -64,7 +64,7 @@ class _NodeWriter:
         cuts = {s.index: self._cut(s) for splits in self.splits.values() for s in splits}
         self.cuts = dict(zip(cuts, padded(list(cuts.values())), strict=True))
         if model.response.classes:
-            self.losses, self.weights = class_losses(model), class_weights(model).sum(axis=1)
+            self.losses, self.weights = class_losses(model), class_weights(model)[0].sum(axis=1)
             self.predicted, self.class_names = [], []
             for output in range(tree.n_outputs):
                 names, labels = class_names(model, output), tree.label[listed, output].tolist()
@@ -136,9 +136,7 @@ class _NodeWriter:
 
     def _sons(self, node: int) -> str:
         tree = self.model.tree
-        sons = [tree.children_left[node], tree.children_right[node]]
-        if first_side(self.model, node) == RIGHT:
-            sons.reverse()
+        sons = list(shown_children(self.model, node))
         (left, right), (n_left, n_right) = self.numbers[sons], tree.n_node_samples[sons]
         line = f"  left son={left} ({n_left} obs) right son={right} ({n_right} obs)"
         if n_stay := tree.n_node_samples[node] - n_left - n_right:
@@ -171,10 +169,9 @@ class _NodeWriter:
             for column in (table.gain, table.adjusted)
         )
         yield "  Surrogate splits:"
-        for start, agree, adj, n_rows in zip(
-            self._starts(splits), agrees, adjusted, table.n_rows[rows], strict=True
-        ):
-            yield f"{start} agree={agree}, adj={adj}, ({n_rows} split)"
+        starts = self._starts(splits)
+        for start, agree, adj, row in zip(starts, agrees, adjusted, rows, strict=True):
+            yield f"{start} agree={agree}, adj={adj}, ({table.n_rows[row]} split)"
 
     def _starts(self, splits: list[Split]) -> list[str]:
         texts = [self._direction(split) for split in splits]

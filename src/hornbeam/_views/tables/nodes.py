@@ -66,10 +66,8 @@ def nodes_table(model: Model) -> Table:
 def splits_table(model: Model) -> Table:
     """Tabulate every primary split, competitor and surrogate, in order of node."""
     tree, splits = model.tree, model.tree.splits
-    labels = np.empty((2, len(splits)), object)
-    for index in range(len(splits)):
-        left, right = Split(model, index).conditions()
-        labels[LEFT, index], labels[RIGHT, index] = left.text(), right.text()
+    conditions = (Split(model, index).conditions() for index in range(len(splits)))
+    labels = np.array([side.text() for pair in conditions for side in pair], object)
     is_surrogate = splits.role == SURROGATE
     return Table(
         {
@@ -77,8 +75,8 @@ def splits_table(model: Model) -> Table:
             "role": _ROLES[splits.role],
             "feature": np.array(model.schema.names, object)[splits.feature],
             "threshold": splits.threshold.copy(),
-            "left": labels[LEFT],
-            "right": labels[RIGHT],
+            "left": labels[LEFT::2],
+            "right": labels[RIGHT::2],
             "gain": np.where(is_surrogate, np.nan, tree.absolute(splits.gain)),
             "agreement": np.where(is_surrogate, splits.gain, np.nan),
             "adjusted": np.where(is_surrogate, splits.adjusted, np.nan),

@@ -114,9 +114,8 @@ def _n_levels(condition: Condition) -> int:
 
 def _text(condition: Condition) -> str:
     """Write a condition, naming the levels that it lets through unless they are many and most."""
-    if condition.negated and _n_levels(condition) <= max(
-        _MOST_LEVELS_NAMED, len(condition.codes or ())
-    ):
+    most = max(_MOST_LEVELS_NAMED, len(condition.codes or ()))
+    if condition.negated and _n_levels(condition) <= most:
         condition = condition.affirmed()
     return condition.text()
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hornbeam._views.values import level_text, one_line
+from hornbeam._views.values import level_text, one_line, padded
 
 MAX_ROWS_SHOWN = 60
 _ROWS_AT_EACH_END = 10
@@ -42,9 +42,7 @@ class Table(dict[str, NDArray[Any]]):
         aligned = []
         for (name, column), cells in zip(self.items(), self._cells(max_rows), strict=True):
             cells = [one_line(cell) for cell in (name, *cells)]
-            width = max(map(len, cells))
-            justify = str.rjust if _is_numeric(column) else str.ljust
-            aligned.append([justify(cell, width) for cell in cells])
+            aligned.append(padded(cells, right=_is_numeric(column)))
         lines = ["  ".join(row).rstrip() for row in zip(*aligned, strict=True)]
         if max_rows is not None and self.n_rows > max_rows:
             lines.append(f"[{self.n_rows} rows]")
