@@ -21,23 +21,23 @@ CONTAINERS += [pl.Series, pa.array, lambda y: pa.array(y).dictionary_encode()]
 )
 def test_classes_are_sorted_and_codes_lead_back(container, labels, n_copies):
     y = labels * n_copies
-    codes, (classes,), declared, flat = encode_classes(container(y), len(y))
+    codes, (classes,), declared = encode_classes(container(y), len(y))
     assert repr(classes.tolist()) == repr(sorted(set(labels)))
     assert classes[codes[:, 0]].tolist() == y
-    assert (codes.dtype, declared, flat) == (np.int32, None, True)
+    assert (codes.dtype, declared) == (np.int32, None)
 
 
 def test_each_output_has_its_own_classes():
     targets = encode_classes(pd.DataFrame({"a": ["y", "x"], "b": [3, 4]}), 2)
     assert [classes.tolist() for classes in targets.classes] == [["x", "y"], [3, 4]]
     assert targets.codes.tolist() == [[1, 0], [0, 1]]
-    assert targets.codes.flags.c_contiguous and not targets.flat
+    assert targets.codes.flags.c_contiguous
 
 
 def test_r_counts_unused_levels_before_the_last_one_that_occurs():
     y = pd.Categorical(["a", "c"], ["c", "unused", "a", "late"])
     assert encode_classes(y, 2).classes[0].tolist() == ["a", "c"]
-    codes, (classes,), declared, _ = encode_classes(y, 2, compat=True)
+    codes, (classes,), declared = encode_classes(y, 2, compat=True)
     assert classes.tolist() == ["a", "c", "unused"]
     assert classes[declared].tolist() == ["c", "unused", "a"]
     assert codes[:, 0].tolist() == [0, 1]
@@ -82,8 +82,8 @@ def test_bad_labels(y, message):
 
 @pytest.mark.parametrize("container", CONTAINERS)
 def test_numbers_and_weights_from_any_container(container):
-    values, flat = encode_numbers(container([3, 0, 2]), 3)
-    assert (values.tolist(), values.dtype, flat) == ([[3], [0], [2]], np.float64, True)
+    values = encode_numbers(container([3, 0, 2]), 3)
+    assert (values.tolist(), values.dtype) == ([[3], [0], [2]], np.float64)
     assert encode_weights(container([3, 0, 2]), 3).tolist() == [3, 0, 2]
     with pytest.raises(ValueError, match="must hold numbers"):
         encode_numbers(container(["a", "b"]), 2)
@@ -148,4 +148,4 @@ def test_sparse_targets_are_refused(encode):
 def test_integer_targets_that_float64_merges_get_a_warning():
     with pytest.warns(UserWarning, match="y holds distinct values.*Subtract an origin"):
         encode_numbers(2**60 + np.arange(2), 2)
-    assert encode_numbers(np.array([0, 2**60]), 2)[0].tolist() == [[0], [2**60]]
+    assert encode_numbers(np.array([0, 2**60]), 2).tolist() == [[0], [2**60]]

@@ -103,7 +103,7 @@ class DecisionTreeClassifier(BaseDecisionTree):
     def _targets(
         self, y: Any, n_rows: int, weight: Weights
     ) -> tuple[Response, NDArray[Any], Weights]:
-        codes, classes, declared, _ = encode_classes(y, n_rows, self.compat is not None)
+        codes, classes, declared = encode_classes(y, n_rows, self.compat is not None)
         criterion = self._criterion()
         prune_by = one_of("prune_by", self.prune_by, ("impurity", "error"))
         if self.monotonic_cst is not None and len(classes) == 1 and len(classes[0]) > 2:
@@ -194,7 +194,8 @@ class DecisionTreeClassifier(BaseDecisionTree):
         model = self._fitted()
         predicted = self._look_up(X, model, model.tree.label)
         right = (predicted == self._codes_of(y, len(predicted))).all(axis=1)
-        return scores.mean(right, encode_weights(sample_weight, len(right)))
+        weight = scores.rescaled(encode_weights(sample_weight, len(right)))
+        return float(np.average(right, weights=weight))
 
     def residuals(self, X: Any, y: Any, type: str = "usual") -> NDArray[np.float64]:
         """Return each row's loss, or a measure of how improbable its true class was.

@@ -13,7 +13,6 @@ from hornbeam._api.checks import invalid
 from hornbeam._api.folds import make_folds
 from hornbeam._api.methods.exports import Exports
 from hornbeam._api.methods.plots import Plots
-from hornbeam._api.methods.protocol import SklearnProtocol
 from hornbeam._api.methods.pruning import Pruning
 from hornbeam._api.methods.reports import Reports
 from hornbeam._api.methods.saving import Saving
@@ -32,7 +31,7 @@ from hornbeam._tree.tree import Tree
 Weights = NDArray[np.float64] | None
 
 
-class BaseDecisionTree(Pruning, Reports, Plots, Exports, Saving, SklearnProtocol):
+class BaseDecisionTree(Pruning, Reports, Plots, Exports, Saving):
     """Fitting, routing rows, and the attributes of a fitted tree."""
 
     def fit(

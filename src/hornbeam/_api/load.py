@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import BinaryIO
+from typing import BinaryIO, get_args
 
 from hornbeam._api.classifier import DecisionTreeClassifier
 from hornbeam._api.methods.protocol import REQUESTS
@@ -12,10 +12,7 @@ from hornbeam._api.regressor import DecisionTreeRegressor
 
 Estimator = DecisionTreeClassifier | DecisionTreeRegressor
 
-_ESTIMATORS: dict[str, type[Estimator]] = {
-    "DecisionTreeClassifier": DecisionTreeClassifier,
-    "DecisionTreeRegressor": DecisionTreeRegressor,
-}
+_ESTIMATORS = {kind.__name__: kind for kind in get_args(Estimator)}
 
 
 def load(path: str | os.PathLike[str]) -> Estimator:

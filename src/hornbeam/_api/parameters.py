@@ -22,7 +22,7 @@ from hornbeam._api.checks import (
     whole,
 )
 from hornbeam._api.seeds import draw_seed
-from hornbeam._fit.conventions import rpart_conventions
+from hornbeam._fit.conventions import Conventions, rpart_conventions
 from hornbeam._fit.problem import Settings
 from hornbeam._fit.threads import usable_threads
 from hornbeam._tree.schema import Schema
@@ -133,7 +133,7 @@ class Parameters:
         self._set_sizes(settings, n_rows)
         self._set_search(settings, schema, n_outputs)
         if self.compat is not None:
-            _set_compat(settings, self.compat)
+            settings.compat, settings.conventions = True, _conventions(self.compat)
         settings.cp = real("cp", self.cp, -inf if settings.compat else 0.0)
         settings.ccp_alpha = real("ccp_alpha", self.ccp_alpha)
         if self.select is not None:
@@ -175,7 +175,8 @@ class Parameters:
         max_competitors = whole("max_competitors", self.max_competitors, 0)
         settings.max_competitors = min(max_competitors, n_features - 1)
         if self.feature_costs is not None:
-            settings.feature_costs = _costs(self.feature_costs, schema)
+            settings.feature_costs = _per_feature("feature_costs", self.feature_costs, schema, 1.0)
+            check_magnitudes("feature_costs", settings.feature_costs)
         if self.monotonic_cst is not None:
             settings.monotonic = _monotonic(self.monotonic_cst, schema, n_outputs)
 
@@ -230,12 +231,6 @@ def _per_feature(name: str, value: Any, schema: Schema, default: float) -> NDArr
     return array
 
 
-def _costs(value: object, schema: Schema) -> NDArray[np.float64]:
-    costs = _per_feature("feature_costs", value, schema, 1.0)
-    check_magnitudes("feature_costs", costs)
-    return costs
-
-
 def _monotonic(value: object, schema: Schema, n_outputs: int) -> NDArray[np.int8] | None:
     if n_outputs > 1:
         raise ValueError(
@@ -257,18 +252,15 @@ def _monotonic(value: object, schema: Schema, n_outputs: int) -> NDArray[np.int8
     return signs.astype(np.int8) if signs.any() else None
 
 
-def _set_compat(settings: Settings, compat: object) -> None:
+def _conventions(compat: object) -> Conventions:
     keys = ("usesurrogate", "surrogatestyle", "method")
     given = {} if isinstance(compat, str) and compat == "rpart" else compat
     if not isinstance(given, Mapping) or any(key not in keys for key in given):
         raise invalid("compat", compat, f"None, 'rpart' or a dict with keys among {keys}")
-    settings.compat, settings.conventions = (
-        True,
-        rpart_conventions(
-            _code("usesurrogate", given.get("usesurrogate", 2), (0, 1, 2)),
-            _code("surrogatestyle", given.get("surrogatestyle", 0), (0, 1)),
-            one_of("method", given.get("method", "deviance"), ("deviance", "sqrt")),
-        ),
+    return rpart_conventions(
+        _code("usesurrogate", given.get("usesurrogate", 2), (0, 1, 2)),
+        _code("surrogatestyle", given.get("surrogatestyle", 0), (0, 1)),
+        one_of("method", given.get("method", "deviance"), ("deviance", "sqrt")),
     )
 
 

@@ -124,12 +124,11 @@ class DecisionTreeRegressor(BaseDecisionTree):
                 check_span(y, criterion)
             case "survival":
                 # R estimates the time scale without the weights.
-                y, scale, event = encode_survival(
-                    y, n_rows, weight if self.compat is None else None
-                )
+                hazard_weight = weight if self.compat is None else None
+                y, scale, event = encode_survival(y, n_rows, hazard_weight)
                 return Response(criterion, time_scale=scale, event_status=event), y, weight
             case _:
-                y = encode_numbers(y, n_rows)[0]
+                y = encode_numbers(y, n_rows)
         return Response(criterion), y, weight
 
     def predict(self, X: Any, check_input: bool = True) -> NDArray[np.float64]:
@@ -206,7 +205,7 @@ class DecisionTreeRegressor(BaseDecisionTree):
         elif response.criterion.target == "survival":
             pairs = encode_survival(y, n_rows, None, response.time_scale, response.event_status)[0]
         else:
-            observed, _ = encode_numbers(y, n_rows)
+            observed = encode_numbers(y, n_rows)
             scores.check_outputs(observed.shape[1], self.n_outputs_)
             return observed, predicted, None
         return pairs[:, 1:], predicted * pairs[:, :1], pairs[:, :1]

@@ -73,9 +73,8 @@ def cv_predict(
     problem, settings = model._prepare(_features_of(model, X), y, sample_weight)
     prices = None if cp is None else _prices(cp, -inf if settings.compat else 0.0)
     cv = next(choice for choice in (cv, model.cv, 10) if choice is not None)
-    folds = model._folds(
-        cv, problem, replace(settings, has_counts=False), X, y, groups
-    )  # Whole rows.
+    whole_rows = replace(settings, has_counts=False)
+    folds = model._folds(cv, problem, whole_rows, X, y, groups)
     _check_partition(folds, len(problem.y))
 
     def results_of(tree: Tree) -> NDArray[Any]:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from hornbeam._api.checks import in_order, invalid, is_real
 from hornbeam._api.classifier import DecisionTreeClassifier
 from hornbeam._api.formula import Formula, parse_formula
+from hornbeam._api.load import Estimator
 from hornbeam._api.regressor import DecisionTreeRegressor
 from hornbeam._api.rpart_control import (
     DEFAULT_DEPTH,
@@ -29,7 +30,6 @@ from hornbeam._data.tables import Frame, Selection, read_columns, to_table
 from hornbeam._data.targets import encode_weights
 from hornbeam._tree.schema import CATEGORICAL, NUMERIC
 
-Estimator = DecisionTreeClassifier | DecisionTreeRegressor
 Rows = NDArray[np.bool_]
 
 # A category of more levels than this is an identifier if most rows are alone in theirs.

@@ -46,11 +46,6 @@ def match_labels(labels: NDArray[Any], known: NDArray[Any]) -> NDArray[np.intp]:
     return codes
 
 
-def mean(values: NDArray[Any], weight: Floats | None) -> float:
-    """Return the weighted mean of one value per row."""
-    return float(np.average(values, weights=rescaled(weight)))
-
-
 def r_squared(observed: Floats, expected: Floats, weight: Floats | None) -> float:
     """Return the coefficient of determination, averaged over outputs."""
     if len(observed) < 2:

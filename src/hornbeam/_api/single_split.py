@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._api import classifier, regressor
 from hornbeam._api.checks import invalid, is_real, one_of
-from hornbeam._data.decoding import decode_thresholds
+from hornbeam._api.classifier import DecisionTreeClassifier
+from hornbeam._api.regressor import DecisionTreeRegressor
+from hornbeam._data.decoding import column_values, decode_thresholds
 from hornbeam._data.features import encode_for_predict, encode_vector
 from hornbeam._data.parsing import reread_numbers
 from hornbeam._data.tables import read_columns
@@ -92,14 +94,8 @@ def best_split(
     >>> split.threshold, split.gain
     (2.5, 100.0)
     """
-    problem, settings = _prepare(
-        encode_vector(x, "x", categorical, needs_order=False),
-        y,
-        criterion,
-        power,
-        sample_weight,
-        min_samples_leaf,
-    )
+    encoded = encode_vector(x, "x", categorical, needs_order=False)
+    problem, settings = _prepare(encoded, y, criterion, power, sample_weight, min_samples_leaf)
     tree, feature = fit_model(problem, settings).tree, problem.schema.features[0]
     if tree.node_count == 1:
         return None
@@ -112,9 +108,8 @@ def best_split(
         threshold = decode_thresholds(feature, tree.threshold[:1])[0]
     _, n_left, n_right = tree.n_node_samples.tolist()
     gain = float(tree.absolute(tree.splits.gain[0]))
-    return BestSplit(
-        threshold, left, right, gain, n_left, n_right, bool(tree.missing_go_to_left[0])
-    )
+    missing_left = bool(tree.missing_go_to_left[0])
+    return BestSplit(threshold, left, right, gain, n_left, n_right, missing_left)
 
 
 def split_gain(
@@ -143,15 +138,15 @@ def split_gain(
     by_subset = np.iterable(cut) and not isinstance(cut, str | bytes)
     encoded = encode_vector(x, "x", categorical=by_subset, needs_order=True)
     problem, settings = _prepare(encoded, y, criterion, power, sample_weight, 1)
-    feature, values = problem.schema.features[0], _first_column(problem)
+    feature, values = problem.schema.features[0], column_values(problem.matrix, 0)
     if by_subset:
         left = np.isin(values, _encode_cut(list(cut), feature))
     elif feature.kind == "category":
         raise invalid("cut", cut, "a set of levels, since those of x have no order")
+    elif is_real(cut) and cut == np.inf:
+        left = ~np.isnan(values)
     else:
-        left = values <= (
-            np.inf if is_real(cut) and cut == np.inf else _encode_cut([cut], feature)[0]
-        )
+        left = values <= _encode_cut([cut], feature)[0]
     missing = np.isnan(values)
     sides = (left, left | missing) if missing.any() else (left,)
     return max(float(gain_of_sides(problem, settings, goes_left)) for goes_left in sides)
@@ -212,19 +207,11 @@ def _prepare(
         criterion = "gini" if kind in (*CATEGORICAL, "boolean") else "squared_error"
     one_of("criterion", criterion, [*FOR_NUMBERS, *FOR_CLASSES])
     is_class = criterion in FOR_CLASSES
-    kind_of_tree = (
-        classifier.DecisionTreeClassifier if is_class else regressor.DecisionTreeRegressor
-    )
-    stump = kind_of_tree(
+    make = DecisionTreeClassifier if is_class else partial(DecisionTreeRegressor, power=power)
+    stump = make(
         criterion=criterion, max_depth=1, min_samples_leaf=min_leaf, regularize_levels=False
     )
-    stump.set_params(**({} if is_class else {"power": power}))
     return stump._prepare_encoded(*encoded, y, weight)
-
-
-def _first_column(problem: Problem) -> NDArray[np.float64]:
-    assert isinstance(problem.matrix, Columns)
-    return np.asarray(problem.matrix.arrays[0], np.float64)
 
 
 def _encode_cut(cuts: list[Any], feature: Feature) -> NDArray[np.float64]:
@@ -237,8 +224,7 @@ def _encode_cut(cuts: list[Any], feature: Feature) -> NDArray[np.float64]:
         matrix = encode_for_predict(column, Schema((feature,), named=False))
     except (TypeError, ValueError) as error:
         raise invalid("cut", cuts, wanted) from error
-    assert isinstance(matrix, Columns)
-    values = np.asarray(matrix.arrays[0], np.float64)
+    values = column_values(matrix, 0)
     if np.isnan(values).any():
         raise invalid("cut", cuts, wanted)
     return values

@@ -34,9 +34,8 @@ class RemoteNode(NamedTuple):
 def grow_tree(data: Data, limits: Limits, fold: int | None = None) -> GrownTree:
     """Grow the tree that the local engine would, on all rows or on those outside a fold."""
     cluster, settings = data.cluster, data.summary.outcomes.settings
-    rows = cluster.submit(
-        tasks.training_rows, data.outcomes, None if fold is None else data.folds, fold
-    )
+    folds = None if fold is None else data.folds
+    rows = cluster.submit(tasks.training_rows, data.outcomes, folds, fold)
     level = [RemoteNode((), Start(settings.seed), rows)]
     deepest = min(settings.max_depth, settings.max_leaves - 1)
     pieces: dict[Place, Tree] = {}

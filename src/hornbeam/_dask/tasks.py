@@ -40,14 +40,12 @@ def search(
     for mask, start in zip(masks, starts, strict=True):
         own, shallow = unpack(mask, block.n_rows), replace(settings, max_depth=start.depth + 1)
         if np.count_nonzero(own) >= _LEAST_FILTERED_SHARE * block.n_rows:
-            stumps.append(
-                block.training_set(outcomes, shallow).grow(Pool(1), own, start=start, limits=limits)
-            )
+            data = block.training_set(outcomes, shallow)
+            stump = data.grow(Pool(1), own, start=start, limits=limits)
         else:
             rows = np.flatnonzero(own)
-            stumps.append(
-                grow_subtree(outcomes.take(rows), [block.take(rows)], shallow, limits, start)
-            )
+            stump = grow_subtree(outcomes.take(rows), [block.take(rows)], shallow, limits, start)
+        stumps.append(stump)
     return stumps
 
 

@@ -1,4 +1,4 @@
-"""From encoded thresholds and classes back to the user's own values."""
+"""Reading back what was encoded: columns, and thresholds and classes as the user's own values."""
 
 from __future__ import annotations
 
@@ -7,7 +7,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam._tree.matrix import Columns, Matrix, Sparse
 from hornbeam._tree.schema import TEMPORAL, Feature
+
+
+def column_values(matrix: Matrix, column: int) -> NDArray[np.float64]:
+    """Return one feature of rows that were encoded for prediction."""
+    if isinstance(matrix, Sparse):
+        entries = np.flatnonzero(matrix.indices == column)
+        values = np.zeros(matrix.shape[0])
+        values[np.searchsorted(matrix.indptr, entries, "right") - 1] = matrix.data[entries]
+        return values
+    stored = matrix.arrays[column] if isinstance(matrix, Columns) else matrix[:, column]
+    return np.asarray(stored, np.float64)
 
 
 def decode_thresholds(feature: Feature, thresholds: NDArray[np.float64]) -> NDArray[Any]:

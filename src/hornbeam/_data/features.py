@@ -78,7 +78,11 @@ def read_header(
     table: Source, categorical_features: Any
 ) -> tuple[tuple[str, ...] | None, set[int]]:
     """Return the features' names, if any, and the positions that are declared categorical."""
-    names = _names(table)
+    names = None
+    # pandas' default numbers are no names.
+    if table.labels is not None and table.labels != list(range(table.shape[1])):
+        names = tuple(map(str, table.labels))
+        _refuse_repeats(names, names)
     return names, _chosen(categorical_features, names, table.shape[1])
 
 
@@ -115,12 +119,8 @@ def encode_for_predict(
     are read. ``on_unseen`` says what new levels of each of them lead to.
     """
     n_features = len(schema.features)
-    if type(X) is np.ndarray and X.dtype in READABLE and X.flags.aligned and schema.numeric:
-        _check_width(X.shape, n_features)
-        if schema.named:
-            warn_of_no_names()
-        return X
-    if is_sparse(X):
+    is_ready = type(X) is np.ndarray and X.dtype in READABLE and X.flags.aligned and schema.numeric
+    if is_ready or is_sparse(X):
         _check_width(X.shape, n_features)
         if not schema.numeric:
             raise TypeError(
@@ -128,7 +128,7 @@ def encode_for_predict(
             )
         if schema.named:
             warn_of_no_names()
-        return encode_sparse(X, fitting=False)
+        return X if is_ready else encode_sparse(X, fitting=False)
     rows = _named_rows(X, schema) if schema.named else None
     table = to_table(X, "X") if rows is None else Source(rows, "X", schema.names)
     positions = _positions(table, schema)
@@ -194,15 +194,6 @@ def _learn(
 def _uniform_schema(names: tuple[str, ...] | None, n_features: int, kind: Kind) -> Schema:
     features = (Feature(name, kind) for name in names or numbered_schema(n_features).names)
     return Schema(tuple(features), named=names is not None)
-
-
-def _names(table: Source) -> tuple[str, ...] | None:
-    """Return a frame's column names as strings; None for an array or pandas' default numbers."""
-    if table.labels is None or table.labels == list(range(table.shape[1])):
-        return None
-    names = tuple(map(str, table.labels))
-    _refuse_repeats(names, names)
-    return names
 
 
 def _refuse_repeats(names: Sequence[str], needed: Iterable[str]) -> None:

@@ -21,10 +21,10 @@ def encode_counts(
 ) -> NDArray[np.float64]:
     """Return the counts or amounts that a deviance takes, one column per output."""
     # Like scikit-learn, report unusable values ahead of a wrong length.
-    counts, _ = encode_numbers(y, length_hint(y) or n_rows)
+    counts = encode_numbers(y, length_hint(y) or n_rows)
     check_domain(counts, criterion)
     _require_an_event(counts, criterion)
-    counts, _ = encode_numbers(counts, n_rows)
+    counts = encode_numbers(counts, n_rows)
     if weight is not None:
         _require_an_event(counts[weight > 0], criterion)
     return counts
@@ -68,7 +68,7 @@ def _require_an_event(counts: NDArray[np.float64], criterion: Criterion) -> None
 
 def encode_rates(y: Any, n_rows: int) -> NDArray[np.float64]:
     """Return (exposure, events) from those two columns, or from counts with an exposure of 1."""
-    values, _ = encode_numbers(y, n_rows)
+    values = encode_numbers(y, n_rows)
     if values.shape[1] == 1:
         values = np.column_stack((np.ones(n_rows), values))
     if values.shape[1] != 2:
@@ -98,7 +98,7 @@ def encode_survival(
     and a node's rate is a relative risk. R estimates the hazard without ``weight``. New rows
     pass the ``time_scale`` of the fit, and its ``event_status`` for when every status is 1.
     """
-    values, _ = encode_numbers(y, n_rows)
+    values = encode_numbers(y, n_rows)
     if values.shape[1] != 2:
         raise ValueError(
             "A survival tree needs y to be the two columns (time, status), but it has "

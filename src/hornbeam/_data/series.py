@@ -88,9 +88,8 @@ def read_series(series: Any, what: str) -> Column | None:
     if pd and isinstance(series, pd.Index | pd.api.extensions.ExtensionArray):
         return read_pandas(pd.Series(series), what)
     if pa and isinstance(series, pa.Array | pa.ChunkedArray):
-        return read_arrow(
-            pa.chunked_array([series]) if type(series) is not pa.ChunkedArray else series, what
-        )
+        chunked = series if isinstance(series, pa.ChunkedArray) else pa.chunked_array([series])
+        return read_arrow(chunked, what)
     if nw.dependencies.is_polars_series(series):
         return read_polars(series, what)
     native = nw.to_native(series, pass_through=True)
@@ -186,11 +185,10 @@ def _read_dictionaries(array: Any) -> Column:
             runs.append((chunk.dictionary, []))
         runs[-1][1].append(_arrow_codes(chunk))
     parts = [
-        drop_missing_labels(
-            _declared(np.concatenate(codes), labels.to_pylist(), array.type.ordered)
-        )
+        _declared(np.concatenate(codes), labels.to_pylist(), array.type.ordered)
         for labels, codes in runs
     ]
+    parts = list(map(drop_missing_labels, parts))
     if len(parts) == 1:
         return parts[0]
     lists = [part.labels for part in parts]

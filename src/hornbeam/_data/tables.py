@@ -146,9 +146,8 @@ def to_table(data: Any, name: str) -> Source:
     if pl and isinstance(data, pl.DataFrame):
         return _Polars(data, name, data.columns)
     if pa and isinstance(data, pa.Table | pa.RecordBatch):
-        return _Arrow(
-            data if isinstance(data, pa.Table) else pa.table(data), name, data.column_names
-        )
+        table = data if isinstance(data, pa.Table) else pa.table(data)
+        return _Arrow(table, name, table.column_names)
     import narwhals.stable.v2 as nw
 
     if (native := nw.to_native(data, pass_through=True)) is not data:

@@ -28,14 +28,11 @@ class ClassTargets(NamedTuple):
         The sorted labels of each output.
     declared : ndarray of int64 or None
         R's k-th class is ``classes[0][declared[k]]``. None means the sorted order.
-    flat : bool
-        Whether ``y`` had one dimension.
     """
 
     codes: NDArray[np.int32]
     classes: tuple[NDArray[Any], ...]
     declared: NDArray[np.int64] | None
-    flat: bool
 
 
 def encode_classes(y: Any, n_rows: int, compat: bool = False) -> ClassTargets:
@@ -45,7 +42,7 @@ def encode_classes(y: Any, n_rows: int, compat: bool = False) -> ClassTargets:
     order is reported, and a declared level is a class if it or any later one occurs.
     """
     try:
-        columns, flat = _read(y, n_rows, "y")
+        columns, _ = _read(y, n_rows, "y")
     except TypeError as error:
         if is_sparse(y):
             raise
@@ -71,12 +68,12 @@ def encode_classes(y: Any, n_rows: int, compat: bool = False) -> ClassTargets:
                 "continuous quantity, use DecisionTreeRegressor."
             )
         classes.append(labels)
-    return ClassTargets(codes, tuple(classes), declared, flat)
+    return ClassTargets(codes, tuple(classes), declared)
 
 
-def encode_numbers(y: Any, n_rows: int) -> tuple[NDArray[np.float64], bool]:
-    """Return finite targets of shape (n_rows, n_outputs), and whether ``y`` had one dimension."""
-    return _finite_numbers(y, n_rows, "y")
+def encode_numbers(y: Any, n_rows: int) -> NDArray[np.float64]:
+    """Return finite targets of shape (n_rows, n_outputs)."""
+    return _finite_numbers(y, n_rows, "y")[0]
 
 
 def encode_weights(w: Any, n_rows: int, name: str = "sample_weight") -> NDArray[np.float64] | None:

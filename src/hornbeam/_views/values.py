@@ -11,9 +11,7 @@ from functools import cache
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hornbeam._tree.matrix import Columns, Matrix, Sparse
 from hornbeam._tree.schema import TEMPORAL, Feature
 
 DIGITS = 7
@@ -28,17 +26,6 @@ _NANOSECONDS: dict[Literal["D", "h", "m", "s", "ms", "us", "ns"], int] = {
     "us": 10**3,
     "ns": 1,
 }
-
-
-def column_values(matrix: Matrix, column: int) -> NDArray[np.float64]:
-    """Return one feature of rows that were encoded for prediction."""
-    if isinstance(matrix, Sparse):
-        entries = np.flatnonzero(matrix.indices == column)
-        values = np.zeros(matrix.shape[0])
-        values[np.searchsorted(matrix.indptr, entries, "right") - 1] = matrix.data[entries]
-        return values
-    stored = matrix.arrays[column] if isinstance(matrix, Columns) else matrix[:, column]
-    return np.asarray(stored, np.float64)
 
 
 def one_line(text: str) -> str:

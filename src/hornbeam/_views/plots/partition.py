@@ -12,6 +12,7 @@ from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
+from hornbeam._data.decoding import column_values
 from hornbeam._tree.matrix import Matrix
 from hornbeam._tree.model import Model
 from hornbeam._views.plots.scales import LARGEST, Scale
@@ -25,7 +26,6 @@ from hornbeam._views.plots.style import (
     tint,
 )
 from hornbeam._views.plots.surface import Floats, cell_edges, surface
-from hornbeam._views.values import column_values
 
 _MOST_POINTS = 5000
 # More borders than this would hide the regions.

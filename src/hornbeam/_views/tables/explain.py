@@ -7,6 +7,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam._data.decoding import column_values
 from hornbeam._fit.predict import apply
 from hornbeam._tree.matrix import Matrix
 from hornbeam._tree.model import Model
@@ -14,7 +15,7 @@ from hornbeam._tree.nodes import STAY
 from hornbeam._views.meaning import Split, decision_at
 from hornbeam._views.tables.nodes import node_columns, outcome_columns
 from hornbeam._views.tables.table import Table
-from hornbeam._views.values import column_values, value_text
+from hornbeam._views.values import value_text
 
 
 def visited_nodes(model: Model, row: Matrix) -> NDArray[np.int64]:
