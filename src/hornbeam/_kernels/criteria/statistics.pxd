@@ -6,7 +6,7 @@
 # one to expect. A side gains by its deviations and its mass alone.
 
 from libc.math cimport INFINITY, fabs
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from hornbeam._kernels.common.simd cimport add_block_sse2
 
@@ -219,9 +219,16 @@ cdef inline void add_labels(
     cdef Py_ssize_t i, c, row, n_labels = stats.n_labels
     cdef const int32_t* channels = stats.channels
     cdef double mass, masses = 0
+    cdef uint64_t counts = 0
     if n_labels == 1 and not stats.weighted:
-        for i in range(n):
-            sums[1 + channels[entries[i] & mask]] += 1
+        if n == BLOCK and stats.n_channels <= 8:  # A byte a class, in a register, never stalls.
+            for i in range(BLOCK):
+                counts += <uint64_t>1 << 8 * channels[entries[i] & mask]
+            for c in range(stats.n_channels):
+                sums[1 + c] += <int32_t>(counts >> 8 * c & 255)
+        else:
+            for i in range(n):
+                sums[1 + channels[entries[i] & mask]] += 1
         sums[0] += n
         return
     for i in range(n):
