@@ -62,16 +62,13 @@ cdef inline double deviance_loss(
     )
 
 
-cdef inline double least_ratio(double power) noexcept nogil:
-    """Return a share of a node's mean that no side's is below.
-
-    From a power of 2 on, a target of 0 would lose infinitely much, and targets may span only 1e12.
-    """
-    return 0 if power < 2 else 0.5e-12
+cdef inline double least_ratio(const NodeStats* stats, double mean) noexcept nogil:
+    """Return a share of the parent's mean that no side's is below, and that is clear of 1."""
+    return min(stats.lowest / mean, 0.5)
 
 
 cdef inline double tweedie_gain(
-    double power, double mean, double deviation, double mass
+    const NodeStats* stats, double mean, double deviation, double mass
 ) noexcept nogil:
     """Return a side's mass times the loss of its parent's mean for its own.
 
@@ -80,7 +77,8 @@ cdef inline double tweedie_gain(
     """
     if mean <= 0:
         return 0
-    cdef double ratio = least_ratio(power), u = deviation / (mean * mass)
+    cdef double power = stats.criterion.power
+    cdef double ratio = least_ratio(stats, mean), u = deviation / (mean * mass)
     if 1 + u > ratio:
         ratio = 1 + u
     else:
@@ -92,10 +90,10 @@ cdef inline double deviance_gain(
     const Parent* parent, Py_ssize_t c, double deviation, double mass
 ) noexcept nogil:
     """Return what a side saves by predicting its own mean in place of its parent's."""
-    cdef double power = parent.stats.criterion.power, mean = parent.stats.centre[c] + parent.mean[c]
-    if power == 1:
+    cdef double mean = parent.stats.centre[c] + parent.mean[c]
+    if parent.stats.criterion.power == 1:
         return divergence(deviation, mean * mass)
-    return tweedie_gain(power, mean, deviation, mass)
+    return tweedie_gain(parent.stats, mean, deviation, mass)
 
 
 cdef inline double deviance_curvature(const Parent* parent, Py_ssize_t c) noexcept nogil:
@@ -107,8 +105,8 @@ cdef inline double deviance_curvature(const Parent* parent, Py_ssize_t c) noexce
     cdef double power = parent.stats.criterion.power, mean = parent.stats.centre[c] + parent.mean[c]
     if power == 1 or mean <= 0:
         return parent.total[0] / mean if mean > 0 else 0
-    cdef double u = least_ratio(power) - 1
-    return parent.total[0] / pow(mean, power) * tweedie(power, u, least_ratio(power)) / (u * u)
+    cdef double ratio = least_ratio(parent.stats, mean), u = ratio - 1
+    return parent.total[0] / pow(mean, power) * tweedie(power, u, ratio) / (u * u)
 
 
 cdef inline bint both_sides_have_events(const Parent* parent, const double* near) noexcept nogil:
@@ -175,7 +173,9 @@ cdef inline bint centre_counts(NodeStats* stats, Py_ssize_t output) noexcept nog
         stats.largest = max(stats.largest, fabs(value))
         if power == 1:
             stats.impurity += divergence(value, rate * mass)
-        elif value != 0:
+            continue
+        stats.lowest = min(stats.lowest, counts[i * width])
+        if value != 0:
             stats.impurity += scale * mass * tweedie(
                 power, value / (rate * mass), counts[i * width] / rate
             )
@@ -203,6 +203,7 @@ cdef inline bint summarize_deviance(NodeStats* stats, Interval bounds) noexcept 
     cdef bint varies = False
     cdef Py_ssize_t i
     open_channels(stats, criterion.carries_weight)
+    stats.lowest = INFINITY
     for i in range(stats.n_scored):
         varies |= centre_counts(stats, i)
     if criterion.carries_weight:

@@ -70,6 +70,7 @@ cdef struct NodeStats:
     double* centre       # Per channel, what was taken off its values. If `paired`, both shares.
     double* least        # Per channel, a number that the uncentred sum of any side exceeds.
     int32_t* classes     # The class behind each channel.
+    double lowest        # No target is lower, under a deviance whose power is not 1.
     double largest       # No centred value is larger in size.
     double impurity      # Times the mass, in the kernels' unit.
     # What the tree keeps, in reported units.
