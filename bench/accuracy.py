@@ -1,4 +1,4 @@
-"""Held-out scores of files as they are read, beside the same tables cleaned by hand.
+"""Held-out scores of files as they are read, beside the same tables cleaned.
 
 Run it with `python -m bench.accuracy`. docs/columns.md gives the method and credits the data.
 """

@@ -31,7 +31,7 @@ def check(model, X, y, weight=None, edges=EDGES):
 def target_of(model):
     if isinstance(model, Classifier):
         return LABELS
-    return COUNTS if model.criterion == "poisson" else SIGNAL
+    return COUNTS if model.criterion in ("poisson", "tweedie") else SIGNAL
 
 
 @pytest.mark.parametrize("edges", [(0, N_ROWS), (0, 1, N_ROWS), range(0, N_ROWS + 1, 50), EDGES])
@@ -45,6 +45,7 @@ def test_partitioning(edges):
     [
         (Regressor(), None),
         (Regressor(criterion="poisson"), WEIGHTS),
+        (Regressor(criterion="tweedie", power=1.2, max_depth=6), None),
         (Regressor(criterion="absolute_error", max_depth=5), None),
         (Classifier(criterion="entropy"), WEIGHTS),
         (Regressor(max_depth=1), None),
@@ -78,6 +79,14 @@ def test_options(model, weight):
 )
 def test_cross_validation(model, weight):
     assert check(model, X, target_of(model), weight).cp_table()["cv_std"].all()
+
+
+@pytest.mark.usefixtures("small_subtrees")
+def test_an_identifier_beside_many_levels_that_matter():
+    rows = np.arange(N_ROWS)
+    frame = X.assign(name=[f"n{i}" for i in rows], shop=[f"s{i % 40}" for i in rows])
+    model = check(Regressor(max_depth=6), frame, SIGNAL + 3 * (rows % 40 % 3))
+    assert model.feature_importances_[-2] == 0 < model.feature_importances_[-1]
 
 
 @pytest.mark.usefixtures("small_subtrees")

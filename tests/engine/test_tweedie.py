@@ -17,6 +17,7 @@ POWERS = [1.01, 1.3, 1.5, 1.99, 2, 2.01, 3, 5]
 
 def case_for(power, **options):
     case = make("gamma" if power >= 2 else "tweedie", smooth=True, **options)
+    case = case._replace(y=case.y ** (0.5 if power > 3 else 1))  # Its span has a lower limit.
     return case._replace(params={"criterion": "tweedie", "power": power})
 
 
@@ -66,6 +67,21 @@ def test_the_unit_of_the_amounts_changes_no_split(power, unit):
     assert_array_equal(*(tree.threshold for tree in trees))
 
 
+@pytest.mark.parametrize(("power", "span"), [(2, 1e12), (2.5, 1e12), (3, 1e6), (4, 1e3), (5, 100)])
+def test_one_target_as_small_as_is_allowed_hides_no_split(power, span):
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    y = np.where(X[:, 2] > 0, 2.0, 1.0)
+    y[7] = 2.01 / span
+    model = hb.DecisionTreeRegressor(criterion="tweedie", power=power, min_samples_leaf=30, cv=5)
+    assert model.fit(X, y).tree_.feature[0] == 2
+
+
+def test_reports_say_that_the_risk_is_half_the_deviance():
+    model = hb.DecisionTreeRegressor(criterion="gamma").fit([[0], [1]], [1, 3])
+    assert "n, half deviance, yval" in model.to_text()
+    assert f"root 2 {mean_tweedie_deviance([1, 3], [2, 2], power=2):.5f}" in model.to_text()
+
+
 def test_a_saved_model_keeps_the_power_of_its_fit(tmp_path):
     case = case_for(1.3)
     model = case.fit(max_depth=2)
@@ -89,6 +105,7 @@ def test_single_splits_take_the_power():
         ({"criterion": "tweedie"}, [-1, 1], "y are negative"),
         ({"criterion": "tweedie"}, [0, 0], "sum of y is not positive"),
         ({"criterion": "gamma"}, [1e-13, 1], r"ratio of 1e\+12"),
+        ({"criterion": "tweedie", "power": 4}, [1e-4, 1], r"ratio of 1e\+03"),
         ({"criterion": "tweedie", "power": 5}, [1e41, 2e41], "change their unit"),
         ({"criterion": "tweedie", "power": 0.5}, [1, 2], "power"),
     ],

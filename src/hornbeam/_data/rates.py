@@ -12,8 +12,6 @@ from hornbeam._data.targets import encode_numbers
 from hornbeam._tree.criteria import Criterion
 
 _MAX_EVENT_TIMES = 1000
-# The kernels take a side's mean from its parent's, which leaves four digits at this ratio.
-_MAX_SPAN = 1e12
 
 
 def encode_counts(
@@ -45,16 +43,22 @@ def check_domain(y: NDArray[np.float64], criterion: Criterion) -> None:
 
 
 def check_span(y: NDArray[np.float64], criterion: Criterion) -> None:
-    """Raise if the powers of some amounts would leave float64, or their means lose all digits."""
+    """Raise if the powers of some amounts would leave float64, or gains would lose their digits.
+
+    A side's mean is taken from its parent's, which leaves four digits at a span of 1e12. And above
+    a power of 2 the least target adds ``span**(power - 2)`` times a usual loss to the risk, of
+    which a gain must be well over 1e-13; a factor of 1e6 leaves room.
+    """
     most = y.max()
     least, limit = y.min(where=y > 0, initial=most), 10 ** (200 // max(criterion.power, 2))
     found = f"The positive values of y run from {least:.3g} to {most:.3g}, but the limit"
     if least < 1 / limit or most > limit:
         raise ValueError(f"{found} is {1 / limit:g} to {limit:g}; change their unit or round them.")
-    if criterion.power >= 2 and most > _MAX_SPAN * least:
+    power = criterion.power
+    if power >= 2 and most > (span := 10 ** (6 / max(power - 2, 0.5))) * least:
         raise ValueError(
-            f"{found} from a power of 2 on is a ratio of {_MAX_SPAN:g}; raise the least with "
-            "numpy.maximum, or use criterion='tweedie' with a power below 2."
+            f"{found} at a power of {power:g} is a ratio of {span:.3g}; raise the least with "
+            "numpy.maximum, or use criterion='tweedie' with a lower power."
         )
 
 

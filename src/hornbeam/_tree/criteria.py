@@ -32,8 +32,8 @@ class Criterion:
     degree : int
         The risk goes as the unit of ``y`` to this power. Unless it is 0, a ``y`` that is too large
         or too small to square is rescaled.
-    title, value_name, risk_name : str
-        What reports call the tree, a node's prediction and its mean risk.
+    title, value_name, risk_name, total_name : str
+        What reports call the tree, a node's prediction, its mean risk and its total risk.
     r_gain_unit : float or None
         Turns a gain into what R reports. None means that R divides it by the node's risk.
     sklearn_name : str
@@ -51,6 +51,7 @@ class Criterion:
     title: str = "Regression"
     value_name: str = "mean"
     risk_name: str = "half deviance"
+    total_name: str = "deviance"
     r_gain_unit: float | None = 1.0
     sklearn_name: str = "poisson"
 
@@ -68,8 +69,8 @@ _ABSOLUTE_ERROR = Criterion(
     "absolute_error", "medians", degree=1, value_name="median", risk_name="MAE", r_gain_unit=None,
     sklearn_name="absolute_error",
 )  # fmt: skip
-_POISSON = Criterion("poisson", "deviance", 1.0, "counts", needs_events=True, degree=1)
-_GAMMA = Criterion("gamma", "deviance", 2.0, "amounts")
+_GAMMA = Criterion("gamma", "deviance", 2.0, "amounts", total_name="half deviance")
+_POISSON = replace(_GAMMA, name="poisson", power=1.0, target="counts", needs_events=True, degree=1)
 _TWEEDIE = replace(_GAMMA, name="tweedie", power=1.5, needs_events=True, takes_power=True)
 _RATE = Criterion("rate", "deviance", 1.0, "rates", unit=2.0, title="Rates regression")
 _SURVIVAL = replace(_RATE, name="survival", target="survival", title="Survival regression")

@@ -16,6 +16,12 @@ cdef extern from *:
     const double HALF "(0.5 - 5e-13)"
     # Widens an upper bound past its own rounding and past `TIE_SHARE`, so that it hides no tie.
     const double BOUND_MARGIN "(1 + 1e-7)"
+    # Far more than the rounding of a running sum of weights, where too much costs only time.
+    const double WINDOW_SHARE "1e-6"
+    # Masses are wide if the lightest is below these shares of the heaviest and of all. Otherwise a
+    # subtraction from the total costs a row at most four more digits, which `TIE_SHARE` absorbs.
+    const double WIDE_OF_HEAVIEST "1e-2"
+    const double WIDE_OF_ALL "1e-4"
     # The reciprocal of anything smaller could overflow once it is scaled.
     const double TINY "1e-290"
 

@@ -1,6 +1,6 @@
 # What the rest of the kernels ask of a criterion, passed on to its family.
 
-from libc.math cimport fabs
+from libc.math cimport NAN, fabs
 from libc.string cimport memset
 
 from hornbeam._kernels.common.workspace cimport Workspace
@@ -83,7 +83,7 @@ cdef inline double channel_gain(
         return squares_gain(deviation, mass)
     if parent.stats.family == CLASSES:
         return classes_gain(parent, c, deviation, mass)
-    return deviance_gain(parent, c, deviation, mass)
+    return deviance_gain(parent, c, deviation, mass) if parent.stats.family == DEVIANCE else NAN
 
 
 cdef inline void set_total(Parent* parent, double* total) noexcept nogil:
@@ -100,7 +100,7 @@ cdef inline void set_total(Parent* parent, double* total) noexcept nogil:
         elif stats.family == CLASSES:
             parent.curvature[c] = classes_curvature(parent, c)
         else:
-            parent.curvature[c] = deviance_curvature(parent, c)
+            parent.curvature[c] = deviance_curvature(parent, c) if stats.family == DEVIANCE else NAN
 
 
 cdef inline bint is_quadratic(const NodeStats* stats) noexcept nogil:

@@ -9,6 +9,7 @@ from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from hornbeam._kernels.common.simd cimport add_block_sse2
+from hornbeam._kernels.common.tolerances cimport WIDE_OF_ALL, WIDE_OF_HEAVIEST
 
 
 cdef enum Family:
@@ -119,9 +120,7 @@ cdef inline void weigh_rows(NodeStats* stats) noexcept nogil:
         n_counted += weight > 0
         lightest, heaviest = min(lightest, mass if mass > 0 else INFINITY), max(heaviest, mass)
     stats.weight, stats.total[0], stats.n_counted = weights, masses, n_counted
-    # Otherwise a subtraction from the total costs a row at most four digits more than without
-    # weights, which `TIE_SHARE` absorbs.
-    stats.wide = lightest < 1e-2 * heaviest and lightest < 1e-4 * masses
+    stats.wide = lightest < WIDE_OF_HEAVIEST * heaviest and lightest < WIDE_OF_ALL * masses
 
 
 cdef inline void open_channels(NodeStats* stats, Py_ssize_t n_unscored) noexcept nogil:

@@ -4,6 +4,7 @@ from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from hornbeam._kernels.common.memory cimport reserve
+from hornbeam._kernels.common.tolerances cimport WINDOW_SHARE
 from hornbeam._kernels.common.workspace cimport Scratch
 from hornbeam._kernels.criteria.medians cimport (
     Prefix, Ranked, add_prefix_costs, rank_of, ranked_output, ranks_of
@@ -59,7 +60,7 @@ cdef int add_costs_around_gap(
         ranks[i] = rank
         listed += whole.weights[rank]
     cdef const uint32_t* order = argsort(ranks, n_listed, scan.workspace)
-    listed += 1e-6 * half  # Far more than the rounding of any cumulative weight.
+    listed += WINDOW_SHARE * half
     cdef Py_ssize_t low = first_reaching(whole, half - listed), high = first_reaching(
         whole, half + listed
     )

@@ -24,10 +24,11 @@ def to_text(model: Model, max_depth: int, digits: int) -> str:
     risks = rounded((class_losses(model) if is_class else tree.absolute(tree.risk))[nodes], digits)
     values = zip(*(_values(model, nodes, k, digits) for k in range(tree.n_outputs)), strict=True)
     labels = _labels(model, nodes, digits)
+    columns = "loss, yval, (yprob)" if is_class else f"{model.response.criterion.total_name}, yval"
     lines = [
         count_line(model),
         "",
-        f"node), split, n, {'loss, yval, (yprob)' if is_class else 'deviance, yval'}",
+        f"node), split, n, {columns}",
         "      * denotes terminal node",
         "",
     ]
