@@ -86,6 +86,15 @@ cdef inline double channel_gain(
     return deviance_gain(parent, c, deviation, mass) if parent.stats.family == DEVIANCE else NAN
 
 
+cdef inline double both_gains(
+    const Parent* parent, Py_ssize_t c, double deviation, double near, double far
+) noexcept nogil:
+    """Return what one channel gains on two sides of these masses."""
+    if parent.stats.family == CLASSES:  # Many classes would feel a call for each.
+        return classes_gain(parent, c, deviation, near) + classes_gain(parent, c, -deviation, far)
+    return channel_gain(parent, c, deviation, near) + channel_gain(parent, c, -deviation, far)
+
+
 cdef inline void set_total(Parent* parent, double* total) noexcept nogil:
     """Make the rows of these sums the parent."""
     cdef const NodeStats* stats = parent.stats
@@ -132,10 +141,7 @@ cdef inline double largest_gain(
     const Parent* parent, Py_ssize_t c, double low, double high, double near, double far
 ) noexcept nogil:
     """Bound one channel's gain, given the range of its deviation and the sides' least masses."""
-    return max(
-        channel_gain(parent, c, low, near) + channel_gain(parent, c, -low, far),
-        channel_gain(parent, c, high, near) + channel_gain(parent, c, -high, far),
-    )
+    return max(both_gains(parent, c, low, near, far), both_gains(parent, c, high, near, far))
 
 
 cdef inline double weight_of(const NodeStats* stats, const double* side) noexcept nogil:
