@@ -30,13 +30,13 @@ def before_step(monkeypatch, step, nth, act):
     monkeypatch.setattr(Cluster, "submit", watched)
 
 
-def kill_before_step(client, monkeypatch, step, nth):
-    """Kill whoever holds that task's first argument. Return a list that will name them."""
+def kill_before_step(client, monkeypatch, step, nth, everyone=False):
+    """Kill whoever holds that task's first argument, or all. Return a list that will name them."""
     killed = []
 
     def kill_holder(future):
         wait(future)
-        killed.extend(client.who_has([future])[future.key])
+        killed.extend(client.nthreads() if everyone else client.who_has([future])[future.key])
         for nanny in client.cluster.workers.values():
             if nanny.worker_address in killed:
                 psutil.Process(nanny.pid).kill()
@@ -60,7 +60,8 @@ def test_a_worker_killed_in_mid_fit(client, monkeypatch, step, nth):
     ("step", "nth"), [(load._unchanged, 1), (tasks.search, 5), (tasks.deal, 3)]
 )
 def test_a_lost_partition_that_comes_back_in_another_order(client, monkeypatch, step, nth):
-    kill_before_step(client, monkeypatch, step, nth)
+    # A survivor might hold a copy of all that is needed, and then no partition would be lost.
+    kill_before_step(client, monkeypatch, step, nth, everyone=True)
     frame = partitioned(X.assign(y=Y)).map_partitions(pd.DataFrame.sample, frac=1)
     with pytest.raises(ValueError, match="other rows or another order"):
         DecisionTreeRegressor().fit(frame.drop(columns="y"), frame.y)
