@@ -59,6 +59,12 @@ cdef Noise noise_in(const Levels* levels, Py_ssize_t k, double mean_squares) noe
     cdef Noise noise = Noise(0, 0)
     cdef Py_ssize_t i, c, row
     cdef double mass, weight, square, deviation, share
+    if stats.stride == 1 and not (stats.weighted or stats.n_labels):  # The common case, faster.
+        for i in range(levels.starts[k], levels.starts[k + 1]):
+            row = scan.sorted.entries[i] & scan.reader.mask
+            deviation = stats.values[row] - scan.parent.mean[0]
+            noise.squares += deviation * deviation
+        return Noise(noise.squares, size_of(levels, k))
     for i in range(levels.starts[k], levels.starts[k + 1]):
         row = scan.sorted.entries[i] & scan.reader.mask
         values = stats.values + row * stats.stride
