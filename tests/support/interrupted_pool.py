@@ -2,6 +2,7 @@
 
 import itertools
 import sys
+import threading
 import time
 
 from hornbeam._fit import threads
@@ -27,12 +28,13 @@ class CtrlC:
 
 
 def work(ctrl_c):
-    unfinished = set()
+    # By thread and not by call: the caller also makes the calls that a slow thread has not begun.
+    caller, unfinished = threading.get_ident(), set()
 
     def task(member):
-        unfinished.add(member)
+        unfinished.add(threading.get_ident())
         time.sleep(0.003 if member else 0.001)
-        unfinished.remove(member)
+        unfinished.remove(threading.get_ident())
 
     sys.setprofile(ctrl_c)
     with threads.Pool(3) as pool:
@@ -40,7 +42,7 @@ def work(ctrl_c):
             try:
                 pool.run(task)
             finally:
-                assert unfinished <= {0}, ctrl_c.place
+                assert unfinished <= {caller}, ctrl_c.place
     sys.setprofile(None)
 
 
