@@ -7,14 +7,31 @@ import platform
 import re
 import sys
 from fnmatch import fnmatch
+from functools import partial
 from importlib.metadata import distributions
 from pathlib import Path
 
 from bench import report
 from bench.matrix import CELLS
-from bench.timing import OURS, Options, measure
+from bench.timing import MIN_ROUNDS, Options, measure
+from bench.workers import Build, in_worker
 
-PACKAGES = ("hornbeam", "numpy", "scikit-learn", "lightgbm", "xgboost", "xgboost-cpu", "ydf")
+PACKAGES = ("numpy", "scikit-learn", "lightgbm", "xgboost", "xgboost-cpu", "ydf", "onnxruntime")
+OURS = {"hornbeam", "baseline"}
+PEERS = sorted({name for cell in CELLS for name in cell.entrants} - OURS)
+
+
+def build_in(folder):
+    if not Path(folder, "hornbeam", "__init__.py").exists():
+        raise argparse.ArgumentTypeError(f"{folder} holds no hornbeam; pip install --target it")
+    return Build(str(Path(folder).resolve()))
+
+
+def peers_in(text):
+    names = [] if text == "none" else text.split(",")
+    if not set(names) <= set(PEERS):
+        raise argparse.ArgumentTypeError(f"{text!r} is not 'none' or some of {','.join(PEERS)}")
+    return names
 
 
 def parse_arguments():
@@ -26,8 +43,9 @@ def parse_arguments():
     add("--scale", type=float, default=1.0, help="multiply every row count by this")
     add("--out", type=Path, default=Path("build/bench.json"), help="file of results to update")
     add("--resume", action="store_true", help="skip the cells that the file of results holds")
-    add("--peers-from", type=Path, metavar="FILE", help="take the peers' times from these results")
-    add("--peers-only", action="store_true", help="time the peers alone, for --peers-from")
+    add("--against", type=build_in, metavar="DIR", help="also time the hornbeam installed in DIR")
+    add("--peers", type=peers_in, default=PEERS, help="only these, between commas, or 'none'")
+    add("--rounds", type=int, default=MIN_ROUNDS, help="the least number of rounds")
     add("--show", action="store_true", help="print the file of results; time nothing")
     add("--docs", action="store_true", help="write the results into docs/; time nothing")
     return parser, parser.parse_args()
@@ -59,25 +77,31 @@ def machine():
     model = cpuinfo.exists() and re.search(r"model name\s*: (.*)", cpuinfo.read_text())
     versions = sorted(f"{d.name} {d.version}" for d in distributions() if d.name in PACKAGES)
     processor = model[1] if model else platform.machine()
-    return f"{processor}, {os.cpu_count()} cores; " + ", ".join(versions)
+    cap = f", HORNBEAM_SIMD={level}" if (level := os.environ.get("HORNBEAM_SIMD")) else ""
+    return f"{processor}, {os.cpu_count()} cores{cap}; " + ", ".join(versions)
+
+
+def entrants_of(cell, arguments):
+    entrants = {n: make for n, make in cell.entrants.items() if n in OURS or n in arguments.peers}
+    ours, fresh = entrants["hornbeam"], cell.facts.get("kind") == "memory"
+    if fresh:
+        entrants["hornbeam"] = partial(in_worker, ours, Build(), fresh=True)
+    if arguments.against:
+        entrants["other"] = partial(in_worker, ours, arguments.against, fresh=fresh)
+    return entrants
 
 
 def run(cells, results, arguments):
     options = Options(arguments.seed, arguments.scale)
-    stored = read(arguments.peers_from)["cells"] if arguments.peers_from else {}
     results["machine"] = machine()
     for cell in cells:
-        names = list(cell.entrants)
-        if arguments.peers_only or arguments.peers_from:
-            names = [name for name in names if (name in OURS) != arguments.peers_only]
-        if not names or (arguments.resume and cell.name in results["cells"]):
+        if arguments.resume and cell.name in results["cells"]:
             continue
-        old = stored.get(cell.name, {})
-        peers = old["figures"] if old.get("scale") == options.scale else {}
-        peers = {name: figures for name, figures in peers.items() if name not in OURS}
-        figures = peers | measure(cell, names, options)
-        record = cell.facts | options._asdict() | {"stored_peers": bool(peers), "figures": figures}
-        results["cells"][cell.name] = record
+        entrants = entrants_of(cell, arguments)
+        figures, rounds = measure(entrants, options, max(arguments.rounds, MIN_ROUNDS))
+        is_whole = options.scale == 1 and cell.entrants.keys() <= figures.keys()
+        record = {"rounds": rounds, "is_whole": is_whole, "figures": figures}
+        results["cells"][cell.name] = cell.facts | options._asdict() | record
         write(arguments.out, results)
         print(report.progress(cell.name, figures), file=sys.stderr)
 
@@ -93,7 +117,6 @@ def main():
     if not reads_only:
         run(cells, results, arguments)
     found = {c.name: results["cells"][c.name] for c in cells if c.name in results["cells"]}
-    found = {name: record for name, record in found.items() if "hornbeam" in record["figures"]}
     if arguments.docs:
         from bench.page import write_page
 

@@ -57,6 +57,8 @@ def load(table, seed, scale):
         X, y, _ = Data(*REAL[table.real]()).head(n_rows)
     elif table.values == "sparse":
         X, y = sparse(rng, n_rows, table.columns)
+    elif table.values == "one-hot":
+        X, y = one_hot(rng, n_rows, table.columns)
     else:
         uniform = rng.random((n_rows, table.columns), dtype=np.float32)
         if table.values == "sorted":
@@ -70,10 +72,10 @@ def load(table, seed, scale):
     return Data(LAYOUTS[table.layout](X), y, weight)
 
 
-def friedman(u, rng):
+def friedman(u, rng, noise=1):
     a, b, c, d, e = (u[:, j % u.shape[1]].astype(float) for j in range(5))
     signal = 10 * np.sin(np.pi * a * b) + 20 * (c - 0.5) ** 2 + 10 * d + 5 * e
-    return signal + rng.normal(size=len(u))
+    return signal + noise * rng.normal(size=len(u))
 
 
 def staircase(u, rng):
@@ -83,6 +85,7 @@ def staircase(u, rng):
 
 TARGETS = {
     "friedman": friedman,
+    "weak": lambda u, rng: friedman(u, rng, noise=5),
     "noise": lambda u, rng: rng.normal(size=len(u)),
     "linear": lambda u, rng: u @ rng.normal(size=u.shape[1]) + 0.1 * rng.normal(size=len(u)),
     "outliers": lambda u, rng: friedman(u, rng) + rng.standard_t(2, len(u)),
@@ -98,6 +101,7 @@ VALUES = {
     "int32": lambda u, rng: (u * 1e6).astype(np.int32),
     "int64": lambda u, rng: (u * 1e6).astype(np.int64),
     "heavy-tailed": lambda u, rng: np.tan(3.14 * (u - 0.5)) ** 3,
+    "skewed": lambda u, rng: np.log1p(-u) ** 4,
     "sorted": lambda u, rng: u,
     "binary": lambda u, rng: (u > 0.5).astype(np.float32),
     "few-valued": lambda u, rng: np.floor(u * 12),
@@ -124,6 +128,14 @@ def sparse(rng, n_rows, n_columns):
     rows = np.repeat(np.arange(n_rows), 20)
     where = (rows, rng.integers(n_columns, size=len(rows)))
     X = csc_matrix((rng.random(len(rows), dtype=np.float32), where), (n_rows, n_columns))
+    return X, X @ rng.normal(size=n_columns) + rng.normal(size=n_rows)
+
+
+def one_hot(rng, n_rows, n_columns):
+    """Three categories, with a column for each level."""
+    n_levels = n_columns // 3
+    X = np.zeros((n_rows, n_columns), np.float32)
+    np.put_along_axis(X, rng.integers(n_levels, size=(n_rows, 3)) + n_levels * np.arange(3), 1, 1)
     return X, X @ rng.normal(size=n_columns) + rng.normal(size=n_rows)
 
 

@@ -1,11 +1,9 @@
 """The things that are timed. Each function makes one entrant's job; `options` comes last."""
 
-import atexit
 import ctypes
-import multiprocessing
 import pickle
 import re
-from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,7 +13,7 @@ from bench.data import as_pandas, load
 from bench.libraries import LIBRARIES
 from bench.loss import describe_leaves
 from bench.rpart import plain_arguments, rpart_job
-from bench.timing import Job
+from bench.timing import Job, timed
 
 ROWS_TO_TRAIN_FOR_PREDICT = 50_000
 
@@ -26,21 +24,23 @@ def fit(name, table, growth, options):
         return rpart_job(data, growth, plain_arguments(growth))
     library = LIBRARIES[name](growth)
     data = data._replace(X=library.accept(data.X))
-    return Job(
-        lambda: library.fit(*data),
+    given = library.bin(*data)
+    return timed(
+        lambda: library.fit(*given),
         lambda model: describe_leaves(library.leaves(model, *data), data, growth.criterion),
     )
 
 
-def rpart_at_defaults(name, table, growth, arguments, options):
+def rpart_with_cp(name, table, growth, cp, options):
+    """R's other defaults hold: surrogates, competitors and ten folds."""
     data = load(table, *options)
-    arguments = arguments | {"method": "class" if growth.classifies else "anova"}
+    arguments = {"cp": cp, "method": "class" if growth.classifies else "anova"}
     if name == "rpart":
         return rpart_job(data, growth, arguments)
     import hornbeam
 
     frame = as_pandas(data.X).assign(y=data.y)
-    return Job(
+    return timed(
         lambda: hornbeam.rpart("y ~ .", frame, n_jobs=1, **arguments),
         lambda model: describe_leaves(model.apply(frame), data, growth.criterion),
     )
@@ -55,29 +55,29 @@ def predict(name, table, growth, n_rows, options):
     model = library.fit(*train)
     work = describe_leaves(library.leaves(model, *train), train, growth.criterion)
     X = library.accept(data.X[:n_rows])
-    return Job(lambda: library.predict(model, X), lambda _: work)
+    return timed(lambda: library.predict(model, X), lambda _: work)
 
 
 def pruning_path(name, table, growth, options):
     """The whole call, which includes a fit."""
     data = load(table, *options)
     model = LIBRARIES[name](growth).fit.__self__
-    return Job(
+    return timed(
         lambda: model.cost_complexity_pruning_path(data.X, data.y),
         lambda path: {"steps": len(path.ccp_alphas)},
     )
 
 
-def view(call, table, growth, options):
-    """Time the first ``call(model, path)`` after a fit. `path` already holds the saved model."""
-    refit = fit("hornbeam", table, growth, options).run
+def view(name, table, growth, options):
+    """Time the first call of a view after a fit. `path` already holds the saved model."""
+    refit = partial(LIBRARIES["hornbeam"](growth).fit, *load(table, *options))
     model = refit()
     folder = TemporaryDirectory()
-    atexit.register(folder.cleanup)
     path = Path(folder.name) / "model"
     model.save(path)
     work = {"leaves": int(model.get_n_leaves())}
-    return Job(lambda: call(model, path), lambda _: work, reset=refit)
+    job = timed(lambda: VIEWS[name](model, path), lambda _: work, reset=refit)
+    return job._replace(close=folder.cleanup)
 
 
 def load_model(model, path):
@@ -105,13 +105,8 @@ VIEWS = {
 
 
 def peak_memory(table, growth, options):
-    """Measure in a fresh process, which holds no other library's memory."""
-
-    def run():
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            return pool.submit(bytes_used_by_fit, table, growth, options).result()
-
-    return Job(run, remote=True)
+    """This needs a fresh process, which holds no other library's memory."""
+    return Job(lambda _: bytes_used_by_fit(table, growth, options))
 
 
 def resident_bytes(field):

@@ -2,7 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from bench.data import as_factors, as_pandas
 
@@ -24,12 +27,15 @@ class Growth:
 
 
 class Library(NamedTuple):
-    """`accept` turns X into a container that the library takes; that is never timed."""
+    """`accept` turns X into a container that the library takes, and `bin` turns X, y and the
+    weights into the arguments of `fit`. Neither is timed.
+    """
 
-    fit: Callable[[Any, Any, Any], Any]
+    fit: Callable[..., Any]
     leaves: Callable[[Any, Any, Any, Any], Any]
     predict: Callable[[Any, Any], Any]
     accept: Callable[[Any], Any] = lambda X: X
+    bin: Callable[[Any, Any, Any], tuple] = lambda *data: data
 
 
 def is_frame(X):
@@ -63,7 +69,43 @@ def sklearn(growth):
     return estimator(tree, growth)
 
 
-def lightgbm(growth):
+def onnx(growth):
+    """scikit-learn's tree, compiled for ONNX Runtime."""
+    import onnxruntime
+    from skl2onnx import to_onnx
+
+    source = sklearn(growth)
+    settings = onnxruntime.SessionOptions()
+    settings.intra_op_num_threads = growth.threads
+    # Idle threads would otherwise spin during the next entrant's turn.
+    settings.add_session_config_entry("session.force_spinning_stop", "1")
+
+    def narrow(X):
+        return np.asarray(X, np.float32)
+
+    def fit(X, y, w):
+        tree = source.fit(X, y, w)
+        with np.errstate(over="ignore"):  # ONNX keeps the leaves' values in float32.
+            graph = to_onnx(
+                tree, narrow(X)[:1], options={"zipmap": False} if growth.classifies else None
+            )
+        return tree, onnxruntime.InferenceSession(graph.SerializeToString(), settings)
+
+    return Library(
+        fit,
+        lambda model, *data: source.leaves(model[0], *data),
+        lambda model, X: model[1].run(None, {"X": narrow(X)})[-1],
+    )
+
+
+def booster(make_set, train, binned, *rest):
+    """A library that makes a data set and then trains. If `binned`, only the training is timed."""
+    if binned:
+        return Library(train, *rest, bin=lambda *data: (make_set(*data),))
+    return Library(lambda *data: train(make_set(*data)), *rest)
+
+
+def lightgbm(growth, binned=False):
     import lightgbm as lgb
 
     # Squared error on 0/1 labels is Gini, and costs LightGBM less than its binary objective.
@@ -83,27 +125,33 @@ def lightgbm(growth):
     def encode(X):
         return as_factors(X) if is_frame(X) else X
 
-    return Library(
-        lambda X, y, w: lgb.train(params, lgb.Dataset(encode(X), y, weight=w), 1),
+    return booster(
+        lambda X, y, w: lgb.Dataset(encode(X), y, weight=w, params=params).construct(),
+        # Keeping the booster spares it a round trip through text.
+        lambda data: lgb.train(params, data, 1, keep_training_booster=True),
+        binned,
         lambda model, X, y, w: model.predict(encode(X), pred_leaf=True),
         lambda model, X: model.predict(encode(X), num_threads=growth.threads),
         lambda X: as_pandas(X) if is_frame(X) else X,
     )
 
 
-def xgboost(growth):
+def xgboost(growth, method="exact", binned=False):
     import xgboost as xgb
 
     params = {
-        "tree_method": "exact",
+        "tree_method": method,
         "max_depth": growth.depth or 1000,
         "min_child_weight": growth.leaf,
         "eta": 1,
         "lambda": 0,
         "nthread": growth.threads,
     }
-    return Library(
-        lambda X, y, w: xgb.train(params, xgb.DMatrix(X, y, weight=w, nthread=growth.threads), 1),
+    matrix = xgb.QuantileDMatrix if method == "hist" else xgb.DMatrix
+    return booster(
+        lambda X, y, w: matrix(X, y, weight=w, nthread=growth.threads),
+        lambda data: xgb.train(params, data, 1),
+        binned,
         lambda model, X, y, w: model.predict(xgb.DMatrix(X), pred_leaf=True),
         lambda model, X: model.inplace_predict(X),
     )
@@ -150,4 +198,8 @@ def ydf(growth):
     )
 
 
-LIBRARIES = {make.__name__: make for make in (hornbeam, sklearn, lightgbm, xgboost, ydf)}
+LIBRARIES = {make.__name__: make for make in (hornbeam, sklearn, onnx, lightgbm, xgboost, ydf)} | {
+    "lightgbm-binned": partial(lightgbm, binned=True),
+    "xgboost-hist": partial(xgboost, method="hist"),
+    "xgboost-binned": partial(xgboost, method="hist", binned=True),
+}

@@ -7,13 +7,17 @@ from bench import jobs
 from bench.data import Table
 from bench.libraries import Growth
 from bench.timing import Cell
+from bench.workers import Build, in_worker
 
 USUAL = "xgboost ydf lightgbm"
 EVERY = "sklearn rpart xgboost ydf lightgbm"
+BINNED = "lightgbm-binned xgboost-binned"
+HISTOGRAM = f"lightgbm xgboost-hist {BINNED}"
 REFERENCE = Table(1_000_000)
 FLIGHTS = Table(327_346, real="flights")
 FLIGHTS_FRAME = replace(FLIGHTS, real="flights-frame")
 FLIGHTS_LATE = Table(336_776, real="flights-late")
+DIAMONDS = Table(53_940, real="diamonds")
 PLAIN, FULL = Growth(), Growth(depth=None)
 GINI, ENTROPY = Growth("gini"), Growth("entropy")
 UNLIMITED = Growth(depth=None, leaf=1)
@@ -21,6 +25,8 @@ UNLIMITED = Growth(depth=None, leaf=1)
 
 def cell(name, job, peers, *arguments, baseline=None, **facts):
     entrants = {who: partial(job, who, *arguments) for who in ["hornbeam", *peers.split()]}
+    if "avx2" in entrants:
+        entrants["avx2"] = partial(in_worker, entrants["hornbeam"], Build(simd="avx2"))
     if baseline:
         entrants["baseline"] = partial(jobs.fit, "hornbeam", *baseline)
     return Cell(name, entrants, facts)
@@ -32,25 +38,32 @@ def fit(name, table, growth=PLAIN, peers=USUAL, baseline=None):
 
 
 def reference():
-    yield fit("reference/squared-error", REFERENCE, peers=EVERY)
-    yield fit("reference/squared-error-2t", REFERENCE, Growth(threads=2), "xgboost lightgbm")
-    yield fit("reference/full-depth", REFERENCE, FULL, "ydf")
-    labels = replace(REFERENCE, classes=2)
-    for growth in (GINI, ENTROPY):
-        name = f"reference/{growth.criterion}"
-        yield fit(name, labels, growth, "lightgbm " + ("xgboost" if growth is GINI else "ydf"))
-        yield fit(f"{name}-2t", labels, replace(growth, threads=2), "lightgbm")
+    for growth, peers in [(PLAIN, "sklearn ydf"), (GINI, "xgboost"), (ENTROPY, "ydf")]:
+        name = "reference/" + growth.criterion.replace("_", "-")
+        narrow = replace(REFERENCE, classes=2 * growth.classifies)
+        wide = replace(narrow, values="float64")
+        # The histogram libraries fit every criterion alike, so one criterion meets all of them.
+        histogram = HISTOGRAM if growth is PLAIN else "lightgbm lightgbm-binned"
+        yield fit(name, narrow, growth, f"avx2 {peers} {histogram}")
+        yield fit(f"{name}-2t", narrow, replace(growth, threads=2), f"avx2 {histogram}")
+        shallow = {"depth-4": replace(growth, depth=4), "stump": replace(growth, depth=1)}
+        for size, limited in shallow.items():
+            yield fit(f"{name}-{size}", narrow, limited, "avx2 " + histogram * (growth is PLAIN))
+        yield fit(f"{name}-float64", wide, growth, "avx2 " + histogram * (growth is PLAIN))
+        for size, limited in shallow.items():
+            yield fit(f"{name}-float64-{size}", wide, limited, "avx2")
+    yield fit("reference/full-depth", REFERENCE, FULL, "avx2 ydf")
 
 
 def real():
-    yield fit("real/flights", FLIGHTS, peers=EVERY)
+    yield fit("real/flights", FLIGHTS, peers=f"sklearn rpart xgboost ydf {HISTOGRAM}")
     yield fit("real/flights-2t", FLIGHTS, Growth(threads=2), "xgboost lightgbm")
     yield fit("real/flights-full-depth", FLIGHTS, FULL, "sklearn ydf")
     for layout in ("pandas", "polars", "pyarrow"):
         table = replace(FLIGHTS_FRAME, layout=layout)
         yield fit(f"real/flights-strings-{layout}", table, peers="ydf lightgbm")
     yield fit("real/flights-late", FLIGHTS_LATE, GINI, "ydf lightgbm")
-    yield fit("real/diamonds", Table(53_940, real="diamonds"), peers="rpart ydf lightgbm")
+    yield fit("real/diamonds", DIAMONDS, peers="rpart ydf lightgbm lightgbm-binned")
     whole = replace(UNLIMITED, criterion="gini")
     yield fit("real/digits", Table(1_797, real="digits"), whole, "sklearn ydf")
     yield fit("real/cancer", Table(569, real="cancer"), whole, "sklearn xgboost ydf")
@@ -80,6 +93,11 @@ def columns():
     yield fit("columns/sorted", Table(values="sorted"), peers="sklearn " + USUAL)
     for values in ("binary", "few-valued", "bytes", "mostly-zero"):
         yield fit(f"columns/{values}", Table(values=values), peers="sklearn " + USUAL)
+    yield fit(
+        "columns/skewed-weak",
+        replace(REFERENCE, values="skewed", target="weak"),
+        peers=f"ydf {BINNED}",
+    )
     yield fit("columns/fortran", Table(layout="fortran"))
     for levels in (5, 100, 10_000):
         peers = "rpart lightgbm" + " ydf" * (levels <= 100)
@@ -102,40 +120,67 @@ def targets():
         for growth in (GINI, ENTROPY):
             name = f"target/{classes}-classes-{growth.criterion}"
             peers = "sklearn" if (classes, growth) == (100, GINI) else "sklearn ydf"
-            yield fit(name, Table(100_000, classes=classes), growth, peers)
+            rows = 30_000 if (classes, growth) == (100, ENTROPY) else 100_000
+            yield fit(name, Table(rows, classes=classes), growth, peers)
 
 
 def sklearn_options():
     def option(name, table, growth=PLAIN, peers="", **extra):
         return fit(f"option/{name}", table, replace(growth, extra=extra), "sklearn " + peers)
 
+    wide = Table(50_000, 400)
     yield option("squared-error", Table())
     yield option("gini", Table(classes=2), GINI, "xgboost lightgbm")
     yield option("entropy", Table(classes=2), ENTROPY, "ydf lightgbm")
     yield option("poisson", Table(target="counts"), Growth("poisson"), "lightgbm")
-    yield option("absolute-error", Table(), Growth("absolute_error"), "lightgbm")
+    yield option("absolute-error", Table(100_000), Growth("absolute_error"), "lightgbm")
     yield option("multi-output", Table(target="outputs"))
     yield option("monotonic", Table(), peers="lightgbm", monotonic_cst=[0, 0, 0, 1, 1] + [0] * 15)
     yield option("max-features", Table(), max_features="sqrt")
     yield option("random-splitter", Table(), splitter="random")
+    yield option("random-depth-2", Table(50_000, 10), Growth(depth=2), splitter="random")
+    yield option("random-wide-depth-3", wide, Growth(depth=3), splitter="random")
+    yield option("max-features-wide-depth-3", wide, Growth(depth=3), max_features="sqrt")
+    yield option("random-full-depth", Table(100_000), UNLIMITED, splitter="random")
     yield option("sparse", Table(200_000, 20_000, "sparse"), peers="xgboost")
-    yield cell("option/pruning-path", jobs.pruning_path, "sklearn", Table(100_000, 5), UNLIMITED)
+    sparse = Table(20_000, 2_000, "sparse")
+    yield option("sparse-max-features-full-depth", sparse, UNLIMITED, max_features="sqrt")
+    yield cell("option/pruning-path", jobs.pruning_path, "sklearn", Table(30_000, 5), UNLIMITED)
 
 
 def rpart():
-    for name, table, growth, arguments in [
-        ("reference", REFERENCE, PLAIN, {}),
-        ("flights", replace(FLIGHTS_LATE, layout="factors"), GINI, {}),
-        ("flights-delay", replace(FLIGHTS_FRAME, layout="factors"), PLAIN, {}),
-        ("missing-small-cp", Table(50_000, 10, "missing"), PLAIN, {"cp": 0.0005}),
+    def race(name, table, growth, cp):
+        return cell(f"rpart/{name}", jobs.rpart_with_cp, "rpart", table, growth, cp)
+
+    for name, table, growth in [
+        ("generated", Table(200_000, 16, "float64"), PLAIN),
+        ("flights", replace(FLIGHTS_LATE, layout="factors"), GINI),
+        ("diamonds", replace(DIAMONDS, layout="factors"), PLAIN),
     ]:
-        yield cell(f"rpart/{name}", jobs.rpart_at_defaults, "rpart", table, growth, arguments)
+        for cp in (0.01, 0.002):
+            yield race(f"{name}-cp-{cp}", table, growth, cp)
+    yield race("flights-delay-cp-0.002", replace(FLIGHTS_FRAME, layout="factors"), PLAIN, 0.002)
+    yield race("missing-cp-0.0005", Table(50_000, 10, "missing"), PLAIN, 0.0005)
+
+
+def selection():
+    for name, table, criterion in [
+        ("friedman-300000", Table(300_000), "squared_error"),
+        ("weak-150000", Table(150_000, target="weak"), "squared_error"),
+        ("weak-1000000", Table(1_000_000, target="weak"), "squared_error"),
+        ("two-classes-300000", Table(300_000, target="weak", classes=2), "gini"),
+        ("flights", FLIGHTS, "squared_error"),
+        ("flights-late", FLIGHTS_LATE, "gini"),
+    ]:
+        whole = replace(UNLIMITED, criterion=criterion)
+        folds = replace(whole, extra={"cv": 10, "select": "min"})
+        yield cell(f"select/{name}", jobs.fit, "", table, folds, baseline=(table, whole))
 
 
 def overheads():
     table = Table(100_000)
     for name, growth in [("depth-3", Growth(depth=3)), ("depth-10", PLAIN), ("full", UNLIMITED)]:
-        folds = replace(growth, extra={"cv": 10})
+        folds = replace(growth, extra={"cv": 10, "select": None})
         yield cell(f"folds/{name}", jobs.fit, "", table, folds, baseline=(table, growth))
     for layout in ("pandas", "polars", "pyarrow"):
         frame = Table(layout=layout)
@@ -145,30 +190,47 @@ def overheads():
 def scaling():
     large = Table(10_000_000)
     yield fit("scaling/rows", large, peers="lightgbm", baseline=(REFERENCE, PLAIN))
-    for name, growth in [("threads-depth-10", PLAIN), ("threads-full-depth", FULL)]:
+    for name, table, growth in [
+        ("threads-depth-10", REFERENCE, PLAIN),
+        ("threads-full-depth", REFERENCE, FULL),
+        ("threads-2-columns", Table(5_000_000, 2), PLAIN),
+    ]:
         two = replace(growth, threads=2)
-        yield cell(f"scaling/{name}", jobs.fit, "", REFERENCE, two, baseline=(REFERENCE, growth))
-    for name, growth in [("1t", PLAIN), ("2t", Growth(threads=2))]:
-        yield Cell(f"memory/{name}", {"hornbeam": partial(jobs.peak_memory, REFERENCE, growth)})
+        yield cell(f"scaling/{name}", jobs.fit, "", table, two, baseline=(table, growth))
+    for name, growth in [
+        ("depth-4", Growth(depth=4)),
+        ("depth-10", PLAIN),
+        ("depth-10-2t", Growth(threads=2)),
+        ("full-depth", FULL),
+    ]:
+        entrants = {"hornbeam": partial(jobs.peak_memory, REFERENCE, growth)}
+        yield Cell(f"memory/{name}", entrants, {"kind": "memory"})
 
 
 def predictions():
-    def predict(name, table, growth=PLAIN, peers="sklearn xgboost ydf", n_rows=None):
+    def predict(name, table, growth=PLAIN, peers="sklearn onnx xgboost ydf", n_rows=None):
         kind = "predict" if n_rows is None else "predict-few"
         return cell(f"predict/{name}", jobs.predict, peers, table, growth, n_rows, kind=kind)
 
-    yield predict("reference", REFERENCE, peers="sklearn " + USUAL)
-    yield predict("reference-2t", REFERENCE, Growth(threads=2), USUAL)
+    every = f"sklearn onnx {USUAL}"
+    yield predict("reference", REFERENCE, peers=f"avx2 {every}")
+    yield predict("reference-2t", REFERENCE, Growth(threads=2), f"onnx {USUAL}")
     yield predict("full-depth", REFERENCE, UNLIMITED)
-    yield predict("one-row", REFERENCE, peers="sklearn " + USUAL, n_rows=1)
-    yield predict("100-rows", REFERENCE, peers="sklearn " + USUAL, n_rows=100)
-    for values in ("float64", "missing"):
-        yield predict(values, Table(500_000, values=values))
+    yield predict("one-row", REFERENCE, peers=every, n_rows=1)
+    yield predict("100-rows", REFERENCE, peers=every, n_rows=100)
+    yield predict("float64", Table(500_000, values="float64"))
+    yield predict("missing", Table(500_000, values="missing"), peers="sklearn xgboost ydf")
+    yield predict(
+        "one-hot", Table(200_000, 300, "one-hot"), Growth(depth=30), "sklearn onnx xgboost"
+    )
+    yield predict("deep-chain", Table(200_000, 5, target="staircase"), UNLIMITED, "sklearn onnx")
     for layout in ("fortran", "pandas", "polars", "pyarrow"):
         yield predict(layout, Table(500_000, layout=layout))
-    yield predict("10-classes", Table(500_000, classes=10), GINI, "sklearn ydf")
+    yield predict("10-classes", Table(500_000, classes=10), GINI, "sklearn onnx ydf")
     yield predict("flights", FLIGHTS)
-    yield predict("flights-strings", FLIGHTS_FRAME, peers="ydf lightgbm")
+    for layout in ("pandas", "polars"):
+        strings = replace(FLIGHTS_FRAME, layout=layout)
+        yield predict(f"flights-strings-{layout}", strings, peers="ydf lightgbm")
     frame = Table(50_000, layout="pandas")
     yield predict("one-row-pandas", frame, n_rows=1)
     yield predict("100-rows-pandas", frame, n_rows=100)
@@ -176,10 +238,10 @@ def predictions():
 
 def views():
     tree = (Table(100_000), UNLIMITED)
-    for name, call in jobs.VIEWS.items():
+    for name in jobs.VIEWS:
         baseline = partial(jobs.fit, "hornbeam", *tree)
         yield Cell(
-            f"view/{name}", {"hornbeam": partial(jobs.view, call, *tree), "baseline": baseline}
+            f"view/{name}", {"hornbeam": partial(jobs.view, name, *tree), "baseline": baseline}
         )
 
 
@@ -191,6 +253,7 @@ SUITES = [
     targets,
     sklearn_options,
     rpart,
+    selection,
     overheads,
     scaling,
     predictions,

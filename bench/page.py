@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from bench.report import tables
-from bench.targets import EXACT, speedup
+from bench.targets import BINNED, EXACT, speedup
 
 DOCS = Path(__file__).parents[1] / "docs"
 MARK = "<!-- `python -m bench --docs` writes everything below this line. -->"
@@ -26,6 +26,7 @@ def draw_chart(cells, path):
     for peers, label, style in [
         (EXACT, "fastest exact peer", {"color": "#0072B2", "marker": "o"}),
         (["lightgbm"], "LightGBM (approximate)", {"color": "#E69F00", "marker": "D", "s": 18}),
+        (BINNED, "growth from ready bins (approximate)", {"color": "#999999", "marker": "x"}),
     ]:
         ratios = [speedup(fits[name], peers) or float("nan") for name in names]
         ax.scatter(ratios, range(len(names)), label=label, zorder=2, **style)
@@ -37,14 +38,14 @@ def draw_chart(cells, path):
     ax.tick_params(axis="x", which="minor", labelbottom=False)
     ax.tick_params(axis="x", labeltop=True)
     ax.grid(color="0.9")
-    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    figure.legend(loc="outside upper center", ncols=3, frameon=False)
     path.parent.mkdir(exist_ok=True)
     figure.savefig(path, dpi=100, bbox_inches="tight")
 
 
 def write_page(machine, cells):
-    if any(record["stored_peers"] or record["scale"] != 1 for record in cells.values()):
-        raise SystemExit("The page takes only results made without --scale and --peers-from.")
+    if partial := [name for name, record in cells.items() if not record["is_whole"]]:
+        raise SystemExit(f"{partial[0]} ran with --scale or without some peer; run it whole.")
     page = DOCS / "benchmarks.md"
     seeds = ", ".join(map(str, sorted({record["seed"] for record in cells.values()})))
     parts = [

@@ -1,4 +1,5 @@
-# Time rpart() on the columns that rpart.py wrote into the folder, and write each row's leaf.
+# Read the columns that rpart.py wrote into the folder. Then, for each line of input, time
+# rpart() and write each row's leaf.
 library(rpart)
 setwd(commandArgs(trailingOnly = TRUE)[1])
 job <- jsonlite::fromJSON("job.json")
@@ -8,11 +9,12 @@ for (name in job$factors) frame[[name]] <- factor(as.integer(frame[[name]]))
 arguments <- c(list(y ~ ., quote(frame)), job$arguments)
 if (file.exists("weight")) arguments$weights <- read("weight")
 
-times <- c()
-while (sum(times) < job$budget && length(times) < job$rounds) {
+cat("ready\n")
+orders <- file("stdin", "r")
+while (length(readLines(orders, 1))) {
   start <- Sys.time()
   fit <- do.call(rpart, arguments)
-  times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
+  seconds <- as.numeric(Sys.time() - start, units = "secs")
+  writeBin(as.double(fit$where), "leaves")
+  cat(seconds, "\n")
 }
-writeBin(as.double(fit$where), "leaves")
-cat(min(times))

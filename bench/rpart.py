@@ -2,15 +2,15 @@
 
 import json
 import shutil
-import subprocess
 from pathlib import Path
+from subprocess import PIPE, Popen
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from bench.data import as_factors
 from bench.loss import describe_leaves
-from bench.timing import MAX_ROUNDS, PEER_BUDGET, Job
+from bench.timing import Job
 
 
 def plain_arguments(growth):
@@ -43,15 +43,23 @@ def write_columns(folder, data, classifies):
 def rpart_job(data, growth, arguments):
     if not shutil.which("Rscript"):
         raise ModuleNotFoundError("Rscript is not on the path")
+    temporary = TemporaryDirectory()
+    folder = Path(temporary.name)
+    job = write_columns(folder, data, growth.classifies) | {"arguments": arguments}
+    (folder / "job.json").write_text(json.dumps(job))
+    command = ["Rscript", Path(__file__).with_suffix(".R"), folder]
+    process = Popen(command, stdin=PIPE, stdout=PIPE, text=True)
+    process.stdout.readline()  # R must not still be loading during another entrant's turn.
 
-    def run():
-        with TemporaryDirectory() as name:
-            folder = Path(name)
-            job = write_columns(folder, data, growth.classifies)
-            job |= {"arguments": arguments, "budget": PEER_BUDGET, "rounds": MAX_ROUNDS}
-            (folder / "job.json").write_text(json.dumps(job))
-            seconds = subprocess.check_output(["Rscript", Path(__file__).with_suffix(".R"), name])
-            leaves = np.fromfile(folder / "leaves")
-        return {"seconds": float(seconds)} | describe_leaves(leaves, data, growth.criterion)
+    def turn(is_first):
+        print(file=process.stdin, flush=True)
+        figures = {"seconds": float(process.stdout.readline())}
+        if is_first:
+            figures |= describe_leaves(np.fromfile(folder / "leaves"), data, growth.criterion)
+        return figures
 
-    return Job(run, remote=True)
+    def close():
+        process.communicate()
+        temporary.cleanup()
+
+    return Job(turn, close)

@@ -5,8 +5,15 @@ from fnmatch import fnmatch
 from statistics import geometric_mean
 from typing import NamedTuple
 
-EXACT = ("sklearn", "rpart", "xgboost", "ydf")
-ANY = (*EXACT, "lightgbm")
+EXACT = ("sklearn", "rpart", "xgboost", "ydf", "onnx")
+ANY = (*EXACT, "lightgbm", "xgboost-hist")
+BINNED = ("lightgbm-binned", "xgboost-binned")
+HISTOGRAM = {
+    "lightgbm": "LightGBM",
+    "lightgbm-binned": "LightGBM, binned",
+    "xgboost-hist": "XGBoost",
+    "xgboost-binned": "XGBoost, binned",
+}
 
 
 def fastest(record, peers):
@@ -16,9 +23,9 @@ def fastest(record, peers):
     return min(ran, key=lambda name: figures[name]["seconds"], default=None)
 
 
-def speedup(record, peers):
+def speedup(record, peers, ours="hornbeam"):
     peer, figures = fastest(record, peers), record["figures"]
-    return figures[peer]["seconds"] / figures["hornbeam"]["seconds"] if peer else None
+    return figures[peer]["seconds"] / figures[ours]["seconds"] if peer else None
 
 
 def against(*peers):
@@ -35,12 +42,16 @@ def serial_percent(record):
     return 100 * (2 * ours["seconds"] - ours["cpu_seconds"]) / ours["cpu_seconds"]
 
 
-def bytes_per_cell(record):
-    return record["figures"]["hornbeam"]["bytes_per_cell"]
+def bytes_per_cell(record, who="hornbeam"):
+    return record["figures"][who]["bytes_per_cell"]
 
 
 def named(*patterns):
     return lambda name, record: any(fnmatch(name, pattern) for pattern in patterns)
+
+
+def is_timed(name, record):
+    return record.get("kind") != "memory"
 
 
 def of_kind(kind):
@@ -86,9 +97,31 @@ class Target(NamedTuple):
 
 LIGHTGBM, PEER, SKLEARN = against("lightgbm"), against(*EXACT), against("sklearn")
 REFERENCE = named("reference/squared-error")
+DEEP_REFERENCE = named(
+    *(f"reference/{c}{t}" for c in ("squared-error", "gini", "entropy") for t in ("", "-float64"))
+)
+FULL_DEPTH = named("re*/*full-depth", "target/*full-depth", "shape/single-row-leaves")
+SHALLOW_DRAWS = named("option/*-depth-[23]")
 OPTIONS = ["squared-error", "gini", "entropy", "poisson", "absolute-error", "multi-output"]
 
 TARGETS = [
+    # These are stated for --against a build of 0.1.0.
+    *(
+        Target(f"{title} / other build", covers, against("other"), must, goal)
+        for title, covers, must, goal in [
+            ("Reference fits to depth 10", DEEP_REFERENCE, 1.8, 3),
+            ("Shallow reference fits", named("reference/*-depth-4", "reference/*-stump"), 3, 6),
+            ("10,000,000 rows", named("scaling/rows"), 2, 3.5),
+            ("Flights and diamonds", named("real/flights", "real/diamonds"), 1.5, 2.5),
+            ("rpart", named("rpart/*-cp-0.01", "rpart/*-cp-0.002"), 2.5, 6),
+            ("Choosing a size", named("select/*"), 3, 8),
+            ("Shallow random trees", SHALLOW_DRAWS, 2, None),
+            ("Full depth", FULL_DEPTH, 1.1, 1.5),
+            ("Every cell", is_timed, 0.9, 1),
+        ]
+    ),
+    Target("Reference fit / LightGBM, binned", REFERENCE, against("lightgbm-binned"), 0.6, 1),
+    Target("Shallow random trees / scikit-learn", SHALLOW_DRAWS, SKLEARN, 1, 2),
     Target("Reference fits / LightGBM", named("reference/*"), LIGHTGBM, 2.5, 4),
     Target("Reference fit / exact peer", REFERENCE, PEER, 6, 10),
     Target("Reference fit at full depth / exact peer", named("reference/full-depth"), PEER, 6, 10),
@@ -108,18 +141,16 @@ TARGETS = [
         ]
         for name in names
     ),
-    Target("rpart's defaults, reference / R", named("rpart/reference"), PEER, 20, 40),
+    Target("rpart's defaults, generated / R", named("rpart/generated*"), PEER, 20, 40),
     Target("rpart's defaults, flights / R", named("rpart/flights*"), PEER, 10, 40),
     Target("Plain fits that ten folds add", named("folds/*"), lambda r: cost(r) - 1, 9, None, True),
     Target("Cost of a frame, in fits of an array", named("frame/*"), cost, 1.2, at_most=True),
-    Target("Reference predict / any peer", named("predict/reference*"), against(*ANY), 2, 3),
-    Target("Every batch predict / any peer", of_kind("predict"), against(*ANY), 1.5, 3),
+    Target("Every batch predict / any peer", of_kind("predict"), against(*ANY), 2, 3),
     Target("Predict one row / scikit-learn", named("predict/one-row"), SKLEARN, 8, 20),
     Target("Cost of 10 times the rows", named("scaling/rows"), cost, 15, 12, at_most=True),
     Target("Two threads / one", named("scaling/threads*"), against("baseline"), 1.7, 1.9),
     Target("Serial share, %", named("scaling/threads*"), serial_percent, 5, at_most=True),
-    # 10 bytes a cell and 64 a row, at 20 columns.
-    Target("Peak bytes a cell", named("memory/*"), bytes_per_cell, 10 + 64 / 20, 5, at_most=True),
+    Target("Peak bytes a cell", named("memory/*"), bytes_per_cell, 6, 4, at_most=True),
     Target(
         "Cost of save or load, in fits", named("view/save", "view/load"), cost, 0.25, None, True
     ),

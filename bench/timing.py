@@ -3,17 +3,15 @@
 import gc
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from time import perf_counter, process_time
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-OURS = ("hornbeam", "baseline")
-MAX_ROUNDS = 5
-# Where hornbeam is compared with itself, the slower job must not rest on one cold run.
-OUR_MIN_ROUNDS = 3
+# Every entrant of a cell gets the same rounds. Past the least, they go on while time remains.
+MIN_ROUNDS, MAX_ROUNDS = 2, 9
+SECONDS_PER_CELL = 1.5
 SHORTEST_SAMPLE = 0.01
-# An entrant that has used this many seconds is not run again.
-OUR_BUDGET, PEER_BUDGET = 2.0, 0.7
 
 
 class Options(NamedTuple):
@@ -22,16 +20,10 @@ class Options(NamedTuple):
 
 
 class Job(NamedTuple):
-    """A call to time, and a function that describes its result.
+    """An entrant that is ready. ``turn(is_first)`` runs it once and returns its figures."""
 
-    A job that runs in another process is `remote`: it runs once and reports its own figures.
-    `reset` runs before each call, outside the clock, for a call that would find its work cached.
-    """
-
-    run: Callable[[], Any]
-    describe: Callable[[Any], dict] = lambda result: {}
-    remote: bool = False
-    reset: Callable[[], Any] | None = None
+    turn: Callable[[bool], dict]
+    close: Callable[[], object] = lambda: None
 
 
 @dataclass(frozen=True)
@@ -46,45 +38,48 @@ class Cell:
     facts: dict = field(default_factory=dict)
 
 
-def sample(job):
-    """Time one call, or the mean of as many as fill the shortest sample."""
-    if job.reset:
-        job.reset()
-    n_calls, start, cpu_start = 0, perf_counter(), process_time()
-    while True:
-        result = job.run()
-        n_calls += 1
-        elapsed = perf_counter() - start
-        if job.reset or elapsed >= SHORTEST_SAMPLE:
-            break
-    cpu = process_time() - cpu_start
-    return result, elapsed, {"seconds": elapsed / n_calls, "cpu_seconds": cpu / n_calls}
+def timed(run, describe=lambda result: {}, reset=None):
+    """Return a job that times one call, or the mean of as many as fill the shortest sample.
+
+    `reset` runs before each call, outside the clock, for a call that would find its work cached.
+    """
+
+    def turn(is_first):
+        if reset:
+            reset()
+        n_calls, start, cpu_start = 0, perf_counter(), process_time()
+        while True:
+            result = run()
+            n_calls += 1
+            elapsed = perf_counter() - start
+            if reset or elapsed >= SHORTEST_SAMPLE:
+                break
+        cpu = process_time() - cpu_start
+        times = {"seconds": elapsed / n_calls, "cpu_seconds": cpu / n_calls}
+        return times | (describe(result) if is_first else {})
+
+    return Job(turn)
 
 
-def prepare(cell, names, options):
-    jobs = {}
-    for name in names:
-        try:
-            jobs[name] = cell.entrants[name](options)
-        except ModuleNotFoundError as error:
-            print(f"{cell.name}: skipped {name}: {error}", file=sys.stderr)
-    return jobs
-
-
-def measure(cell, names, options):
-    """Run the named entrants in alternation, and return the best figures of each."""
-    jobs = prepare(cell, names, options)
-    figures = {name: job.run() for name, job in jobs.items() if job.remote}
-    budget = {n: OUR_BUDGET if n in OURS else PEER_BUDGET for n in jobs if n not in figures}
-    gc.collect()
-    for turn in range(MAX_ROUNDS):
-        owed = OURS if turn < OUR_MIN_ROUNDS and "baseline" in jobs else ()
-        for name in [name for name, left in budget.items() if left > 0 or name in owed]:
-            result, elapsed, times = sample(jobs[name])
-            budget[name] -= elapsed
-            if name not in figures:
-                figures[name] = times | jobs[name].describe(result)
-            elif times["seconds"] < figures[name]["seconds"]:
-                figures[name] |= times
-            del result
-    return figures
+def measure(entrants, options, min_rounds=MIN_ROUNDS):
+    """Run the entrants in alternation. Return the best figures of each, and the rounds."""
+    with ExitStack() as stack:
+        jobs = {}
+        for name, make in entrants.items():
+            try:
+                jobs[name] = stack.enter_context(closing(make(options)))
+            except ModuleNotFoundError as error:
+                print(f"skipped {name}: {error}", file=sys.stderr)
+        gc.collect()
+        best = {name: job.turn(True) for name, job in jobs.items()}
+        if not all("seconds" in figures for figures in best.values()):
+            return best, 1
+        rounds, spent = 1, sum(figures["seconds"] for figures in best.values())
+        while rounds < min_rounds or (rounds < MAX_ROUNDS and spent < SECONDS_PER_CELL):
+            rounds += 1
+            for name, job in jobs.items():
+                times = job.turn(False)
+                spent += times["seconds"]
+                if times["seconds"] < best[name]["seconds"]:
+                    best[name] |= times
+        return best, rounds
