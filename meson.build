@@ -28,6 +28,7 @@ add_project_arguments(
 
 kernels = {
   'common': ['shape', 'workspace'],
+  'encode': ['distinct'],
   'presort': ['column', 'radix', 'source', 'table'],
   'criteria': ['medians'],
   'search': [

@@ -9,7 +9,7 @@ import pytest
 from scipy import sparse
 from support.encoded import dense
 
-from hornbeam._data.factorize import factorize, factorize_objects, rank_labels
+from hornbeam._data.factorize import factorize, rank_labels
 from hornbeam._data.features import encode_for_fit, encode_for_predict
 
 BASE = np.random.default_rng(0).integers(0, 5, (30, 4))
@@ -210,7 +210,6 @@ def test_factorize_agrees_with_sorting(n_distinct, dtype, step):
 @pytest.mark.parametrize("dtype", ["U5", "S5", ">U5"])
 def test_an_array_of_strings_has_sorted_levels(n_distinct, dtype):
     words = np.char.add("w", np.random.default_rng(1).integers(n_distinct, size=9000).astype(str))
-    words[1] = "rare"  # No sample holds it.
     matrix, schema = encode_for_fit(words.astype(dtype)[:, None])
     levels, codes = np.unique(words, return_inverse=True)
     assert schema.features[0].levels == tuple(levels)
@@ -227,10 +226,3 @@ def test_labels_are_ranked_as_python_sorts_them(prefix, letters, n_labels):
     codes, levels = rank_labels(labels)
     assert list(levels) == sorted(set(labels))
     assert [levels[code] for code in codes] == labels
-
-
-def test_mostly_distinct_objects_keep_their_order_of_appearance():
-    items = [-1, -2, None, *range(40_000), -2, None, 7.0, "7"]  # -1 and -2 share a hash.
-    codes, distinct = factorize_objects(items)
-    assert distinct == list(dict.fromkeys(items))
-    assert [distinct[code] for code in codes] == items

@@ -5,14 +5,15 @@ from __future__ import annotations
 import datetime as dt
 import enum
 import numbers
-from contextlib import suppress
+from collections.abc import Sequence
+from types import NoneType
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._data.column import EXACT, Column
-from hornbeam._data.factorize import factorize_few_strings, factorize_objects
+from hornbeam._kernels.encode.distinct import factorize_fixed_width, factorize_objects, types_in
 
 # By name, so that pandas and decimal need no import.
 _MISSING_TYPES = ("NoneType", "NAType", "NaTType", "MaskedConstant")
@@ -24,21 +25,22 @@ def to_array(data: Any, what: str) -> NDArray[Any]:
     """Return an array-like as an array, with its mask if it has one, and its values unchanged."""
     if isinstance(data, np.ndarray):
         return data if hasattr(data, "filled") and np.ma.is_masked(data) else np.asarray(data)
+    types = set(map(type, data)) if isinstance(data, list | tuple) else set()
+    if types == {str}:  # NumPy is slow to pad them to one width.
+        return as_objects(data)
     try:
         # NumPy drops the masks of rows in a list. The name spares the import of numpy.ma.
-        if isinstance(data, list | tuple) and any(
-            type_.__name__ == "MaskedArray" for type_ in set(map(type, data))
-        ):
+        if any(type_.__name__ == "MaskedArray" for type_ in types):
             return to_array(np.ma.stack(data), what)
         array = np.asarray(data)
     except ValueError as error:
         raise ValueError(f"{what} is not a rectangular array: {error}") from None
-    if isinstance(data, list | tuple):
+    if types:
         # NumPy turns numbers beside strings into strings, and integers beside floats into floats.
         huge = array.dtype == np.float64 and (np.abs(array) >= EXACT).any()
         if huge or array.dtype.kind in "US":
             objects = np.array(data, dtype=object)
-            if len(set(map(type, objects.flat))) > 1 or huge:
+            if len(types_in(objects.ravel())) > 1 or huge:
                 return objects
     return array
 
@@ -58,24 +60,25 @@ def read_array(array: NDArray[Any], what: str) -> Column:
         case "M":
             whole_days = np.datetime_data(array.dtype)[0] in ("Y", "M", "W", "D")
             return Column(array, "date" if whole_days else "datetime", missing)
-        case "U" | "S" if missing is None and (found := factorize_few_strings(array)):
-            labels, codes = found
-            return Column(codes, "category", labels=labels.tolist(), is_text=True)
+        case "U" | "S" if missing is None:
+            codes, labels = factorize_fixed_width(array)
+            return Column(codes, "category", labels=labels, is_text=True)
         case "O" | "T" | "U" | "S":
             objects = array if missing is None else np.where(missing, np.array(None), array)
-            return read_objects(objects.tolist(), what)
+            return _read_objects(objects.astype(object, copy=False), what)
         case "c":
             raise ValueError(f"Complex data not supported: {what} is {array.dtype}; use its parts.")
     raise TypeError(f"{what} has the unusable dtype {array.dtype}; pass numbers or a data frame.")
 
 
-def read_objects(items: list[Any], what: str) -> Column:
+def as_objects(items: Sequence[Any]) -> NDArray[np.object_]:
+    """Return items as a 1-D array, even those that are sequences."""
+    return np.fromiter(items, object, len(items))
+
+
+def _read_objects(items: NDArray[np.object_], what: str) -> Column:
     """Read Python objects that are all of one sort, apart from the missing ones."""
-    if items and type(items[0]) is str:
-        # Text is by far the commonest, and its types can be checked on the distinct values.
-        with suppress(TypeError):  # An unhashable item is reported below.
-            return read_distinct(*factorize_objects(items), what)
-    types = set(map(type, items))
+    types = types_in(items)
     sorts = {_sort_of(type_) for type_ in types}
     if "unusable" in sorts:
         example = next(item for item in items if _sort_of(type(item)) == "unusable")
@@ -86,8 +89,12 @@ def read_objects(items: list[Any], what: str) -> Column:
     if sorts <= {"number", "missing"}:
         return _read_numbers(items, types)
     if any(type_.__name__ == "MaskedConstant" for type_ in types):  # It cannot be hashed.
-        items = [None if item is np.ma.masked else item for item in items]
-    return read_distinct(*factorize_objects(items), what)
+        items = as_objects([None if item is np.ma.masked else item for item in items])
+    codes, labels = factorize_objects(items)
+    column = Column(codes, "category", labels=labels)
+    if types <= {str, NoneType} or types_in(as_objects(labels)) == {str}:
+        return column._replace(is_text=True)
+    return _read_labels(drop_missing_labels(column), what)
 
 
 def drop_missing_labels(column: Column) -> Column:
@@ -96,16 +103,13 @@ def drop_missing_labels(column: Column) -> Column:
     return column.keep_labels(np.array(present, bool))
 
 
-def read_distinct(codes: NDArray[Any], distinct: list[Any], what: str) -> Column:
-    """Read objects that are given as indices into the distinct ones."""
-    if set(map(type, distinct)) == {str}:
-        return Column(codes, "category", labels=distinct, is_text=True)
-    column = drop_missing_labels(Column(codes, "category", labels=distinct))
+def _read_labels(column: Column, what: str) -> Column:
+    """Read a column of distinct objects as what they hold."""
     codes, labels = column.values, column.labels
     types = set(map(type, labels))
     sorts, missing = set(map(_sort_of, types)), codes < 0
     # A reader that works in chunks or by cell leaves numbers beside the text of one column.
-    if "text" in sorts and "unusable" not in sorts:
+    if "text" in sorts:
         is_text = any(issubclass(t, str | bytes) and not issubclass(t, enum.Enum) for t in types)
         if is_text or sorts == {"text"}:
             return column._replace(is_text=is_text)
@@ -130,15 +134,15 @@ def read_distinct(codes: NDArray[Any], distinct: list[Any], what: str) -> Column
     )
 
 
-def _read_numbers(items: list[Any], types: set[type]) -> Column:
+def _read_numbers(items: NDArray[np.object_], types: set[type]) -> Column:
     if all(issubclass(type_, float | None) for type_ in types):
-        return Column(np.array(items, np.float64))
+        return Column(items.astype(np.float64))
     if all(issubclass(type_, numbers.Integral) for type_ in types):
-        integers = np.array(items)
+        integers = np.array(items.tolist())
         if integers.dtype.kind in "iu":
             return Column(integers)
     # Kept as objects, so that a check can tell whether float64 merges any of them.
-    values = np.fromiter(items, object, len(items))
+    values = items.copy()
     absent = {type_ for type_ in types if _sort_of(type_) == "missing"}
     if absent:
         values[np.fromiter(map(absent.__contains__, map(type, items)), bool, len(items))] = np.nan

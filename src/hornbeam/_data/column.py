@@ -145,9 +145,9 @@ def _microseconds(values: NDArray[Any]) -> tuple[NDArray[Any], bool]:
     if unit in _MICROSECONDS_IN:
         numbers = ticks * _MICROSECONDS_IN[unit]
     else:
-        whole = ticks // _IN_A_MICROSECOND[unit]
-        rest = ticks - whole * _IN_A_MICROSECOND[unit]
-        numbers, rounded = whole.astype(np.float64), bool(rest.any())
+        fine, ticks = ticks, ticks // _IN_A_MICROSECOND[unit]
+        rest = fine - ticks * _IN_A_MICROSECOND[unit]
+        numbers, rounded = ticks.astype(np.float64), bool(rest.any())
         if rounded:
             numbers += rest / _IN_A_MICROSECOND[unit]
     rounded = rounded or has_huge_integers(ticks)

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import compress, count
 from operator import lt
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam._data.arrays import as_objects
+
 # Below this many rows, sorting is quicker than setting up a table.
 _FEW_ROWS = 256
-# Looking at one row in this many costs next to nothing.
-_SAMPLE_STEP = 64
 # So many bytes tell nearly all strings apart, and one long string cannot pad the rest to more.
 _KEY_BYTES = 64
 
@@ -46,43 +44,6 @@ def _by_counting(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]] | No
     return distinct, (np.cumsum(occurs, dtype=np.int32) - 1).take(offsets)
 
 
-def factorize_few_strings(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]] | None:
-    """Look fixed-width strings up among those of a sample; None if it has many, or lacks any."""
-    distinct = np.unique(values[:: max(len(values) // _FEW_ROWS, 1)])
-    if len(distinct) > _FEW_ROWS // 8:
-        return None
-    codes = np.searchsorted(distinct[:-1], values)
-    return (distinct, codes) if (distinct[codes] == values).all() else None
-
-
-def is_mostly_distinct(items: Any) -> bool:
-    """Whether a long sequence seems to repeat few of its values, as an identifier does."""
-    if len(items) <= _FEW_ROWS * _SAMPLE_STEP:
-        return False
-    sample = items[::_SAMPLE_STEP]
-    return len(set(sample)) > 0.9 * len(sample)
-
-
-def factorize_objects(items: Sequence[Any]) -> tuple[NDArray[Any], list[Any]]:
-    """Return the codes of hashable objects, and the distinct ones in the order of appearance."""
-    if is_mostly_distinct(items):
-        return _factorize_repeats(items)
-    code_of: dict[Any, int] = defaultdict(count().__next__)
-    return np.fromiter(map(code_of.__getitem__, items), np.int32, len(items)), list(code_of)
-
-
-def _factorize_repeats(items: Sequence[Any]) -> tuple[NDArray[Any], list[Any]]:
-    """Put in a dict only the items that share a hash: one too large for the cache is slow."""
-    hashes = np.fromiter(map(hash, items), np.int64, len(items))
-    order = np.argsort(hashes)
-    shared = np.sort(order[_ties(hashes[order])]).tolist()
-    first_rows: dict[Any, int] = {}
-    first = np.arange(len(items))
-    first[shared] = list(map(first_rows.setdefault, map(items.__getitem__, shared), shared))
-    is_first = first == np.arange(len(items))
-    return (np.cumsum(is_first) - 1)[first], list(compress(items, is_first.tobytes()))
-
-
 def _ties(ranked: NDArray[Any]) -> NDArray[np.intp]:
     """Return the places of the sorted values that equal a neighbour."""
     is_equal = np.pad(ranked[1:] == ranked[:-1], 1)
@@ -95,7 +56,7 @@ def rank_labels(labels: Sequence[Any]) -> tuple[NDArray[Any], Sequence[Any]]:
         return np.arange(len(labels)), labels
     order, tied = _sort_by_prefix(labels)
     order[tied] = sorted(order[tied].tolist(), key=labels.__getitem__)
-    ranked = np.fromiter(labels, object, len(labels))[order]
+    ranked = as_objects(labels)[order]
     is_new = np.ones(len(labels), bool)
     is_new[tied[1:]] = ranked[tied[1:]] != ranked[tied[:-1]]
     codes = np.empty_like(order)

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam._data.arrays import as_objects
 from hornbeam._data.column import Column, to_numbers
-from hornbeam._data.factorize import factorize, factorize_objects, rank_labels
+from hornbeam._data.factorize import factorize, rank_labels
 from hornbeam._data.labels import labels_of
+from hornbeam._kernels.encode.distinct import factorize_objects
 from hornbeam._tree.schema import CATEGORICAL, TEMPORAL, Feature
 
 
@@ -30,7 +32,9 @@ def learn_levels(column: Column, name: str) -> tuple[NDArray[Any], Feature]:
     """Return a categorical column's codes and its feature. Undeclared levels are sorted."""
     labels = labels_of(column)
     # Labels such as 1 and "1" may have become equal.
-    codes, levels = factorize_objects(labels) if column.declared else rank_labels(labels)
+    codes, levels = (
+        factorize_objects(as_objects(labels)) if column.declared else rank_labels(labels)
+    )
     return recode(column, codes, len(levels)), Feature(name, column.kind, tuple(levels))
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import datetime as dt
 from collections.abc import Callable, Sequence
-from itertools import repeat
 from reprlib import repr as brief
 from typing import Any, Literal
 
@@ -58,10 +57,9 @@ def match_values(column: Column, feature: Feature, what: str) -> NDArray[Any]:
 
 def find_levels(labels: Sequence[Any], feature: Feature) -> NDArray[np.intp]:
     """Return the index of the level that each plain label stands for, or -1."""
-    codes = np.fromiter(map(feature.code_of.get, labels, repeat(-1)), np.intp, len(labels))
-    unseen = np.flatnonzero(codes < 0).tolist()
-    codes[unseen] = [_find_other_spelling(labels[k], feature) for k in unseen]
-    return codes
+    code_of = feature.code_of
+    codes = [code_of[x] if x in code_of else _find_other_spelling(x, feature) for x in labels]
+    return np.array(codes, np.intp)
 
 
 def _holds(values: Column | Feature) -> str:

@@ -1,29 +1,24 @@
 """Reading one series of pandas, polars or pyarrow.
 
-narwhals reads the types that the three share. It has no way to factorize, and it doubles the time
-of a prediction for one row, so strings and plain numbers take each library's own route.
+narwhals reads the types that the three share. It doubles the time of a prediction for one row,
+so plain numbers take each library's own route, and strings are read from Arrow's memory.
 """
 
 from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 from itertools import chain, pairwise
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from numpy.typing import NDArray
 
-from hornbeam._data.arrays import drop_missing_labels, read_array, read_distinct, read_objects
+from hornbeam._data.arrays import as_objects, drop_missing_labels, read_array
 from hornbeam._data.column import Column
-from hornbeam._data.factorize import is_mostly_distinct
+from hornbeam._kernels.encode.distinct import factorize_arrow
 
-# Up to this many strings, a Python dict is quicker than a call into the library.
-_FEW_STRINGS = 64
-_FEW_PANDAS_STRINGS = 2048
 # polars' read_csv leaves a column as text if it is empty in the first so many rows.
 _POLARS_SAMPLE = 100
 # Distinct decimals of up to this many digits are distinct in float64.
@@ -34,7 +29,7 @@ def read_pandas(series: Any, what: str) -> Column:
     """Read a pandas Series."""
     pd, dtype = sys.modules["pandas"], series.dtype
     if isinstance(dtype, np.dtype):
-        return _read_pandas_array(series.values, what)
+        return read_array(series.values, what)
     if isinstance(dtype, pd.CategoricalDtype):
         return _declared(series.array.codes, dtype.categories.tolist(), dtype.ordered)
     if isinstance(dtype, pd.DatetimeTZDtype):  # narwhals knows only zones that have a name.
@@ -43,7 +38,7 @@ def read_pandas(series: Any, what: str) -> Column:
     if isinstance(series.array, pd.arrays.ArrowExtensionArray):
         return read_arrow(series.array.__arrow_array__(), what)
     if isinstance(dtype, pd.SparseDtype | pd.StringDtype):
-        return _read_pandas_array(np.asarray(series), what)
+        return read_array(np.asarray(series), what)
     return _read_shared(series, what)
 
 
@@ -56,9 +51,11 @@ def read_polars(series: Any, what: str) -> Column:
         column = _declared(_polars_codes(series), dtype.categories.to_list(), ordered=False)
         return column._replace(is_enum=True)
     if isinstance(dtype, pl.String | pl.Categorical):
-        return _read_polars_strings(series, what)
+        column = _read_strings(series.cast(pl.String), what)
+        is_text = column.is_text and isinstance(dtype, pl.String)
+        return column._replace(is_text=is_text, is_unparsed=_may_have_started_blank(series))
     if dtype.is_integer() and str(dtype).endswith("128"):  # NumPy has no such type.
-        return read_objects(series.to_list(), what)
+        return read_array(as_objects(series.to_list()), what)
     if dtype.is_integer() and not series.null_count():
         return Column(series.to_numpy())
     return _read_shared(series, what)
@@ -74,9 +71,7 @@ def read_arrow(array: Any, what: str) -> Column:
     if types.is_date(dtype):
         return Column(array.to_numpy().astype("M8[D]", copy=False), "date")
     if str(dtype) in ("string", "large_string", "string_view"):
-        if len(array) <= _FEW_STRINGS:
-            return read_objects(array.to_pylist(), what)
-        return _read_arrow_strings(array)
+        return _read_strings(array, what)
     return _read_shared(array, what)
 
 
@@ -96,31 +91,11 @@ def read_series(series: Any, what: str) -> Column | None:
     return None if native is series else read_series(native, what)
 
 
-def _read_pandas_array(values: NDArray[Any], what: str) -> Column:
-    """Read the NumPy array of a Series. pandas factorizes repeated text faster than a dict does."""
-    if len(values) > _FEW_PANDAS_STRINGS and type(values[0]) is str:
-        with suppress(TypeError):  # An unhashable item is reported below.
-            if not is_mostly_distinct(values):
-                codes, distinct = sys.modules["pandas"].factorize(values)
-                # Before pandas 3, it merges strings that differ after a NUL or in a surrogate.
-                differs = np.zeros(len(values), bool)
-                if not np.not_equal(distinct[codes], values, out=differs, where=codes >= 0).any():
-                    return read_distinct(codes, distinct.tolist(), what)
-    return read_array(values, what)
-
-
-def _read_polars_strings(series: Any, what: str) -> Column:
-    pl = sys.modules["polars"]
-    is_text = isinstance(series.dtype, pl.String)
-    if is_text and len(series) <= _FEW_STRINGS:
-        return read_objects(series.to_list(), what)
-    if is_mostly_distinct(series):  # An Enum of so many labels is slow.
-        column = read_array(series.cast(pl.String).to_numpy(), what)
-    else:
-        labels = series.unique(maintain_order=True).drop_nulls().cast(pl.String)
-        codes = _polars_codes(series.cast(pl.Enum(labels)))
-        column = Column(codes, "category", labels=labels.to_list())
-    return column._replace(is_text=is_text, is_unparsed=_may_have_started_blank(series))
+def _read_strings(series: Any, what: str) -> Column:
+    if not hasattr(series, "__arrow_c_stream__"):  # Before pyarrow 16 and polars 1.3.
+        return _read_shared(series, what)
+    codes, labels = factorize_arrow(series)
+    return Column(codes, "category", labels=labels, is_text=True)
 
 
 def _may_have_started_blank(series: Any) -> bool:
@@ -148,7 +123,7 @@ def _read_shared(native: Any, what: str) -> Column:
         digits = getattr(dtype, "precision", None) or np.inf
         if digits <= _SAFE_DIGITS or floats.n_unique() == series.n_unique():
             return Column(floats.to_numpy())
-    return read_objects(series.to_list(), what)
+    return read_array(as_objects(series.to_list()), what)
 
 
 def _declared(codes: Any, labels: list[Any], ordered: bool) -> Column:
@@ -165,12 +140,6 @@ def _polars_codes(series: Any) -> Any:
 def _arrow_codes(chunk: Any) -> Any:
     codes = chunk.indices
     return (codes.cast("int32").fill_null(-1) if codes.null_count else codes).to_numpy()
-
-
-def _read_arrow_strings(array: Any) -> Column:
-    encoded = array.dictionary_encode()  # Its chunks share one dictionary.
-    codes = np.concatenate(list(map(_arrow_codes, encoded.chunks)))
-    return Column(codes, "category", labels=encoded.chunk(0).dictionary.to_pylist(), is_text=True)
 
 
 def _read_dictionaries(array: Any) -> Column:

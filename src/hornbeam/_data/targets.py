@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam._data.arrays import as_objects
 from hornbeam._data.caller import warn
 from hornbeam._data.column import Column, has_huge_integers, refuse_merges, to_numbers
 from hornbeam._data.factorize import factorize
@@ -196,7 +197,7 @@ def _sort_labels(
         kept = np.flatnonzero(np.bincount(column.values.astype(np.intp)))
         if keep_unused and len(kept):
             kept = np.arange(kept[-1] + 1)
-    labels = np.fromiter(column.labels, np.dtype(object), len(column.labels))[kept]
+    labels = as_objects(column.labels)[kept]
     if set(map(type, labels)) in ({int}, {float}, {bool}):
         labels = np.array(labels.tolist())
     try:

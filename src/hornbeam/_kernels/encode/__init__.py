@@ -1,0 +1,1 @@
+"""Find the distinct values of a column of text or objects."""
