@@ -81,6 +81,14 @@ def test_cross_validation(model, weight):
     assert check(model, X, target_of(model), weight).cp_table()["cv_std"].all()
 
 
+def test_cross_validation_that_stops_past_the_best_size():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.random((6000, 3)), columns=list("abc"))
+    y = frame["a"] + rng.normal(size=len(frame))
+    model = check(Regressor(cv=3), frame, y, edges=[0, 2500, 6000])
+    assert 1 < model.get_n_leaves() < model.cp_table()["n_splits"][-1] < 3000
+
+
 @pytest.mark.usefixtures("small_subtrees")
 def test_an_identifier_beside_many_levels_that_matter():
     rows = np.arange(N_ROWS)

@@ -132,7 +132,8 @@ def _from_labels(codes: NDArray[Any], counted: NDArray[np.bool_]) -> list[Fold]:
             "cv puts all rows of positive weight in one fold, which leaves none to train on; "
             "give at least two distinct fold labels."
         )
-    tests = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    narrow = codes.astype(np.min_scalar_type(codes.max()))  # NumPy then sorts by radix.
+    tests = np.split(np.argsort(narrow, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
     return [Fold(None, test) for test in tests if len(test)]
 
 

@@ -61,7 +61,8 @@ SHARED_DOC = """splitter : {"best", "random"}, default="best"
         row, a scikit-learn splitter, or (train, test) pairs of row indices.
     select : {"min", "1se", None}, default="min"
         With `cv`, keep the best tree, the smallest within one standard error of the best, or
-        the whole tree.
+        the whole tree. On a large table, a rule leaves out of `cp_table` the sizes that are
+        clearly too large.
     weight_type : {"relative", "counts"}, default="relative"
         Whether only the ratios of ``sample_weight`` matter, or a row stands for that many rows,
         in size limits, folds and standard errors too.

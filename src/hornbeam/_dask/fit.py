@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from functools import partial
 from typing import Any
 
 from hornbeam._dask.cluster import Cluster
 from hornbeam._dask.grow import grow_tree
 from hornbeam._dask.load import Prepare, load
-from hornbeam._dask.validate import score_folds
-from hornbeam._fit.fit import model_of
+from hornbeam._dask.validate import RemoteValidation
+from hornbeam._fit.fit import model_of, validated_model
 from hornbeam._tree.model import Model
 
 
@@ -20,7 +19,6 @@ def fit_collections(
     with Cluster() as cluster:
         data = load(cluster, X, by_row, categorical_features, prepare)
         targets, response, settings = data.summary.outcomes
-        score = partial(score_folds, data) if data.summary.fold_sizes else None
-        return model_of(
-            grow_tree(data, data.limits), data.schema, response, targets, settings, score, select
-        )
+        if data.summary.fold_sizes:
+            return validated_model(RemoteValidation(data), data.schema, response, select)
+        return model_of(grow_tree(data, data.limits), data.schema, response, targets, settings)

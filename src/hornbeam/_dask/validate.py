@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,23 +13,36 @@ from hornbeam._dask.grow import gather_rows, grow_tree
 from hornbeam._dask.load import Data
 from hornbeam._dask.parts import Block, Mask, Outcomes, side_by_side
 from hornbeam._fit.cross_validation import Errors, Pricing, as_fold_tree, held_out_errors
+from hornbeam._fit.sizes import GrownFold
 from hornbeam._fit.threads import Pool
 from hornbeam._fit.training import GrownTree
 
 
-def score_folds(data: Data, whole: GrownTree, pricing: Pricing) -> list[Errors]:
-    """Return the errors of all held-out rows, in parts."""
-    folds = range(len(data.summary.fold_sizes))
-    return [part for fold in folds for part in _score_fold(data, whole, fold, pricing)]
+class RemoteValidation:
+    """A `Validation` on the cluster."""
+
+    def __init__(self, data: Data) -> None:
+        self.data, self.fold_sizes = data, data.summary.fold_sizes
+        self.targets, _, self.settings = data.summary.outcomes
+
+    def grow_whole(self, price: float | None) -> GrownTree:
+        limits = self.data.limits
+        return grow_tree(self.data, limits if price is None else limits.priced(price))
+
+    def grow_fold(self, fold: int, price: float) -> GrownFold:
+        grown = grow_tree(self.data, self.data.limits.priced(price), fold)
+        return GrownFold(grown.tree, partial(_score_fold, self.data, grown, fold))
+
+    def score_folds(self, n_folds: int, price: float, pricing: Pricing) -> list[Errors]:
+        return [part for k in range(n_folds) for part in self.grow_fold(k, price).score(pricing)]
 
 
-def _score_fold(data: Data, whole: GrownTree, fold: int, pricing: Pricing) -> list[Errors]:
-    cluster, weight = data.cluster, whole.tree.weighted_n_node_samples[0]
-    grown = grow_tree(data, data.limits.priced(whole.alpha / weight), fold)
+def _score_fold(data: Data, grown: GrownTree, fold: int, pricing: Pricing) -> list[Errors]:
+    cluster = data.cluster
     n_parts = math.ceil(data.summary.fold_sizes[fold] / data.plan.most_rows)
     masks = [cluster.submit(_held_out, data.folds, fold, k, n_parts) for k in range(n_parts)]
     scores = [
-        cluster.submit(_score, outcomes, blocks, grown, weight, pricing)
+        cluster.submit(_score, outcomes, blocks, grown, pricing)
         for outcomes, *blocks in gather_rows(data, masks)
     ]
     return cluster.client.gather(scores)
@@ -40,9 +54,7 @@ def _held_out(folds: NDArray[Any], fold: int, part: int, n_parts: int) -> Mask:
     return np.packbits(marked)
 
 
-def _score(
-    outcomes: Outcomes, blocks: list[Block], grown: GrownTree, weight: float, pricing: Pricing
-) -> Errors:
+def _score(outcomes: Outcomes, blocks: list[Block], grown: GrownTree, pricing: Pricing) -> Errors:
     targets, _, settings = outcomes
-    fold = as_fold_tree(grown, weight, targets, settings, side_by_side(blocks).matrix, Pool(1))
+    fold = as_fold_tree(grown, targets, settings, side_by_side(blocks).matrix, Pool(1))
     return held_out_errors(fold, targets, settings, pricing, Pool(1))

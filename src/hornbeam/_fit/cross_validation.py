@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._fit.conventions import Conventions, for_held_out_rows
+from hornbeam._fit.conventions import for_held_out_rows
 from hornbeam._fit.limits import limits_of
 from hornbeam._fit.predict import walk_rows
 from hornbeam._fit.problem import Fold, Settings
@@ -18,15 +16,22 @@ from hornbeam._fit.targets import Floats, Targets, weight_of_observation
 from hornbeam._fit.threads import Pool
 from hornbeam._fit.training import GrownTree, TrainingSet
 from hornbeam._kernels.prune.held_out import error_sums
-from hornbeam._tree.matrix import Matrix, take_rows
-from hornbeam._tree.path import PruningPath, complexities, unpruned_complexities, with_tolerance
+from hornbeam._tree.matrix import Columns, Matrix, take_rows
+from hornbeam._tree.path import (
+    PruningPath,
+    complexities,
+    is_pruned,
+    path_of,
+    unpruned_complexities,
+    with_tolerance,
+)
 from hornbeam._tree.tree import Tree
 
 
 class FoldTree(NamedTuple):
     """A fold's tree, and the nodes at which its held-out rows end.
 
-    ``complexity`` is scaled up to the whole data's weight, and is ``-inf`` at a leaf.
+    ``complexity`` is per unit of the tree's weight, and is ``-inf`` at a leaf.
     """
 
     tree: Tree
@@ -46,11 +51,25 @@ def complexities_of(grown: GrownTree, targets: Targets, settings: Settings) -> F
     return unpruned_complexities(grown.tree)
 
 
+def prune_grown(
+    grown: GrownTree, targets: Targets, settings: Settings, wants_path: bool
+) -> tuple[Tree, PruningPath | None]:
+    """Prune at the price the tree was grown for. The path is left out if nothing needs it."""
+    tree, alpha, _ = grown
+    if not prunes(alpha, targets, settings):
+        return tree, path_of(
+            tree, complexities_of(grown, targets, settings), 0.0
+        ) if wants_path else None
+    complexity = complexities_of(grown, targets, settings)
+    tree, kept = tree.collapse(is_pruned(complexity, alpha))
+    return tree, path_of(tree, complexity[kept], alpha)
+
+
 def grow_fold(
-    data: TrainingSet, whole: GrownTree, fold: Fold, pool: Pool, progress: Progress
+    data: TrainingSet, fold: Fold, price: float, pool: Pool, progress: Progress
 ) -> FoldTree:
-    """Grow a fold's tree for the same price of a leaf, per unit of weight, as the whole data's."""
-    n_rows = data.presort.n_rows
+    """Grow a fold's tree for a price of a leaf per unit of weight."""
+    n_rows = data.problem.matrix.shape[0]
     times: NDArray[Any]
     if fold.train is None:
         times = np.ones(n_rows, bool if fold.shares is None else float)
@@ -58,28 +77,24 @@ def grow_fold(
     else:
         times = np.bincount(fold.train, minlength=n_rows)
         times = times > 0 if times.max() <= 1 else times
-    weight = whole.tree.weighted_n_node_samples[0]
-    limits = limits_of(data.settings, data.targets, n_rows).priced(whole.alpha / weight)
+    limits = limits_of(data.settings, data.targets, n_rows).priced(price)
     grown = data.grow(pool, times, limits=limits, progress=progress, for_scoring=True)
-    held_out = take_rows(data.problem.matrix, fold.test)
-    return as_fold_tree(grown, weight, data.targets, data.settings, held_out, pool)
+    matrix = data.problem.matrix
+    if isinstance(matrix, Columns):  # A small tree reads few of them.
+        columns = zip(matrix.arrays, grown.tree.used_features, strict=True)
+        matrix = matrix._replace(arrays=[array if is_used else None for array, is_used in columns])
+    held_out = take_rows(matrix, fold.test)
+    return as_fold_tree(grown, data.targets, data.settings, held_out, pool)
 
 
 def as_fold_tree(
-    grown: GrownTree,
-    weight: float,
-    targets: Targets,
-    settings: Settings,
-    held_out: Matrix,
-    pool: Pool,
+    grown: GrownTree, targets: Targets, settings: Settings, held_out: Matrix, pool: Pool
 ) -> FoldTree:
-    """Pricing a fold's tree up to the whole data's ``weight``, and send rows through it."""
+    """Find the complexities of a fold's tree, and send rows through it."""
     tree = grown.tree
     if not tree.weighted_n_node_samples[0] > 0:
         raise ValueError("cv has a fold with no training row of positive weight; use other folds.")
-    complexity = complexities_of(grown, targets, settings) * (
-        weight / tree.weighted_n_node_samples[0]
-    )
+    complexity = complexities_of(grown, targets, settings) / tree.weighted_n_node_samples[0]
     if settings.conventions.routes_by_occasion:
         max_surrogates = settings.max_surrogates if settings.surrogate_mode else None
         tree = for_held_out_rows(tree, settings.conventions, max_surrogates)
@@ -94,7 +109,7 @@ def typical_prices(cp: Floats) -> Floats:
 
 
 class Pricing(NamedTuple):
-    """The prices of a leaf at which folds are scored, and the factor on their errors."""
+    """The prices of a leaf, per unit of weight, to score folds at; and the factor on errors."""
 
     prices: Floats
     unit: float
@@ -110,53 +125,6 @@ class Errors(NamedTuple):
     weight: float
     spread_weight: float
     sums: Floats
-
-
-# Grows the folds' trees to match the whole data's, and returns the errors of their held-out rows.
-ScoreFolds = Callable[[GrownTree, Pricing], list[Errors]]
-
-
-def score_folds(
-    data: TrainingSet,
-    folds: list[Fold],
-    pool: Pool,
-    progress: Progress,
-    whole: GrownTree,
-    pricing: Pricing,
-) -> list[Errors]:
-    """Score each fold on a thread of its own."""
-
-    def score(_: int, fold: Fold) -> Errors:
-        alone, targets = Pool(1, pool), data.targets.take(fold.test)
-        grown = grow_fold(data, whole, fold, alone, progress)
-        if fold.shares is not None and targets.weight is not None:
-            targets = targets._replace(weight=targets.weight * fold.shares)
-        return held_out_errors(grown, targets, data.settings, pricing, alone)
-
-    return pool.map(score, folds)
-
-
-def with_errors(
-    path: PruningPath, whole: GrownTree, conventions: Conventions, score: ScoreFolds
-) -> PruningPath:
-    """Return a tree's path with the held-out error of each size and its standard error."""
-    tree, root_risk = whole.tree, float(whole.tree.risk[0])
-    if root_risk == 0 or (conventions.rpart_prices and tree.node_count == 1):
-        return replace(path, cv_error=np.zeros(len(path.cp)), cv_std=np.zeros(len(path.cp)))
-    prices = typical_prices(path.cp) * root_risk
-    if conventions.rpart_prices:
-        prices[0] = 10 * path.cp[0] * root_risk
-    parts = score(whole, Pricing(prices, tree.weighted_n_node_samples[0] / root_risk))
-    weight, spread_weight, sums = (np.sum(column, axis=0) for column in zip(*parts, strict=True))
-    if not weight > 0:
-        raise ValueError("cv holds out no row of positive weight; use other folds.")
-    total, spread_total, squares = sums.T
-    mean = total / weight
-    with np.errstate(invalid="ignore", over="ignore"):
-        excess = squares - mean * (2 * spread_total - mean * spread_weight)
-        # If all rows err alike, only rounding is left, and its root would be large enough to print.
-        spread = np.sqrt(np.where(excess < 1e-13 * squares, 0, excess)) / weight
-    return replace(path, cv_error=mean, cv_std=np.where(np.isnan(spread), np.inf, spread))
 
 
 def held_out_errors(

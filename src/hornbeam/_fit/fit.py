@@ -4,24 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 
 from hornbeam._fit.conventions import for_new_rows
-from hornbeam._fit.cross_validation import (
-    ScoreFolds,
-    complexities_of,
-    prunes,
-    score_folds,
-    with_errors,
-)
+from hornbeam._fit.cross_validation import Errors, Pricing, grow_fold, held_out_errors, prune_grown
+from hornbeam._fit.limits import limits_of
 from hornbeam._fit.markers import follow_markers
 from hornbeam._fit.problem import Fold, Problem, Settings
 from hornbeam._fit.prune import prune_by_rule
 from hornbeam._fit.schedule import Progress
+from hornbeam._fit.sizes import GrownFold, Validation, every_size, sizes_worth_choosing
 from hornbeam._fit.targets import Targets, restore_units
+from hornbeam._fit.threads import Pool
 from hornbeam._fit.training import GrownTree, TrainingSet, pool_for_fit
 from hornbeam._tree.model import Model, Response
-from hornbeam._tree.path import PruningPath, is_pruned, path_of
+from hornbeam._tree.path import PruningPath
 from hornbeam._tree.schema import Schema
 from hornbeam._tree.tree import Tree
 
@@ -41,45 +37,81 @@ def _fit(
 ) -> Model:
     with pool_for_fit(problem, settings, 1 + len(folds)) as pool:
         data = TrainingSet(problem, settings, pool)
-        grown = data.grow(pool, progress=progress, last_use=not folds)
-        score = partial(score_folds, data, folds, pool, progress) if folds else None
-        return model_of(
-            grown, problem.schema, problem.response, data.targets, settings, score, select
-        )
+        if folds:
+            trees = _LocalValidation(data, folds, pool, progress)
+            return validated_model(trees, problem.schema, problem.response, select)
+        grown = data.grow(pool, progress=progress, last_use=True)
+        return model_of(grown, problem.schema, problem.response, data.targets, settings)
 
 
 def model_of(
-    grown: GrownTree,
+    grown: GrownTree, schema: Schema, response: Response, targets: Targets, settings: Settings
+) -> Model:
+    """Prune a tree that was grown here or on a cluster."""
+    tree, path = prune_grown(grown, targets, settings, wants_path=False)
+    return follow_markers(_for_users(tree, path, schema, response, targets, settings))
+
+
+def validated_model(
+    trees: Validation, schema: Schema, response: Response, select: str | None
+) -> Model:
+    """Grow and cross-validate a tree here or on a cluster, and choose its size if asked to."""
+    tree, path = sizes_worth_choosing(trees) if select else every_size(trees)
+    model = _for_users(tree, path, schema, response, trees.targets, trees.settings)
+    return follow_markers(prune_by_rule(model, select) if select else model)
+
+
+def _for_users(
+    tree: Tree,
+    path: PruningPath | None,
     schema: Schema,
     response: Response,
     targets: Targets,
     settings: Settings,
-    score: ScoreFolds | None = None,
-    select: str | None = None,
 ) -> Model:
-    """Prune a tree that was grown here or on a cluster, and if folds can be scored, size it."""
-    tree, path = prune_grown(grown, targets, settings, wants_path=score is not None)
-    if score and path:
-        path = with_errors(path, GrownTree(tree, grown.alpha), settings.conventions, score)
+    """Return a model that routes new rows, in the units of the data."""
     if settings.conventions.routes_by_occasion:
         tree = for_new_rows(tree, settings.conventions, schema, settings.surrogate_mode)
     tree = restore_units(tree, targets)
-    model = Model(tree, schema, response, settings.compat, settings.surrogate_mode, known_path=path)
-    return follow_markers(prune_by_rule(model, select) if score and select else model)
+    return Model(tree, schema, response, settings.compat, settings.surrogate_mode, known_path=path)
 
 
-def prune_grown(
-    grown: GrownTree, targets: Targets, settings: Settings, wants_path: bool
-) -> tuple[Tree, PruningPath | None]:
-    """Prune at the price the tree was grown for. The path is left out if nothing needs it."""
-    tree, alpha, _ = grown
-    if not prunes(alpha, targets, settings):
-        return tree, path_of(
-            tree, complexities_of(grown, targets, settings), 0.0
-        ) if wants_path else None
-    complexity = complexities_of(grown, targets, settings)
-    tree, kept = tree.collapse(is_pruned(complexity, alpha))
-    return tree, path_of(tree, complexity[kept], alpha)
+class _LocalValidation:
+    """A `Validation` on the threads of this process."""
+
+    def __init__(
+        self, data: TrainingSet, folds: list[Fold], pool: Pool, progress: Progress
+    ) -> None:
+        self.data, self.folds, self.pool, self.progress = data, folds, pool, progress
+        self.targets, self.settings = data.targets, data.settings
+        self.fold_sizes = [len(fold.test) for fold in folds]
+
+    def grow_whole(self, price: float | None) -> GrownTree:
+        limits = limits_of(self.settings, self.targets, len(self.targets.y))
+        limits = limits if price is None else limits.priced(price)
+        return self.data.grow(self.pool, limits=limits, progress=self.progress)
+
+    def grow_fold(self, fold: int, price: float) -> GrownFold:
+        return self._grow(self.folds[fold], price, self.pool)
+
+    def score_folds(self, n_folds: int, price: float, pricing: Pricing) -> list[Errors]:
+        def score(fold: Fold, pool: Pool) -> Errors:
+            return self._grow(fold, price, pool).score(pricing)[0]
+
+        # Each fold has a thread of its own, but one that would be left to run alone has them all.
+        n_paired = n_folds - (n_folds % self.pool.size == 1)
+        parts = self.pool.map(lambda _, f: score(f, Pool(1, self.pool)), self.folds[:n_paired])
+        return parts + [score(fold, self.pool) for fold in self.folds[n_paired:n_folds]]
+
+    def _grow(self, fold: Fold, price: float, pool: Pool) -> GrownFold:
+        grown = grow_fold(self.data, fold, price, pool, self.progress)
+        targets = self.targets.take(fold.test)
+        if fold.shares is not None and targets.weight is not None:
+            targets = targets._replace(weight=targets.weight * fold.shares)
+        return GrownFold(
+            grown.tree,
+            lambda pricing: [held_out_errors(grown, targets, self.settings, pricing, pool)],
+        )
 
 
 @contextmanager
@@ -92,5 +124,6 @@ def _progress_bar(n_rows: int, folds: list[Fold]) -> Iterator[Progress]:
 
     sizes = (n_rows - len(fold.test) if fold.train is None else len(fold.train) for fold in folds)
     with Bar(total=n_rows + sum(sizes), desc="Growing", unit=" rows", unit_scale=True) as bar:
-        yield bar.update
+        # Trees that turn out too small are grown again.
+        yield lambda n_done: bar.update(min(n_done, bar.total - bar.n))
         bar.update(bar.total - bar.n)

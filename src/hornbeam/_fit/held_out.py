@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._fit.cross_validation import grow_fold, typical_prices
-from hornbeam._fit.fit import prune_grown
+from hornbeam._fit.cross_validation import grow_fold, prune_grown, typical_prices
 from hornbeam._fit.problem import Fold, Problem, Settings
 from hornbeam._fit.targets import Floats, restore_units
 from hornbeam._fit.threads import Pool
-from hornbeam._fit.training import GrownTree, TrainingSet, pool_for_fit
+from hornbeam._fit.training import TrainingSet, pool_for_fit
 from hornbeam._tree.path import MAX_CP, is_pruned
 from hornbeam._tree.tree import Tree
 
@@ -43,12 +42,13 @@ def held_out(
             _check_size(n_rows, len(path.cp), example.nbytes)
             cp = typical_prices(path.cp)
             cp[0] = (1 + path.cp[0]) / 2 if settings.conventions.rpart_prices else cp[0]
-        prices = np.minimum(cp, MAX_CP) * tree.risk[0]
-        whole = GrownTree(tree, min(whole.alpha, prices.min(initial=np.inf)))
+        weight = tree.weighted_n_node_samples[0]
+        prices = np.minimum(cp, MAX_CP) * (tree.risk[0] / weight)
+        lowest = prices.min(initial=whole.alpha / weight)
         results = np.empty((n_rows, len(prices), *example.shape[1:]), example.dtype)
 
         def fill(_: int, fold: Fold) -> None:
-            tree, complexity, nodes = grow_fold(data, whole, fold, Pool(1, pool), None)
+            tree, complexity, nodes = grow_fold(data, fold, lowest, Pool(1, pool), None)
             table = results_of(restore_units(tree, data.targets))
             above = np.where(tree.parent < 0, np.inf, complexity[tree.parent])
             for column in np.argsort(prices):

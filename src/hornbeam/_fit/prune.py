@@ -17,15 +17,10 @@ def prune_at(model: Model, cp: float) -> Model:
     weak = is_pruned(path.complexity, cp) & ~model.tree.is_leaf
     if not weak.any():
         return model
-    n_rows = int(np.count_nonzero(~is_pruned(path.cp[:-1], cp))) + 1
-    columns = {
-        name: column[:n_rows].copy()
-        for name, column in vars(path).items()
-        if name != "complexity" and column is not None
-    }
+    path = path.head(int(np.count_nonzero(~is_pruned(path.cp[:-1], cp))) + 1)
     if np.isfinite(cp):
-        columns["cp"][-1] = cp
-    return _collapse(model, weak, replace(path, **columns))
+        path.cp[-1] = cp
+    return _collapse(model, weak, path)
 
 
 def prune_to_size(model: Model, n_leaves: int) -> Model:
@@ -45,7 +40,7 @@ def chosen_row(path: PruningPath, rule: str) -> int:
 
 
 def prune_by_rule(model: Model, rule: str) -> Model:
-    """Take the size that cross-validation chooses. The table keeps every size."""
+    """Take the size that cross-validation chooses. The table keeps its larger sizes."""
     path = model.path
     row = chosen_row(path, rule)
     if path.n_splits[row] >= model.tree.n_leaves:

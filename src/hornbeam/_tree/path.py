@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +38,15 @@ class PruningPath:
     rel_error: NDArray[np.float64]
     cv_error: NDArray[np.float64] | None = None
     cv_std: NDArray[np.float64] | None = None
+
+    def head(self, n_rows: int) -> PruningPath:
+        """Return the path with a copy of its first rows."""
+        columns = {
+            name: column[:n_rows].copy()
+            for name, column in vars(self).items()
+            if name != "complexity" and column is not None
+        }
+        return replace(self, **columns)
 
 
 def complexities(tree: Tree, alpha: float, local: bool) -> NDArray[np.float64]:
