@@ -146,6 +146,9 @@ def test_unseen_levels_can_be_errors():
     for method in model.predict, model.apply, model.prune(n_leaves=2).predict:
         with pytest.raises(ValueError, match=r"Column 'x' .*'gold'.*handle_unknown"):
             method(frame(["pro", "pro", "gold"]))
+    for row in {"x": "gold"}, ["gold"], frame(["gold"]):
+        with pytest.raises(ValueError, match=r"'gold'.*handle_unknown"):
+            model.explain(row)
 
 
 def test_score_matches_labels_as_levels_are_matched():

@@ -1,9 +1,12 @@
 """One model serves many threads, and joblib's workers can fit."""
 
+import itertools
 import pickle
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from support.fresh_python import run_python
@@ -43,6 +46,32 @@ def test_predictions_during_a_refit_come_from_one_tree_or_the_other():
         for target in targets * 10:
             model.fit(X, target)
         assert all(labels.tolist() in answers for labels in found)
+
+
+@pytest.mark.parametrize("method", ["predict", "predict_proba", "apply"])
+def test_a_refit_at_any_step_of_a_prediction(method):
+    X = pd.DataFrame({"a": [0, 0, 1, 1], "b": list("pqpq")})
+    fits = [(X, X["a"]), (X[["b", "a"]], list("wxyz"))]
+    model = hb.DecisionTreeClassifier()
+    answers = [getattr(model.fit(*data), method)(X).tolist() for data in fits]
+    assert answers[0] != answers[1]
+
+    def refit_in_time(frame, event, _):
+        if event == "call" and frame.f_globals["__name__"].startswith("hornbeam._api"):
+            steps.append(frame.f_code.co_name)
+            if len(steps) == nth:
+                model.fit(*fits[1])
+
+    for nth in itertools.count(1):
+        steps, predict = [], getattr(model.fit(*fits[0]), method)
+        sys.setprofile(refit_in_time)
+        try:
+            found = predict(X)
+        finally:
+            sys.setprofile(None)
+        assert found.tolist() in answers, steps
+        if len(steps) < nth:
+            break
 
 
 FIT_IN_WORKERS = """

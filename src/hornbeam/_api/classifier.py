@@ -234,7 +234,7 @@ class DecisionTreeClassifier(BaseDecisionTree):
         return np.stack(columns, axis=1)
 
     def _targets_to_draw(self, X: Any, y: Any, output: int) -> NDArray[Any]:
-        return self._codes_of(y, self._encode(X).shape[0])[:, output]
+        return self._codes_of(y, self._encode(X, self._model).shape[0])[:, output]
 
     @property
     def classes_(self) -> Any:

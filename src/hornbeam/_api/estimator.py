@@ -21,7 +21,7 @@ from hornbeam._data.features import encode_for_fit, warn_of_no_names
 from hornbeam._data.tables import is_dask, refuse_dask
 from hornbeam._data.targets import encode_weights
 from hornbeam._fit.fit import fit_model
-from hornbeam._fit.predict import apply, look_up
+from hornbeam._fit.predict import look_up
 from hornbeam._fit.problem import Fold, Problem, Settings
 from hornbeam._tree.matrix import Matrix
 from hornbeam._tree.model import Model, Response
@@ -118,12 +118,13 @@ class BaseDecisionTree(Pruning, Reports, Plots, Exports, Saving):
         """
         if is_dask(X):
             return self._lazily("apply", X)
-        return apply(self.tree_, self._encode(X), self._n_threads())
+        return self._look_up(X, self._fitted(), None)
 
     def decision_path(self, X: Any, check_input: bool = True) -> Any:
         """Return a SciPy CSR matrix, rows by nodes, with a 1 where a row passes through a node."""
         refuse_dask(X, "X")
-        return self.tree_.paths_to(self.apply(X))
+        model = self._fitted()
+        return model.tree.paths_to(self._look_up(X, model, None))
 
     def _lazily(self, method: str, X: Any) -> Any:
         """Return a method's result on a Dask collection, as another that is not yet computed."""
@@ -134,9 +135,9 @@ class BaseDecisionTree(Pruning, Reports, Plots, Exports, Saving):
             return predict_lazily(self._with(_with_names(self._model, None)), method, X)
         return predict_lazily(self, method, X)
 
-    def _look_up(self, X: Any, model: Model, table: NDArray[Any]) -> NDArray[Any]:
-        """Return the entry of `table` for the node at which each row ends."""
-        return look_up(model.tree, self._encode(X), table, self._n_threads())
+    def _look_up(self, X: Any, model: Model, table: NDArray[Any] | None) -> NDArray[Any]:
+        """Return the node at which each row ends, or that node's entry in `table`."""
+        return look_up(model.tree, self._encode(X, model), table, self._n_threads())
 
     def get_depth(self) -> int:
         """Return the depth of the deepest leaf. The root is at depth 0."""

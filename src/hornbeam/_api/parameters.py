@@ -139,10 +139,14 @@ class Parameters:
         settings.ccp_alpha = real("ccp_alpha", self.ccp_alpha)
         if self.select is not None:
             one_of("select", self.select, RULES)
-        one_of("handle_unknown", self.handle_unknown, ("missing", "error"))
+        self._refuses_unseen()  # Only for its check.
         settings.n_threads = self._n_threads()
         settings.verbose = flag("verbose", self.verbose)
         return settings
+
+    def _refuses_unseen(self) -> bool:
+        """Whether a level that the training data lacked is an error."""
+        return one_of("handle_unknown", self.handle_unknown, ("missing", "error")) == "error"
 
     def _has_counts(self, weight: NDArray[np.float64] | None) -> bool:
         """Whether the weights say how many rows each row stands for."""

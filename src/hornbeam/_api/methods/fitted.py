@@ -3,27 +3,31 @@
 from __future__ import annotations
 
 import sys
+from functools import partial
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._api.checks import one_of
+from hornbeam._api.parameters import Parameters
 from hornbeam._data.features import encode_for_predict
 from hornbeam._data.matching import OnUnseen
 from hornbeam._tree.matrix import Matrix
 from hornbeam._tree.model import Model
+from hornbeam._tree.tree import Tree
 
 
 class NotFittedError(ValueError, AttributeError):
     """Raised before `fit`. Where scikit-learn is loaded, its class of this name is raised."""
 
 
-class Fitted:
-    """Base of the estimators' mixins. A fit leaves one attribute behind, `_model`."""
+class Fitted(Parameters):
+    """Base of the estimators' mixins. A fit leaves one attribute behind, `_model`.
+
+    Another thread may replace it at any step, so a prediction reads it only once.
+    """
 
     _model: Model
-    handle_unknown: str
 
     def _fitted(self) -> Model:
         """Return the model, or raise NotFittedError."""
@@ -41,19 +45,13 @@ class Fitted:
         vars(twin).update(vars(self), _model=model)
         return twin
 
-    def _encode(self, X: object, used: NDArray[np.bool_] | None = None) -> Matrix:
+    def _encode(self, X: object, model: Model, used: NDArray[np.bool_] | None = None) -> Matrix:
         """Validate and encode the features that the tree reads, or else those marked as used."""
-        model = self._fitted()
         used = model.tree.used_features if used is None else used
-        return encode_for_predict(X, model.schema, used, self._on_unseen)
+        return encode_for_predict(X, model.schema, used, partial(self._on_unseen, model.tree))
 
-    def _refuses_unseen(self) -> bool:
-        """Whether a level that the training data lacked is an error."""
-        return one_of("handle_unknown", self.handle_unknown, ("missing", "error")) == "error"
-
-    def _on_unseen(self, feature: int) -> OnUnseen:
+    def _on_unseen(self, tree: Tree, feature: int) -> OnUnseen:
         """Return what a feature's new levels lead to."""
-        tree = self._model.tree
         if self._refuses_unseen():
             return "error" if tree.used_features[feature] else "ignore"
         return "warn" if feature in tree.feature else "ignore"

@@ -75,7 +75,7 @@ class Plots(Fitted):
                     "A regression tree keeps no targets to draw; call "
                     "plot(X, y, distributions=True) with the rows to show."
                 )
-            ends = apply(model.tree, self._encode(X))
+            ends = apply(model.tree, self._encode(X, model))
             charts = RowsAtNodes(ends, self._targets_to_draw(X, y, output))
         elif X is not None or y is not None:
             raise ValueError(
@@ -84,7 +84,8 @@ class Plots(Fitted):
             )
         path = []
         if highlight is not None:
-            path = visited_nodes(model, encode_row("highlight", highlight, model)).tolist()
+            row = encode_row("highlight", highlight, model, self._refuses_unseen())
+            path = visited_nodes(model, row).tolist()
         orientation = one_of("orientation", orientation, ("auto", "vertical", "horizontal"))
         depth = _drawn_depth(model, max_depth)
         options = Options(depth, orientation, output, charts, path, bool(node_numbers))
@@ -130,7 +131,7 @@ class Plots(Fitted):
         targets = self._targets_to_draw(X, y, output)
         used = model.tree.used_features.copy()
         used[columns] = True
-        return plot_partition(model, self._encode(X, used), targets, columns, output, ax)
+        return plot_partition(model, self._encode(X, model, used), targets, columns, output, ax)
 
     def plot_importance(self, *, max_features: int = 20, ax: Axes | None = None) -> Axes:
         """Draw `variable_importance` as bars, in percent of the total.

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from hornbeam._api.checks import invalid, is_whole, one_of, real, whole
 from hornbeam._api.methods.fitted import Fitted
-from hornbeam._api.parameters import RULES, Parameters
+from hornbeam._api.parameters import RULES
 from hornbeam._fit import prune
 from hornbeam._fit.fit import fit_model
 from hornbeam._fit.problem import Problem, Settings
@@ -31,7 +31,7 @@ class CostComplexityPath(dict[str, NDArray[np.float64]]):
         return self["impurities"]
 
 
-class Pruning(Fitted, Parameters):
+class Pruning(Fitted):
     """Pruning and snipping."""
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any) -> tuple[Problem, Settings]:

@@ -151,4 +151,4 @@ class Reports(Fitted):
         from hornbeam._views.tables.explain import explain
 
         model = self._fitted()
-        return explain(model, encode_row("row", row, model))
+        return explain(model, encode_row("row", row, model, self._refuses_unseen()))

@@ -30,12 +30,12 @@ def shown_depth(model: Model, max_depth: Any, max_nodes: int = 10_000, deepest: 
     raise invalid("max_depth", max_depth, "'auto', None or an int in the range [0, inf)")
 
 
-def encode_row(name: str, row: Any, model: Model) -> Matrix:
+def encode_row(name: str, row: Any, model: Model, refuse_unseen: bool) -> Matrix:
     """Encode one row: a mapping or a Series by name, a sequence, or a frame or matrix of one."""
     schema, used = model.schema, model.tree.used_features
     if has_names(row) and (ordered := in_feature_order([row], schema, name)) is not None:
-        return encode_for_predict(Source(ordered, name, schema.names), schema, used)
-    if isinstance(row, list | tuple):
+        row = Source(ordered, name, schema.names)
+    elif isinstance(row, list | tuple):
         # As objects, the values keep their own types.
         row = np.array(row, object)
     if not hasattr(row, "shape"):
@@ -46,4 +46,4 @@ def encode_row(name: str, row: Any, model: Model) -> Matrix:
         raise ValueError(f"{name} must be one row, but it has the shape {row.shape}; select one.")
     if isinstance(row, np.ndarray) or is_sparse(row):  # In the features' order, as documented.
         schema = Schema(schema.features, named=False)
-    return encode_for_predict(row, schema, used)
+    return encode_for_predict(row, schema, used, lambda _: "error" if refuse_unseen else "ignore")
