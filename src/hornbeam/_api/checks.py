@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 
 from hornbeam._fit.problem import UNLIMITED
 
+N_SEEDS = 2**32
+
 
 class ParameterError(ValueError, TypeError):
     """An argument of the wrong type or range. Like scikit-learn's, it is both kinds of error."""
@@ -61,7 +63,7 @@ def real(name: str, value: Any, least: float = 0.0, most: float = inf) -> float:
 
 def flag(name: str, value: Any) -> bool:
     """Check a switch, for which scikit-learn's users may give a number."""
-    if isinstance(value, int | np.bool_ | np.integer):
+    if isinstance(value, (int, np.bool_, np.integer)):
         return bool(value)
     raise invalid(name, value, "True or False")
 
@@ -71,6 +73,19 @@ def one_of(name: str, value: object, options: Collection[str]) -> str:
     if isinstance(value, str) and value in options:
         return value
     raise invalid(name, value, f"one of {', '.join(map(repr, options))}")
+
+
+def draw_seed(random_state: Any) -> int:
+    """Return a seed. A generator advances; None draws from NumPy's global one."""
+    if is_whole(random_state) and 0 <= random_state < N_SEEDS:
+        return int(random_state)
+    source = np.random if random_state is None else random_state
+    if source is np.random or isinstance(source, np.random.RandomState):
+        return int(source.randint(N_SEEDS, dtype=np.int64))
+    if isinstance(source, np.random.Generator):
+        return int(source.integers(N_SEEDS))
+    wanted = f"None, an int in the range [0, {N_SEEDS - 1}], a RandomState or a Generator"
+    raise invalid("random_state", random_state, wanted)
 
 
 def numbers(name: str, value: object, wanted: str) -> NDArray[np.float64]:

@@ -77,6 +77,8 @@ class BaseDecisionTree(Pruning, Reports, Plots, Exports, Saving):
 
     def _folds(self, cv: Any, problem: Problem, settings: Settings, *data: Any) -> list[Fold]:
         """Return the folds of `cv` on X, y and groups. Without a seed they are always the same."""
+        if cv is None:
+            return []
         seed = 0 if self.random_state is None else settings.seed
         return make_folds(cv, seed, settings.has_counts, problem, *data)
 

@@ -23,13 +23,11 @@ _SPLITTER_NOTE = "The folds came from cv.split. If it needs groups, call fit(X, 
 def make_folds(
     cv: Any, seed: int, divides_counts: bool, problem: Problem, X: object, y: object, groups: object
 ) -> list[Fold]:
-    """Return the folds that `cv` describes; none for None, or for random folds of a single row.
+    """Return the folds that `cv` describes; none for random folds of a single row.
 
     `X` and `y` are the caller's own, for a splitter to read. With `divides_counts`, the weights
     are counts, and random folds divide each row's count among them.
     """
-    if cv is None:
-        return []
     counted = np.ones(len(problem.y), bool) if problem.weight is None else problem.weight > 0
     if is_whole(cv) and cv >= 2:
         # NumPy promises that RandomState's stream, unlike Generator's, is alike in every release.

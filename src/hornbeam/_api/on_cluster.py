@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from hornbeam._api.checks import is_whole
-from hornbeam._api.seeds import draw_seed
+from hornbeam._api.checks import draw_seed, is_whole
 from hornbeam._dask.fit import fit_collections
 from hornbeam._dask.inputs import check_table
 from hornbeam._data.tables import is_dask

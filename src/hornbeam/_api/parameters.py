@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from hornbeam._api.checks import (
     check_magnitudes,
+    draw_seed,
     flag,
     in_order,
     invalid,
@@ -21,7 +22,6 @@ from hornbeam._api.checks import (
     real,
     whole,
 )
-from hornbeam._api.seeds import draw_seed
 from hornbeam._fit.conventions import Conventions, rpart_conventions
 from hornbeam._fit.problem import Settings
 from hornbeam._fit.threads import usable_threads

@@ -117,11 +117,10 @@ class DecisionTreeRegressor(BaseDecisionTree):
         match criterion.target:
             case "rates":
                 y = encode_rates(y, n_rows)
-            case "counts":
+            case "counts" | "amounts":
                 y = encode_counts(y, n_rows, weight, criterion)
-            case "amounts":
-                y = encode_counts(y, n_rows, weight, criterion)
-                check_span(y, criterion)
+                if criterion.target == "amounts":
+                    check_span(y, criterion)
             case "survival":
                 # R estimates the time scale without the weights.
                 hazard_weight = weight if self.compat is None else None

@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._api.checks import invalid, numbers, one_of, whole
+from hornbeam._api.checks import draw_seed, invalid, numbers, one_of, whole
 from hornbeam._api.estimator import BaseDecisionTree
-from hornbeam._api.seeds import draw_seed
 from hornbeam._data.decoding import decode_outputs, decode_thresholds
 from hornbeam._data.features import fitted_columns
 from hornbeam._fit.bootstrap import bootstrap_trees

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from functools import partial
 from typing import Self
 
 import numpy as np
@@ -48,7 +47,7 @@ class Fitted(Parameters):
     def _encode(self, X: object, model: Model, used: NDArray[np.bool_] | None = None) -> Matrix:
         """Validate and encode the features that the tree reads, or else those marked as used."""
         used = model.tree.used_features if used is None else used
-        return encode_for_predict(X, model.schema, used, partial(self._on_unseen, model.tree))
+        return encode_for_predict(X, model.schema, used, lambda j: self._on_unseen(model.tree, j))
 
     def _on_unseen(self, tree: Tree, feature: int) -> OnUnseen:
         """Return what a feature's new levels lead to."""
