@@ -46,7 +46,9 @@ def kill_before_step(client, monkeypatch, step, nth, everyone=False):
 
 
 @pytest.mark.usefixtures("small_subtrees")
-@pytest.mark.parametrize(("step", "nth"), [(load._describe, 2), (tasks.search, 5), (tasks.deal, 3)])
+@pytest.mark.parametrize(
+    ("step", "nth"), [(load._describe, 2), (tasks.search, 5), (tasks.copy_rows, 3)]
+)
 def test_a_worker_killed_in_mid_fit(client, monkeypatch, step, nth):
     killed = kill_before_step(client, monkeypatch, step, nth)
     found = DecisionTreeRegressor().fit(partitioned(X), partitioned(Y))
@@ -57,7 +59,7 @@ def test_a_worker_killed_in_mid_fit(client, monkeypatch, step, nth):
 
 @pytest.mark.usefixtures("small_subtrees")
 @pytest.mark.parametrize(
-    ("step", "nth"), [(load._unchanged, 1), (tasks.search, 5), (tasks.deal, 3)]
+    ("step", "nth"), [(load._unchanged, 1), (tasks.search, 5), (tasks.copy_rows, 3)]
 )
 def test_a_lost_partition_that_comes_back_in_another_order(client, monkeypatch, step, nth):
     # A survivor might hold a copy of all that is needed, and then no partition would be lost.

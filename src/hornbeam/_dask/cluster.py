@@ -57,9 +57,9 @@ class Cluster:
         if error is not None:
             self.client.cancel(list(self._futures))
 
-    def submit(self, task: Callable[..., Any], *arguments: Any) -> Future:
+    def submit(self, task: Callable[..., Any], *arguments: Any, **options: Any) -> Future:
         """Start ``task(*arguments)``. Futures among the arguments stand for their results."""
-        future = self.client.submit(task, *arguments, key=_key(task))
+        future = self.client.submit(task, *arguments, key=_key(task), **options)
         self._futures.add(future)
         return future
 
@@ -69,12 +69,10 @@ class Cluster:
         Dask would favour the worker that holds most of the inputs, for every one of them. It is
         still free to move a task.
         """
-        futures = [
-            self.client.submit(task, *call, key=_key(task), workers=[w], allow_other_workers=True)
-            for call, w in zip(calls, cycle(self._turns))
+        return [
+            self.submit(task, *call, workers=[worker], allow_other_workers=True)
+            for call, worker in zip(calls, cycle(self._turns))
         ]
-        self._futures.update(futures)
-        return futures
 
     def cut(self, task: Callable[..., Any], whole: Future, parts: Sequence[Any]) -> list[Future]:
         """Start ``task(whole, part)`` for each part, ahead of other work so that `whole` can go."""

@@ -18,7 +18,7 @@ def fit_collections(
     """Fit on `X` and the other arguments, which `prepare` encodes once a worker has them whole."""
     with Cluster() as cluster:
         data = load(cluster, X, by_row, categorical_features, prepare)
-        targets, response, settings = data.summary.outcomes
-        if data.summary.fold_sizes:
+        targets, response, settings = data.header
+        if data.fold_sizes:
             return validated_model(RemoteValidation(data), data.schema, response, select)
         return model_of(grow_tree(data, data.limits), data.schema, response, targets, settings)

@@ -11,7 +11,7 @@ from distributed import Future
 
 from hornbeam._dask import tasks
 from hornbeam._dask.graft import Place, graft, keep_best_first
-from hornbeam._dask.load import Data
+from hornbeam._dask.load import RemoteTable
 from hornbeam._fit.limits import Limits
 from hornbeam._fit.problem import UNLIMITED
 from hornbeam._fit.training import GrownTree, Start
@@ -31,9 +31,9 @@ class RemoteNode(NamedTuple):
     n_rows: int = 0  # Not known at the root.
 
 
-def grow_tree(data: Data, limits: Limits, fold: int | None = None) -> GrownTree:
+def grow_tree(data: RemoteTable, limits: Limits, fold: int | None = None) -> GrownTree:
     """Grow the tree that the local engine would, on all rows or on those outside a fold."""
-    cluster, settings = data.cluster, data.summary.outcomes.settings
+    cluster, settings = data.cluster, data.header.settings
     folds = None if fold is None else data.folds
     rows = cluster.submit(tasks.training_rows, data.outcomes, folds, fold)
     level = [RemoteNode((), Start(settings.seed), rows)]
@@ -58,26 +58,26 @@ def grow_tree(data: Data, limits: Limits, fold: int | None = None) -> GrownTree:
     return GrownTree(keep_best_first(graft(pieces), settings.max_leaves), limits.at(*root)[0])
 
 
-def _grow_subtrees(data: Data, nodes: list[RemoteNode], limits: Limits) -> dict[Place, Tree]:
-    settings = replace(data.summary.outcomes.settings, regularized=data.regularized)
+def _grow_subtrees(data: RemoteTable, nodes: list[RemoteNode], limits: Limits) -> dict[Place, Tree]:
+    settings = replace(data.header.settings, regularized=data.regularized)
     nodes = sorted(nodes, key=lambda node: -node.n_rows)
     gathered = zip(nodes, gather_rows(data, [node.mask for node in nodes]), strict=True)
     calls = (
         (outcomes, blocks, settings, limits, node.start) for node, (outcomes, *blocks) in gathered
     )
     started = data.cluster.spread(tasks.grow_subtree, calls)
-    if not data.summary.fold_sizes:
+    if not data.fold_sizes:
         data.blocks.clear()  # No other tree needs them, and the subtrees can use their memory.
     subtrees = data.cluster.client.gather(started)
     return {node.place: grown.tree for node, grown in zip(nodes, subtrees, strict=True)}
 
 
-def gather_rows(data: Data, masks: list[Future]) -> Iterator[tuple[Future, ...]]:
+def gather_rows(data: RemoteTable, masks: list[Future]) -> Iterator[tuple[Future, ...]]:
     """Yield the outcomes and the blocks of each set of rows."""
     cluster = data.cluster
     for batch in _batches(masks):
         pieces = [
-            cluster.cut(getitem, cluster.submit(tasks.deal, whole, batch), range(len(batch)))
+            cluster.cut(getitem, cluster.submit(tasks.copy_rows, whole, batch), range(len(batch)))
             for whole in (data.outcomes, *data.blocks)
         ]
         yield from zip(*pieces, strict=True)
@@ -88,9 +88,9 @@ def _batches(masks: list[Any]) -> list[list[Any]]:
     return [masks[i : i + _MASKS_PER_TASK] for i in range(0, len(masks), _MASKS_PER_TASK)]
 
 
-def _search(data: Data, level: list[RemoteNode], limits: Limits) -> list[tuple[int, Tree]]:
+def _search(data: RemoteTable, level: list[RemoteNode], limits: Limits) -> list[tuple[int, Tree]]:
     """Return each node's best block and its stump."""
-    whole, found = replace(data.summary.outcomes.settings, max_leaves=UNLIMITED), []
+    whole, found = replace(data.header.settings, max_leaves=UNLIMITED), []
     of_blocks = [
         replace(whole, first_feature=own.start, regularized=data.regularized[own])
         for own in data.plan.blocks
@@ -106,7 +106,7 @@ def _search(data: Data, level: list[RemoteNode], limits: Limits) -> list[tuple[i
     return found
 
 
-def _best(data: Data, node: RemoteNode, stumps: list[GrownTree]) -> tuple[int, Tree]:
+def _best(data: RemoteTable, node: RemoteNode, stumps: list[GrownTree]) -> tuple[int, Tree]:
     choices = {
         block: (stump.root_choice[0], data.plan.blocks[block].start + stump.root_choice[1])
         for block, stump in enumerate(stumps)
@@ -120,6 +120,6 @@ def _best(data: Data, node: RemoteNode, stumps: list[GrownTree]) -> tuple[int, T
     return block, stumps[block].tree
 
 
-def _among_all_features(data: Data, block: int, stump: Tree) -> Tree:
+def _among_all_features(data: RemoteTable, block: int, stump: Tree) -> Tree:
     splits = replace(stump.splits, feature=stump.splits.feature + data.plan.blocks[block].start)
     return replace(stump, splits=splits, n_features=len(data.schema.features))

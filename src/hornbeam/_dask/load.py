@@ -39,14 +39,7 @@ from hornbeam._tree.schema import Feature, Schema, numbered_schema
 Prepare = Callable[..., tuple[Problem, Settings, list[Fold]]]
 
 
-class Summary(NamedTuple):
-    """The outcomes without their rows, and the folds' sizes."""
-
-    outcomes: Outcomes
-    fold_sizes: list[int]
-
-
-class Data(NamedTuple):
+class RemoteTable(NamedTuple):
     """A table on the cluster, and what the client knows of it.
 
     Attributes
@@ -55,7 +48,9 @@ class Data(NamedTuple):
     outcomes : Future of Outcomes
     folds : Future of ndarray
         Each row's fold, numbered from 0.
-    summary : Summary
+    header : Outcomes
+        Those of no rows, for their scales, response and settings.
+    fold_sizes : list of int
     regularized : ndarray of bool
         Which features have many levels, as the rows of one node could not tell.
     limits : Limits
@@ -67,7 +62,8 @@ class Data(NamedTuple):
     blocks: list[Future]
     outcomes: Future
     folds: Future
-    summary: Summary
+    header: Outcomes
+    fold_sizes: list[int]
     regularized: Any
     limits: Limits
 
@@ -81,7 +77,7 @@ class Stamped(NamedTuple):
 
 def load(
     cluster: Cluster, X: Any, others: dict[str, Any], categorical_features: Any, prepare: Prepare
-) -> Data:
+) -> RemoteTable:
     """Check the table's size, then read its partitions. `prepare` is sent to a worker."""
     names, chosen = read_header(to_table(no_rows(X), "X"), categorical_features)
     n_rows, plan = _plan(cluster, X, others["y"])
@@ -97,18 +93,20 @@ def load(
     del columns, vectors, by_block  # Dask frees each piece as soon as its last reader has run.
     described = [cluster.submit(_describe, whole) for whole in loaded]
     # In turn, so that a fault of X is raised before what it causes in y.
-    (*features, summary), stamps = zip(*(future.result() for future in described), strict=True)
+    (*features, (header, fold_sizes)), stamps = zip(*map(Future.result, described), strict=True)
     if len(set(stamps)) > 1:
         raise rows_changed()
     *blocks, prepared = (cluster.submit(_unchanged, whole, stamps[0]) for whole in loaded)
     outcomes, folds = cluster.cut(getitem, prepared, range(2))
-    schema, (targets, _, settings) = _schema(features, names), summary.outcomes
+    schema, (targets, _, settings) = _schema(features, names), header
     regularized = (schema.n_levels > MAX_PLAIN_LEVELS) & settings.regularize_levels
     if regularized.any():
         found = [cluster.submit(_many_levels, block, outcomes) for block in blocks]
         regularized = np.concatenate(cluster.client.gather(found))
     limits = limits_of(settings, targets, n_rows)
-    return Data(cluster, plan, schema, blocks, outcomes, folds, summary, regularized, limits)
+    return RemoteTable(
+        cluster, plan, schema, blocks, outcomes, folds, header, fold_sizes, regularized, limits
+    )
 
 
 def _many_levels(block: Block, outcomes: Outcomes) -> Any:
@@ -200,14 +198,14 @@ def _encode(pieces: list[Stamped], columns: slice, chosen: set[int], n_rows: int
 def _prepare(
     prepare: Prepare, shape: tuple[int, int], pieces: list[Stamped], local: dict[str, Any]
 ) -> Stamped:
-    """Return the outcomes, each row's fold, and their summary."""
+    """Return the outcomes, each row's fold, and a summary: the header and the folds' sizes."""
     whole, stamp = _join(pieces)
     problem, settings, folds = prepare(shape, **whole, **local)
     outcomes = Outcomes(prepare_targets(problem, settings), problem.response, settings)
     labels = np.zeros(shape[0] if folds else 0, np.min_scalar_type(len(folds)))
     for number, fold in enumerate(folds):
         labels[fold.test] = number
-    summary = Summary(outcomes.take(np.arange(0)), [len(fold.test) for fold in folds])
+    summary = outcomes.take(np.arange(0)), [len(fold.test) for fold in folds]
     return Stamped((outcomes, labels, summary), stamp)
 
 

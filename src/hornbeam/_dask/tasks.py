@@ -55,7 +55,7 @@ def divide(block: Block, stump: Tree, mask: Mask) -> tuple[Mask, Mask]:
     return mask & left, mask & ~left
 
 
-def deal(whole: Block | Outcomes, masks: list[Mask]) -> list[Block | Outcomes]:
+def copy_rows(whole: Block | Outcomes, masks: list[Mask]) -> list[Block | Outcomes]:
     """Return a copy of each set of rows."""
     return [whole.take(np.flatnonzero(unpack(mask, whole.n_rows))) for mask in masks]
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._dask.grow import gather_rows, grow_tree
-from hornbeam._dask.load import Data
+from hornbeam._dask.load import RemoteTable
 from hornbeam._dask.parts import Block, Mask, Outcomes, side_by_side
 from hornbeam._fit.cross_validation import Errors, Pricing, as_fold_tree, held_out_errors
 from hornbeam._fit.sizes import GrownFold
@@ -21,9 +21,9 @@ from hornbeam._fit.training import GrownTree
 class RemoteValidation:
     """A `Validation` on the cluster."""
 
-    def __init__(self, data: Data) -> None:
-        self.data, self.fold_sizes = data, data.summary.fold_sizes
-        self.targets, _, self.settings = data.summary.outcomes
+    def __init__(self, data: RemoteTable) -> None:
+        self.data, self.fold_sizes = data, data.fold_sizes
+        self.targets, _, self.settings = data.header
 
     def grow_whole(self, price: float | None) -> GrownTree:
         limits = self.data.limits
@@ -37,9 +37,9 @@ class RemoteValidation:
         return [part for k in range(n_folds) for part in self.grow_fold(k, price).score(pricing)]
 
 
-def _score_fold(data: Data, grown: GrownTree, fold: int, pricing: Pricing) -> list[Errors]:
+def _score_fold(data: RemoteTable, grown: GrownTree, fold: int, pricing: Pricing) -> list[Errors]:
     cluster = data.cluster
-    n_parts = math.ceil(data.summary.fold_sizes[fold] / data.plan.most_rows)
+    n_parts = math.ceil(data.fold_sizes[fold] / data.plan.most_rows)
     masks = [cluster.submit(_held_out, data.folds, fold, k, n_parts) for k in range(n_parts)]
     scores = [
         cluster.submit(_score, outcomes, blocks, grown, pricing)
