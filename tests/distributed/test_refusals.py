@@ -2,13 +2,13 @@
 
 import subprocess
 import sys
-import time
 
 import dask.array as da
 import numpy as np
 import pytest
 from sklearn.model_selection import KFold
 from support.partitioned import partitioned, table
+from support.waiting import wait_until
 
 from hornbeam import DecisionTreeClassifier as Classifier
 from hornbeam import DecisionTreeRegressor as Regressor
@@ -83,10 +83,8 @@ def test_bad_targets_leave_the_earlier_fit_and_no_data_behind(client, y, message
     with pytest.raises(ValueError, match=message) as kept:
         model.fit(partitioned(X), partitioned(y))
     assert model.tree_ is earlier
-    deadline = time.monotonic() + 5
-    while any("hornbeam" in str(key) for key in client.who_has()):
-        assert time.monotonic() < deadline, kept
-        time.sleep(0.05)
+    wait_until(lambda: not any("hornbeam" in str(key) for key in client.who_has()))
+    del kept  # Until now, its traceback held the fit's futures.
 
 
 def test_bad_tables():

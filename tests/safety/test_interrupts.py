@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from tqdm import tqdm
 
 import hornbeam as hb
 
@@ -51,10 +52,14 @@ LONG_FITS = {
 
 
 def assert_stops(work, delay):
-    """Run Ctrl-C's handler on a timer signal, which unlike a thread needs no GIL to be on time."""
+    """Run Ctrl-C's handler on a timer signal, which unlike a thread needs no GIL to be on time.
+
+    The second is one of processor time, which other processes cannot stretch. It counts all
+    threads, so on an idle machine work that goes on for a second always exceeds it.
+    """
     threads = set(threading.enumerate())
     handler = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    start = time.perf_counter()
+    start = time.process_time()
     try:
         with pytest.raises(KeyboardInterrupt):
             signal.setitimer(signal.ITIMER_REAL, delay)
@@ -62,7 +67,7 @@ def assert_stops(work, delay):
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, handler)
-    assert time.perf_counter() - start - delay < 1
+    assert time.process_time() - start - delay < 1
     assert set(threading.enumerate()) <= threads
 
 
@@ -94,8 +99,16 @@ def test_predicting_stops(n_jobs):
     assert_stops(lambda: model.predict(deepest), 0.1)
 
 
-def test_a_progress_bar_leaves_no_thread(capsys):
-    assert_stops(lambda: Classifier(verbose=True, n_jobs=2).fit(*alternating()), 0.3)
+def test_a_progress_bar_leaves_no_thread(capsys, monkeypatch):
+    update, delays = tqdm.update, [0.01]
+
+    def set_timer(bar, n_rows):  # Only now is the bar sure to be open.
+        if delays:
+            signal.setitimer(signal.ITIMER_REAL, delays.pop())
+        update(bar, n_rows)
+
+    monkeypatch.setattr(tqdm, "update", set_timer)
+    assert_stops(lambda: Classifier(verbose=True, n_jobs=2).fit(*alternating()), delay=0)
     assert "Growing" in capsys.readouterr().err
 
 

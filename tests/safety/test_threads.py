@@ -8,6 +8,7 @@ import weakref
 
 import pytest
 from support.fresh_python import run_python
+from support.waiting import PATIENCE, wait_until
 
 from hornbeam._fit import threads
 from hornbeam._fit.threads import Pool, Stopped, usable_threads
@@ -18,14 +19,11 @@ def running():
 
 
 def until_stopped(pool):
-    for _ in range(5000):
-        pool.check()
-        time.sleep(0.001)
-    pytest.fail("The work was not stopped.")
+    wait_until(pool.check)  # It returns None until it raises.
 
 
 def test_threads_start_when_needed_and_serve_every_call():
-    all_there, seen = threading.Barrier(3, timeout=10), []
+    all_there, seen = threading.Barrier(3, timeout=PATIENCE), []
 
     def task(thread):
         all_there.wait()
@@ -43,7 +41,7 @@ def test_threads_start_when_needed_and_serve_every_call():
 @pytest.mark.parametrize("failing", [0, 1, 2])
 @pytest.mark.parametrize("error", [ValueError, KeyboardInterrupt, Stopped])
 def test_a_failure_stops_the_others_and_is_raised_after_them(failing, error):
-    all_there, ended = threading.Barrier(3, timeout=10), []
+    all_there, ended = threading.Barrier(3, timeout=PATIENCE), []
 
     def task(thread):
         all_there.wait()
@@ -61,10 +59,15 @@ def test_a_failure_stops_the_others_and_is_raised_after_them(failing, error):
         assert len(ended) == 2
 
 
-def test_a_failure_keeps_no_data_alive():
+@pytest.mark.parametrize("failing", [{0}, {1}, {0, 1}], ids=str)
+def test_a_failure_keeps_no_data_alive(failing):
+    both_there = threading.Barrier(2, timeout=PATIENCE)
+
     def task(thread, item):
-        time.sleep(0.001)
-        raise ValueError
+        both_there.wait()
+        if thread in failing:
+            raise ValueError
+        until_stopped(pool)
 
     gc.disable()
     try:

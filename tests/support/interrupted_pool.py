@@ -5,11 +5,14 @@ import sys
 import threading
 import time
 
+from support.waiting import PATIENCE, wait_until
+
 from hornbeam._fit import threads
 
 # Python drops an exception in a weak reference's callback, and a thread never starts if its
 # starter is interrupted as it takes the lock of an event.
 FAULTS_OF_PYTHON = ("WeakSet.__init__.<locals>._remove", "Condition.__enter__")
+LAUNCHERS = ("start_new_thread", "start_joinable_thread")  # The second from Python 3.13 on.
 
 
 class CtrlC:
@@ -18,8 +21,13 @@ class CtrlC:
     def __init__(self, step):
         self.steps_left, self.place = step, None
 
-    def __call__(self, frame, event, _):
+    def __call__(self, frame, event, function):
         name = frame.f_code.co_qualname
+        # The pool can only guess how long a thread may take to start. Here it is known if one will.
+        if name == "_Worker.__init__":
+            threads._START_SECONDS = 0
+        elif event == "c_return" and function.__name__ in LAUNCHERS:
+            threads._START_SECONDS = PATIENCE
         if event in ("call", "c_return") and name not in FAULTS_OF_PYTHON:
             self.steps_left -= 1
             if self.steps_left < 0:
@@ -57,6 +65,6 @@ def count_interrupted_steps():
             assert ctrl_c.place is None, ctrl_c.place
             return step
         if ctrl_c.place == ("Pool.__exit__", "call"):  # The threads go with the exception.
-            time.sleep(0.5)
-            n_threads = len(sys._current_frames())
-        assert n_threads == 1, ctrl_c.place
+            wait_until(lambda: len(sys._current_frames()) == 1)
+        else:
+            assert n_threads == 1, ctrl_c.place

@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import itertools
+import os
 import pickle
 import resource
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 from support.engine_cases import make
+from support.waiting import wait_until
 
 
 @contextmanager
@@ -73,6 +75,10 @@ def bytes_in_use():
     return mapped + on_heaps
 
 
+def count_threads():
+    return len(os.listdir("/proc/self/task"))
+
+
 def bytes_kept_by(n_fits):
     mixed = {"missing": 0.1, "levels": 5, "weights": "zeros"}
     threaded = make("squared_error", 0, 6000, 8, columns="float32"), {"max_depth": 3, "n_jobs": 2}
@@ -85,7 +91,10 @@ def bytes_kept_by(n_fits):
     def run(n):
         for case, params in itertools.islice(jobs, n):
             case.fit(**params).prune(n_leaves=2).predict(case.X)
-        return bytes_in_use()
 
-    warm = run(1500)  # Python, NumPy and glibc fill caches of their own at first.
-    return run(n_fits) - warm
+    run(1500)  # Python, NumPy and glibc fill caches of their own at first.
+    n_threads, warm = count_threads(), bytes_in_use()
+    run(n_fits)
+    # A thread gives its cache of blocks back to glibc only after Python has joined it.
+    wait_until(lambda: count_threads() <= n_threads)
+    return bytes_in_use() - warm
