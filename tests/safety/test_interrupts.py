@@ -28,7 +28,7 @@ def alternating(n_rows=300_000):
     return np.column_stack([x, x]), x % 2
 
 
-# Each takes many seconds if it is left alone.
+# Each takes about two seconds or more if it is left alone.
 LONG_FITS = {
     "bushy": (Classifier, {"criterion": "entropy"}, lambda: noise(400_000, 30)),
     "deep": (Classifier, {}, alternating),
