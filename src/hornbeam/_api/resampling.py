@@ -49,8 +49,8 @@ def cv_predict(
     X, y, sample_weight, groups
         As for `fit`. If the model was fitted on named columns, a frame's others are ignored.
     cp : float or list of float, optional
-        Where to prune. By default, one value within each row of the ``cp_table`` that a fit gives,
-        provided that the result takes at most 2 GiB.
+        Where to prune. By default, one value within each row of the ``cp_table`` that a fit with
+        ``select=None`` gives, provided that the result takes at most 2 GiB.
     cv : optional
         As the estimators' parameter, but every row must be held out exactly once. The default is
         the model's `cv`, or else 10.
