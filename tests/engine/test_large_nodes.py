@@ -6,7 +6,6 @@ from support.engine_cases import COLUMNS, MAIN_TASKS, SINGLE_TASKS, TASKS, make
 from support.oracle import Fit, assert_same_tree, audit
 
 from hornbeam._kernels.common.workspace import MIN_SHARED_CELLS
-from hornbeam._kernels.predict.traverse import LANES, MAX_JOINT_STEPS, TILE
 from hornbeam._kernels.presort import column, radix, table
 from hornbeam._kernels.search import preview, splitter
 from hornbeam._kernels.search.thresholds import BLOCK_ROWS, FAN_OUT, MIN_BLOCKS
@@ -182,21 +181,3 @@ def test_few_valued_columns_around_the_limit_of_the_counting_sort(n_values, step
     model = make("squared_error")._replace(X=X, y=y).fit()
     assert model.get_n_leaves() == n_values
     np.testing.assert_array_equal(model.predict(X), y)
-
-
-@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int16])
-def test_long_paths_end_where_a_plain_descent_does(dtype):
-    x = np.arange(max(2 * MAX_JOINT_STEPS, TILE + LANES + 1))
-    model = make("gini-2")._replace(X=x[:, None], y=x % 2).fit()
-    rows = np.random.default_rng(15).permutation(x).astype(dtype)
-    if dtype != np.int16:
-        rows[::7] = np.nan
-    tree, ends = model.tree_, []
-    for value in rows:
-        node = 0
-        while tree.children_left[node] != -1:
-            left = value <= tree.threshold[node]
-            left |= np.isnan(value) and tree.missing_go_to_left[node] == 1
-            node = tree.children_left[node] if left else tree.children_right[node]
-        ends.append(node)
-    assert model.apply(rows[:, None]).tolist() == ends

@@ -2,10 +2,19 @@
 
 import numpy as np
 
+from libc.math cimport INFINITY, NAN, isnan
 from libc.string cimport memset
 
 from hornbeam._kernels.common.routing cimport COMPETITOR, PRIMARY, STAY, SURROGATE
 from hornbeam._kernels.common.shape cimport check_links
+
+from hornbeam._kernels.common.shape import subtree_stops
+
+# What a row on its own spends on a step to the larger child, and on a wrong guess at its way,
+# measured in the steps that it takes beside others.
+cdef double STEP_COST = 0.4, GUESS_COST = 10
+# The steps compete with the forks for the cache, so going alone must promise to gain this much.
+cdef double MARGIN = 1.25
 
 
 cdef inline int32_t table_size(const int32_t* levels, Py_ssize_t n_levels) noexcept:
@@ -28,7 +37,7 @@ cdef class PackedTree:
         features, primary = splits.feature[asked], splits.role[asked] == PRIMARY
         if not (
             np.array_equal(splits.node[asked][primary], np.flatnonzero(tree.children_left != -1))
-            and tree.missing_route.shape == (self.routes.n_nodes,)
+            and tree.missing_route.shape == tree.n_node_samples.shape == (self.routes.n_nodes,)
             and tree.missing_route.max() <= STAY
             and 0 <= features.min(initial=0) <= features.max(initial=0) < self.n_features < 2**31
         ):
@@ -41,6 +50,10 @@ cdef class PackedTree:
             slot_features[slot] = read[slot]
         self.routes.features, self.routes.n_slots = slot_features, len(read)
         cdef Fork* forks = self.pack_forks(tree, slots[primary])
+        self.plan_walks(tree.n_node_samples)
+        if self.routes.joint_depth < self.routes.depth:
+            stops = subtree_stops(tree.children_left, tree.children_right)
+            self.pack_steps(tree.n_node_samples, stops)
         if not primary.all() or np.isnan(splits.threshold[asked]).any():
             self.pack_rules(tree, asked, slots, forks)
 
@@ -57,7 +70,6 @@ cdef class PackedTree:
         cdef const double[::1] thresholds = tree.splits.threshold[tree.splits.role == PRIMARY]
         cdef Py_ssize_t node, split = 0, n_nodes = self.routes.n_nodes
         cdef Fork* forks = <Fork*>self.own(n_nodes, sizeof(Fork))
-        cdef int32_t[::1] depth = np.zeros(n_nodes, np.int32)
         cdef Fork* fork
         for node in range(n_nodes):
             fork = forks + node
@@ -67,11 +79,64 @@ cdef class PackedTree:
                 fork.threshold, fork.slot = thresholds[split], slots[split]
                 fork.ways[0], fork.ways[1] = node + 1, right[node]
                 fork.ways[2] = fork.ways[route[node]]
-                depth[node + 1] = depth[right[node]] = depth[node] + 1
                 split += 1
-            self.routes.depth = max(self.routes.depth, depth[node])
         self.routes.forks = forks
         return forks
+
+    cdef int plan_walks(self, const int64_t[::1] n_rows) except -1:
+        """Find the depth from which the training rows would have been quickest on their own.
+
+        Rows that go together wait for the last of them. A row alone is quick while it follows
+        the larger child, as the processor guesses that it will.
+        """
+        cdef double[MAX_JOINT_STEPS + 1] going, leaving  # Shares of the rows, by depth.
+        cdef int32_t[::1] depth = np.zeros(self.routes.n_nodes, np.int32)
+        cdef Py_ssize_t node, right, level, last
+        cdef double joint = 0, alone = 0, cost, least = INFINITY, share = 1.0 / max(n_rows[0], 1)
+        memset(going, 0, sizeof(going))
+        memset(leaving, 0, sizeof(leaving))
+        for node in range(self.routes.n_nodes):
+            right = self.routes.forks[node].ways[1]
+            if right != node:
+                depth[node + 1] = depth[right] = depth[node] + 1
+                self.routes.depth = max(self.routes.depth, depth[right])
+                level = min(depth[node], <int32_t>MAX_JOINT_STEPS)
+                going[level] += share * n_rows[node]
+                leaving[level] += share * min(n_rows[node + 1], n_rows[right])
+        for level in range(MAX_JOINT_STEPS + 1):
+            self.routes.mean_depth += going[level]
+            alone += STEP_COST * going[level] + GUESS_COST * leaving[level]
+        last = min(self.routes.depth, <Py_ssize_t>MAX_JOINT_STEPS)
+        for level in range(last + 1):
+            cost = (joint + alone + GUESS_COST * going[level]) * (MARGIN if level < last else 1)
+            if cost < least:
+                least, self.routes.joint_depth = cost, level
+            joint += 1 - (1 - going[level]) ** <int>LANES
+            alone -= STEP_COST * going[level] + GUESS_COST * leaving[level]
+        return 0
+
+    cdef int pack_steps(self, const int64_t[::1] n_rows, const int64_t[::1] stops) except -1:
+        """Write the steps in preorder, with the larger child first. Branches end at `stops`."""
+        cdef Py_ssize_t node, larger, smaller, n_nodes = self.routes.n_nodes
+        cdef Step* steps = <Step*>self.own(n_nodes, sizeof(Step))
+        cdef uint32_t* step_of = <uint32_t*>self.own(n_nodes, sizeof(uint32_t))
+        cdef const Fork* fork
+        cdef int side, sign
+        step_of[0] = 0
+        for node in range(n_nodes):
+            fork = self.routes.forks + node
+            if fork.ways[0] == node:
+                steps[step_of[node]] = Step(0, NAN, 0, node, 0)
+                continue
+            side = n_rows[fork.ways[1]] > n_rows[fork.ways[0]]
+            sign, larger, smaller = 1 - 2 * side, fork.ways[side], fork.ways[1 - side]
+            step_of[larger] = step_of[node] + 1
+            step_of[smaller] = step_of[larger] + stops[larger] - larger
+            steps[step_of[node]] = Step(
+                sign, sign * fork.threshold, fork.slot, node, step_of[smaller]
+            )
+        self.routes.steps, self.routes.step_of = steps, step_of
+        return 0
 
     cdef int pack_rules(self, tree, asked, const int32_t[::1] slots, Fork* forks) except -1:
         """Write the splits that are asked, and make the forks leave undirected rows to them."""
@@ -94,19 +159,23 @@ cdef class PackedTree:
                 raise ValueError("The tree is corrupt: a split's levels are out of range.")
             k = stops[i] - starts[i]
             rules[i].rule = Rule(thresholds[i], levels + starts[i], k, reverse[i])
-            rules[i].n_sides, rules[i].slot = table_size(levels + starts[i], k), slots[i]
-            n_sides += rules[i].n_sides
+            rules[i].table.size, rules[i].slot = table_size(levels + starts[i], k), slots[i]
+            n_sides += rules[i].table.size + 1
         cdef uint8_t* sides = <uint8_t*>memset(self.own(n_sides, sizeof(uint8_t)), STAY, n_sides)
         for i in range(len(slots)):
-            for k in range(rules[i].rule.n_levels):
-                if 0 <= rules[i].rule.levels[k] >> 1 < rules[i].n_sides:
-                    sides[rules[i].rule.levels[k] >> 1] = rules[i].rule.levels[k] & 1
-            rules[i].sides, sides = sides, sides + rules[i].n_sides
+            for k in range(starts[i], stops[i]):
+                if <uint64_t>(levels[k] >> 1) < rules[i].table.size:
+                    sides[levels[k] >> 1] = levels[k] & 1
+            rules[i].table.sides, sides = sides, sides + rules[i].table.size + 1
+        cdef SideTable* tables = <SideTable*>self.own(n_nodes, sizeof(SideTable))
         cdef uint32_t* last_resort = <uint32_t*>self.own(n_nodes, sizeof(uint32_t))
         cdef int64_t* rule_start = <int64_t*>self.own(n_nodes + 1, sizeof(int64_t))
         for i in range(n_nodes):
+            tables[i] = SideTable(sides - 1, 0)
+            if isnan(forks[i].threshold) and first[i] < len(slots):
+                tables[i] = rules[first[i]].table
             last_resort[i], forks[i].ways[2], rule_start[i] = forks[i].ways[2], i, first[i]
         rule_start[n_nodes] = first[n_nodes]
         self.routes.rules, self.routes.rule_start = rules, rule_start
-        self.routes.last_resort = last_resort
+        self.routes.tables, self.routes.last_resort = tables, last_resort
         return 0

@@ -5,8 +5,6 @@ from typing_extensions import disjoint_base
 
 from hornbeam._kernels.predict.pack import PackedTree
 
-LANES: int
-MAX_JOINT_STEPS: int
 TILE: int
 TILE_CELLS: int
 
