@@ -67,6 +67,14 @@ def test_cuts_survive_shap_with_background_data(shap, values, compat):
         assert_allclose(total, model.predict(rows), atol=1e-6)
 
 
+@pytest.mark.parametrize("compat", [None, "rpart"])
+@pytest.mark.parametrize("cut", [0.0, 0.3, -1234.567, 1e-5, 1.1e-20, 7e-30])
+def test_a_round_number_keeps_its_side_of_a_float32_cut(cut, compat):
+    model = Regressor(compat=compat).fit(np.c_[[cut / 2, cut * 1.5] if cut else [-1, 1]], [0, 1])
+    threshold = model.to_shap()["trees"][0]["thresholds"][0]
+    assert (cut <= float(np.float32(threshold))) == (model.apply([[cut]])[0] == 1)
+
+
 def test_shap_values_are_those_of_the_same_tree_in_sklearn(shap):
     model, X = fitted("array"), new_rows("array").astype(np.float32)
     ours, theirs = (shap.TreeExplainer(m) for m in (model.to_shap(), model.to_sklearn()))

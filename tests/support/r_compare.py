@@ -10,7 +10,7 @@ from support.r_problems import ask_r, fit_of, frame_of
 
 from hornbeam._tree.splits import SURROGATE
 from hornbeam._views.meaning import splits_at
-from hornbeam._views.order import first_side
+from hornbeam._views.order import first_sides
 
 CP_COLUMNS = ["cp", "n_splits", "rel_error", "cv_error", "cv_std"]
 
@@ -41,7 +41,7 @@ def nodes_of(fit):
             declared = model.response.declared
             order = range(len(classes[0])) if declared is None else declared.tolist()
             value = order.index(tree.label[node, 0]) + 1
-        splits = splits_at(model, node)
+        splits = splits_at(model, [node]).get(node, [])
         nodes[str(number)] = {
             "n": table["n"][node],
             "risk": table["risk"][node],
@@ -54,9 +54,12 @@ def nodes_of(fit):
 
 def _describe(split):
     model, tree = split.model, split.model.tree
-    score, left = tree.splits.gain[split.index], first_side(model, split.node)
+    score, left = (
+        tree.splits.gain[split.index],
+        first_sides(model, tree.split_start[split.node]).item(),
+    )
     if split.role != SURROGATE:
-        left = split.first_side
+        left = first_sides(model, split.index).item()
         score *= {
             "squared_error": 1 / tree.risk[split.node],
             "entropy": math.log(2),

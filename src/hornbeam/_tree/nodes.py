@@ -129,6 +129,11 @@ class Nodes:
         return _frozen(self.children_left == LEAF)
 
     @cached_property
+    def inner(self) -> NDArray[np.int64]:
+        """Ids of the internal nodes."""
+        return _frozen(np.flatnonzero(~self.is_leaf))
+
+    @cached_property
     def depth(self) -> NDArray[np.int64]:
         """Depth of each node."""
         return _frozen(node_depths(self.children_left, self.children_right))
@@ -141,8 +146,7 @@ class Nodes:
     @cached_property
     def parent(self) -> NDArray[np.int64]:
         """Parent of each node; -1 at the root."""
-        parent = np.full(self.node_count, -1, np.int64)
-        inner = np.flatnonzero(~self.is_leaf)
+        parent, inner = np.full(self.node_count, -1, np.int64), self.inner
         parent[self.children_left[inner]] = parent[self.children_right[inner]] = inner
         return _frozen(parent)
 
@@ -176,7 +180,7 @@ class Nodes:
 
     def _of_primary(self, column: NDArray[Any]) -> NDArray[Any]:
         out = np.full(self.node_count, UNDEFINED, column.dtype)
-        out[~self.is_leaf] = column[self.splits.role == PRIMARY]
+        out[self.inner] = column[self.splits.role == PRIMARY]
         return _frozen(out)
 
     def absolute(self, risk: ArrayLike) -> NDArray[np.float64]:

@@ -82,16 +82,21 @@ class Splits:
         bounds = np.concatenate(([0], self.level_start, [len(self.level_code)]))
         if (bounds[1:] < bounds[:-1]).any():
             raise ValueError("splits.level_start must ascend within level_code; do not edit it.")
-        sizes = self.level_start[rows + 1] - self.level_start[rows]
-        start = np.concatenate(([0], np.cumsum(sizes)))
-        entries = np.arange(start[-1]) + np.repeat(self.level_start[rows] - start[:-1], sizes)
+        starts, stops = self.level_start[rows], self.level_start[rows + 1]
+        entries = joined_ranges(starts, stops)
         return Splits(
             node=node,
-            level_start=start,
+            level_start=np.concatenate(([0], np.cumsum(stops - starts))),
             level_code=self.level_code[entries],
             level_left=self.level_left[entries],
             **{name: getattr(self, name)[rows] for name in _PER_SPLIT},
         )
+
+
+def joined_ranges(starts: NDArray[np.int64], stops: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Return the numbers from each start up to its stop, one range after another."""
+    sizes = stops - starts
+    return np.arange(sizes.sum()) + np.repeat(stops - np.cumsum(sizes), sizes)
 
 
 _PER_SPLIT = [f.name for f in fields(Splits) if not f.name.startswith(("node", "level_"))]

@@ -3,28 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from hornbeam._tree.schema import Feature
 from hornbeam._views.values import level_names, level_text
 
 # A longer run of ordered levels is written as its two ends.
 _LONGEST_LISTED_RUN = 3
+# The comparisons with a written cut that select its low side and its high side, by strictness.
+SIGNS = {False: ("<=", ">"), True: ("<", ">=")}
 
 
-def signs(strict: bool) -> tuple[str, str]:
-    """Return the comparisons with a written cut that select its low side and its high side."""
-    return ("<", ">=") if strict else ("<=", ">")
-
-
-class Bound(NamedTuple):
-    """One end of an interval: the model's threshold, and how it is written."""
-
-    threshold: float
-    text: str
-
-
-class Condition(NamedTuple):
+@dataclass(slots=True)
+class Condition:
     """A set of values of one feature.
 
     Attributes
@@ -32,7 +23,8 @@ class Condition(NamedTuple):
     feature : Feature
     strict : bool
         Whether the written bounds read ``lower <= x < upper`` (R), not ``lower < x <= upper``.
-    lower, upper : Bound or None
+    lower, upper : str or None
+        The bounds, as they are written.
     codes : sequence of int or None
         The levels in the set, ascending: a range if they are ordered. Empty if no value is in
         the set; None if the bounds alone decide.
@@ -46,8 +38,8 @@ class Condition(NamedTuple):
 
     feature: Feature
     strict: bool
-    lower: Bound | None = None
-    upper: Bound | None = None
+    lower: str | None = None
+    upper: str | None = None
     codes: Sequence[int] | None = None
     missing: bool = False
     learned: bool = False
@@ -55,24 +47,23 @@ class Condition(NamedTuple):
 
     def narrowed(self, other: Condition) -> Condition:
         """Return the values that meet both this condition and a later one on their path."""
-        lower, upper = other.lower, other.upper
         return Condition(
             self.feature,
             self.strict,
-            max(self.lower, lower) if self.lower and lower else self.lower or lower,
-            min(self.upper, upper) if self.upper and upper else self.upper or upper,
-            self._common_codes(other),
+            other.lower or self.lower,  # A later cut lies between values that met the earlier.
+            other.upper or self.upper,
+            other.codes if self.codes is None else self._common_codes(self.codes, other),
             self.missing and other.missing,
             self.learned or other.learned,
             self.negated and other.negated,
         )
 
-    def _common_codes(self, other: Condition) -> Sequence[int] | None:
-        if self.codes is None or other.codes is None:
-            return other.codes if self.codes is None else self.codes
-        if isinstance(other.codes, range) and self.codes:  # It holds only levels that reach it.
+    def _common_codes(self, codes: Sequence[int], other: Condition) -> Sequence[int]:
+        if other.codes is None:
+            return codes
+        if isinstance(other.codes, range) and codes:  # It holds only levels that reach it.
             return other.codes
-        first, second = set(self.codes), set(other.codes)
+        first, second = set(codes), set(other.codes)
         if self.negated:
             return sorted(first | second if other.negated else second - first)
         return sorted(first - second if other.negated else first & second)
@@ -80,12 +71,7 @@ class Condition(NamedTuple):
     def affirmed(self) -> Condition:
         """Return a negated condition as the list of the levels that it holds."""
         held = sorted(set(range(len(self.feature.levels))).difference(self.codes or ()))
-        return self._replace(codes=held, negated=False)
-
-    @property
-    def is_empty(self) -> bool:
-        """Whether only a missing value can meet the condition."""
-        return self.codes is not None and not self.codes and not self.negated
+        return replace(self, codes=held, negated=False)
 
     @property
     def is_run(self) -> bool:
@@ -101,25 +87,26 @@ class Condition(NamedTuple):
     @property
     def or_missing(self) -> bool:
         """Whether the text ends in "or missing"."""
-        return self.missing and self.learned and not self.is_empty
+        return (
+            self.missing and self.learned and bool(self.codes is None or self.codes or self.negated)
+        )
 
     def text(self, compact: bool = False) -> str:
         """Write the condition: ``3 < age <= 9``, ``sex = male``; compactly, as R does."""
         name = self.feature.name
-        if self.is_empty:
-            return f"{name} is missing"
         if self.codes:
             text = self._levels_text(compact)
+        elif self.codes is not None and not self.negated:
+            return f"{name} is missing"
         elif self.lower and self.upper:
             first, second = ("<=", "<") if self.strict else ("<", "<=")
-            text = f"{self.lower.text} {first} {name} {second} {self.upper.text}"
+            text = f"{self.lower} {first} {name} {second} {self.upper}"
         elif bound := self.lower or self.upper:
-            below, above = signs(self.strict)
-            sign = above if self.lower else below
-            text = f"{name}{sign:2}{bound.text}" if compact else f"{name} {sign} {bound.text}"
+            sign = SIGNS[self.strict][self.upper is None]
+            text = f"{name}{sign:2}{bound}" if compact else f"{name} {sign} {bound}"
         else:
             return f"{name} is not missing"
-        return f"{text} or missing" if self.or_missing else text
+        return f"{text} or missing" if self.missing and self.learned else text
 
     def _levels_text(self, compact: bool) -> str:
         name, levels = self.feature.name, self.level_texts

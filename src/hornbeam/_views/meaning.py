@@ -6,23 +6,29 @@ A side is the tree's ``LEFT`` or ``RIGHT``, whichever of the two a report shows 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, repeat
+from operator import attrgetter
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from hornbeam._tree.model import Model
 from hornbeam._tree.nodes import LEFT, RIGHT
-from hornbeam._tree.splits import PRIMARY, SURROGATE
-from hornbeam._views.condition import Bound, Condition
+from hornbeam._tree.schema import Feature
+from hornbeam._tree.splits import PRIMARY, SURROGATE, joined_ranges
+from hornbeam._views.condition import Condition
 from hornbeam._views.values import DIGITS, cut_text, level_names
 
 # R's reports spell out every level of a feature at each split, which only a few levels allow.
 _MOST_SPELT_LEVELS = 50
+_FIELDS = "node", "role", "feature", "threshold", "below", "above", "reverse", "missing_left"
 _REACHING: WeakKeyDictionary[Model, dict[int, range]] = WeakKeyDictionary()
 
 
+@dataclass(slots=True)
 class Split:
     """Row ``index`` of the model's table of splits: a primary, a competitor or a surrogate.
 
@@ -30,49 +36,34 @@ class Split:
     ----------
     column : int
         Position of the feature.
-    feature : Feature
     threshold : float
-        ``x <= threshold`` goes to `low_side`, in every model. NaN if `by_subset`.
-    by_subset : bool
-        Whether the split lists levels. It cannot direct a level that neither side lists.
-    low_side : int
+        ``x <= threshold`` goes to `low_side`, in every model. NaN if it has `subsets`.
+    n_missing : int
+        Rows of the node that lack the feature. Not defined for a surrogate.
+    learned_missing_side : int or None
+        Where the search put those rows; None if it saw none.
+    subsets : tuple of list, or None
+        The codes on each side, if the split lists levels. It cannot direct any other level.
     """
 
-    def __init__(self, model: Model, index: int) -> None:
-        splits = model.tree.splits
-        self.model, self.index = model, index
-        self.node, self.role = splits.node.item(index), splits.role.item(index)
-        self.column: int = splits.feature.item(index)
-        self.feature = model.schema.features[self.column]
-        self.threshold: float = splits.threshold.item(index)
-        self.by_subset = self.feature.kind == "category"
-        reversed_ = self.role == SURROGATE and not self.by_subset and splits.reverse.item(index)
-        self.low_side = RIGHT if reversed_ else LEFT
-
-    @property
-    def first_side(self) -> int:
-        """The side of a primary or a competitor that is shown first: under ``compat``, R's left."""
-        return RIGHT if self.model.compat and self.model.tree.splits.reverse[self.index] else LEFT
+    model: Model
+    index: int
+    node: int
+    role: int
+    column: int
+    feature: Feature
+    threshold: float
+    below: float
+    above: float
+    low_side: int
+    n_missing: int
+    learned_missing_side: int | None
+    subsets: tuple[list[int], ...] | None
 
     @property
     def tests_missing(self) -> bool:
         """Whether every value goes one way, so that the split only asks "is it missing?"."""
-        if self.by_subset:
-            return not (self.codes(LEFT) and self.codes(RIGHT))
-        return self.threshold == math.inf
-
-    @property
-    def n_missing(self) -> int:
-        """Rows of the node that lack the feature. Not defined for a surrogate."""
-        tree = self.model.tree
-        return tree.n_node_samples.item(self.node) - tree.splits.n_rows.item(self.index)
-
-    @property
-    def learned_missing_side(self) -> int | None:
-        """Where the search put the rows that lack the feature; None if it saw none."""
-        if self.model.surrogate_mode or self.n_missing == 0:
-            return None
-        return LEFT if self.model.tree.splits.missing_left.item(self.index) else RIGHT
+        return not all(self.subsets) if self.subsets else self.threshold == math.inf
 
     @property
     def cut(self) -> float:
@@ -85,15 +76,15 @@ class Split:
     def spells_levels(self) -> bool:
         """Whether a report in R's layout accounts for each of the feature's levels in turn."""
         is_few = 0 < len(self.feature.levels) <= _MOST_SPELT_LEVELS
-        return is_few and (self.by_subset or self.model.compat)
+        return is_few and bool(self.subsets or self.model.compat)
 
     def codes(self, side: int, every: bool = False) -> Sequence[int] | None:
         """Return the codes of a side's levels (booleans are 0 and 1); None if there are none.
 
         Those of ordered levels that cannot reach the node are left out, unless ``every``.
         """
-        if self.by_subset:
-            return self.model.tree.splits.levels(self.index)[side].tolist()
+        if self.subsets:
+            return self.subsets[side]
         codes = range(len(level_names(self.feature)))
         if not codes:
             return None
@@ -105,8 +96,8 @@ class Split:
 
     def side_of(self, value: float) -> int | None:
         """Return the side to which an encoded value goes; None if the split cannot direct it."""
-        if self.by_subset:
-            return next((s for s in (LEFT, RIGHT) if value in (self.codes(s) or ())), None)
+        if self.subsets:
+            return next((s for s in (LEFT, RIGHT) if value in self.subsets[s]), None)
         if math.isnan(value):
             return None
         return self.low_side if value <= self.threshold else 1 - self.low_side
@@ -116,32 +107,56 @@ class Split:
 
         In ``r_layout``, a ``compat`` model's cut is R's, given at least R's digits.
         """
-        splits, strict = self.model.tree.splits, self.model.compat
-        below, above = splits.below.item(self.index), splits.above.item(self.index)
+        strict = self.model.compat
         as_r = r_layout and strict and digits >= DIGITS
-        return cut_text(self.feature, self.cut, below, above, strict, digits, as_r)
+        return cut_text(self.feature, self.cut, self.below, self.above, strict, digits, as_r)
 
     def conditions(
         self, digits: int = DIGITS, r_layout: bool = False
     ) -> tuple[Condition, Condition]:
         """Return the values that go left, and those that go right."""
-        missing_side, every = self.learned_missing_side, r_layout and self.spells_levels
-        codes = [self.codes(LEFT, every), self.codes(RIGHT, every)]
-        bound = None
-        if self.tests_missing and not self.by_subset:
-            codes = [None, ()]
-        elif codes[LEFT] is None:
-            bound = Bound(self.threshold, self.cut_text(digits, r_layout))
-        feature, strict, learned = self.feature, self.model.compat, missing_side is not None
+        feature, missing_side = self.feature, self.learned_missing_side
+        left: Sequence[int] | None
+        right: Sequence[int] | None
+        left = right = bound = None
+        if self.threshold == math.inf:
+            right = ()
+        elif self.subsets or level_names(feature):
+            every = r_layout and self.spells_levels
+            left, right = self.codes(LEFT, every), self.codes(RIGHT, every)
+        else:
+            bound = self.cut_text(digits, r_layout)
+        strict, learned = self.model.compat, missing_side is not None
         lower, upper = (None, bound) if self.low_side == LEFT else (bound, None)
         return (
-            Condition(feature, strict, lower, upper, codes[LEFT], missing_side == LEFT, learned),
-            Condition(feature, strict, upper, lower, codes[RIGHT], missing_side == RIGHT, learned),
+            Condition(feature, strict, lower, upper, left, missing_side == LEFT, learned),
+            Condition(feature, strict, upper, lower, right, missing_side == RIGHT, learned),
         )
 
     def label(self, side: int, compact: bool = False, digits: int = DIGITS) -> str:
         """Write the condition on which a row goes to a side."""
         return self.conditions(digits)[side].text(compact)
+
+
+def read_splits(model: Model, rows: NDArray[np.int64]) -> Iterator[Split]:
+    """Yield some rows of the table of splits. Reading by column is several times faster."""
+    tree, splits = model.tree, model.tree.splits
+    n_missing = (tree.n_node_samples[splits.node[rows]] - splits.n_rows[rows]).tolist()
+    features = {j: model.schema.features[j] for j in set(splits.feature[rows].tolist())}
+    fields = [getattr(splits, name)[rows].tolist() for name in _FIELDS]
+    for index, n, node, role, column, threshold, below, above, reverse, missing_left in zip(
+        rows.tolist(), n_missing, *fields, strict=True
+    ):
+        feature, subsets, learned = features[column], None, None
+        if feature.kind == "category":
+            subsets = tuple([codes.tolist() for codes in splits.levels(index)])
+        if n and not model.surrogate_mode:
+            learned = LEFT if missing_left else RIGHT
+        low = RIGHT if reverse and role == SURROGATE else LEFT
+        yield Split(
+            model, index, node, role, column, feature, threshold, below, above, low, n, learned,
+            subsets,
+        )  # fmt: skip
 
 
 def _divided(codes: range, threshold: float) -> tuple[range, range]:
@@ -170,13 +185,14 @@ def _reaching_codes(model: Model) -> dict[int, range]:
     return _REACHING.setdefault(model, reaching)
 
 
-class Decision(NamedTuple):
+@dataclass(slots=True)
+class Decision:
     """How an internal node directs a row: ``primary``, then ``surrogates``, then ``missing_route``.
 
     Attributes
     ----------
     primary : Split
-    surrogates : tuple of Split
+    surrogates : sequence of Split
         In the order in which they are asked; empty if the tree does not use them.
     missing_route : int
         ``LEFT``, ``RIGHT``, or ``STAY`` where the row takes this node's prediction.
@@ -185,24 +201,29 @@ class Decision(NamedTuple):
     """
 
     primary: Split
-    surrogates: tuple[Split, ...]
+    surrogates: Sequence[Split]
     missing_route: int
     children: tuple[int, int]
 
 
-def splits_at(model: Model, node: int) -> list[Split]:
-    """Return a node's primary split, competitors and surrogates, in that order."""
-    start = model.tree.split_start
-    return [Split(model, index) for index in range(start.item(node), start.item(node + 1))]
+def splits_at(model: Model, nodes: ArrayLike, role: int | None = None) -> dict[int, list[Split]]:
+    """Return the splits of each node that has any: the primary, competitors and surrogates."""
+    tree, nodes = model.tree, np.asarray(nodes)
+    rows = joined_ranges(tree.split_start[nodes], tree.split_start[nodes + 1])
+    if role is not None:
+        rows = rows[tree.splits.role[rows] == role]
+    return {node: list(own) for node, own in groupby(read_splits(model, rows), attrgetter("node"))}
 
 
-def decision_at(model: Model, node: int) -> Decision:
-    """Return the decision of an internal node."""
+def decisions_at(model: Model, nodes: NDArray[np.int64]) -> Iterator[Decision]:
+    """Yield the decisions of some internal nodes."""
     tree = model.tree
-    primary, *others = splits_at(model, node)
-    return Decision(
-        primary,
-        tuple([s for s in others if s.role == SURROGATE]) if others and tree.use_surrogates else (),
-        tree.missing_route.item(node),
-        (tree.children_left.item(node), tree.children_right.item(node)),
+    has_others = tree.use_surrogates and len(tree.splits) >= tree.n_leaves
+    surrogates = splits_at(model, nodes, SURROGATE) if has_others else {}
+    return map(
+        Decision,
+        read_splits(model, tree.split_start[nodes]),
+        map(surrogates.get, nodes.tolist(), repeat(())),
+        tree.missing_route[nodes].tolist(),
+        zip(tree.children_left[nodes].tolist(), tree.children_right[nodes].tolist(), strict=True),
     )

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from hornbeam._tree.model import Model
 from hornbeam._tree.nodes import LEFT
-from hornbeam._views.meaning import Split
 
 _DEEPEST_INT64 = 62
 _LONGEST_NUMBER, _LAST_DIGITS = 10**50, 12
@@ -24,15 +23,31 @@ class _DeepNumber(int):
         return f"...{self % 10**_LAST_DIGITS:0{_LAST_DIGITS}}"
 
 
-def first_side(model: Model, node: int) -> int:
-    """Return the side of an internal node that is shown first: under ``compat``, R's left."""
-    return Split(model, model.tree.split_start.item(node)).first_side
+def first_sides(model: Model, rows: NDArray[np.int64]) -> NDArray[np.uint8]:
+    """Return the side that primaries or competitors show first: under ``compat``, R's left."""
+    return (model.tree.splits.reverse[rows] & model.compat).astype(np.uint8)
 
 
-def shown_children(model: Model, node: int) -> tuple[int, int]:
-    """Return the children of an internal node, in the order in which they are shown."""
-    left, right = model.tree.children_left.item(node), model.tree.children_right.item(node)
-    return (left, right) if first_side(model, node) == LEFT else (right, left)
+def shown_children(model: Model, nodes: NDArray[np.int64]) -> tuple[NDArray[np.int64], ...]:
+    """Return the first children of internal nodes, as they are shown, and the second."""
+    tree = model.tree
+    left, right = tree.children_left[nodes], tree.children_right[nodes]
+    if not model.compat:
+        return left, right
+    first = np.where(first_sides(model, tree.split_start[nodes]) == LEFT, left, right)
+    return first, left + right - first
+
+
+def children_by_fork(model: Model, max_depth: int) -> dict[int, tuple[int, int]]:
+    """Return the children of each internal node above a depth, as they are shown."""
+    forks = model.tree.inner[model.tree.depth[model.tree.inner] < max_depth]
+    first, second = shown_children(model, forks)
+    return dict(zip(forks.tolist(), zip(first.tolist(), second.tolist(), strict=True), strict=True))
+
+
+def forks_among(model: Model, nodes: NDArray[np.int64], max_depth: int) -> NDArray[np.bool_]:
+    """Return whether a view that stops at a depth shows each node's children."""
+    return ~model.tree.is_leaf[nodes] & (model.tree.depth[nodes] < max_depth)
 
 
 def depth_within(model: Model, max_nodes: int) -> int:
@@ -53,18 +68,16 @@ def depth_note(model: Model, max_depth: int) -> str:
     )
 
 
-def shown_nodes(model: Model, max_depth: int) -> list[int]:
+def shown_nodes(model: Model, max_depth: int) -> NDArray[np.int64]:
     """Return the ids of the nodes down to a depth, each before its branches, as they are shown."""
     tree = model.tree
     if not model.compat:  # Left children come first, which is the order of the ids.
-        return np.flatnonzero(tree.depth <= max_depth).tolist()
-    shown, pending = [], [0]
+        return np.flatnonzero(tree.depth <= max_depth)
+    shown, pending, children = [], [0], children_by_fork(model, max_depth)
     while pending:
-        node = pending.pop()
-        shown.append(node)
-        if not tree.is_leaf[node] and tree.depth.item(node) != max_depth:
-            pending += reversed(shown_children(model, node))
-    return shown
+        shown.append(node := pending.pop())
+        pending += reversed(children.get(node, ()))
+    return np.array(shown)
 
 
 def r_numbers(model: Model) -> NDArray[Any]:
@@ -73,9 +86,7 @@ def r_numbers(model: Model) -> NDArray[Any]:
     The array holds Python integers if the tree is too deep for int64.
     """
     tree = model.tree
-    inner = np.flatnonzero(~tree.is_leaf)
-    swapped = tree.splits.reverse[tree.split_start[inner]] & model.compat
-    second = np.where(swapped, tree.children_left[inner], tree.children_right[inner])
+    second = shown_children(model, tree.inner)[1]
     # A number spells the node's path in binary. With the paths aligned at the top bit, a second
     # child adds its own bit to its whole branch, which is a range of ids.
     shift = np.maximum(_DEEPEST_INT64 - tree.depth, 0)

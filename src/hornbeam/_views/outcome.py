@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._tree.model import Model
-from hornbeam._views.values import level_text
+from hornbeam._views.values import formatted, level_text
 
 
 def class_order(model: Model, output: int = 0) -> NDArray[np.int64]:
@@ -50,15 +51,10 @@ def class_losses(model: Model) -> NDArray[np.float64]:
     return np.mean(wrong, axis=0)
 
 
-def prediction_text(model: Model, node: int, digits: int = 4) -> str:
-    """Write a node's prediction, with commas between outputs."""
-    tree, classes = model.tree, model.response.classes
-    if classes:
-        return ", ".join(level_text(c[k]) for c, k in zip(classes, tree.label[node], strict=True))
-    return ", ".join([short_number(value, digits) for (value,) in tree.value[node].tolist()])
-
-
-def short_number(value: float, digits: int) -> str:
+def short_numbers(values: Sequence[float], digits: int) -> list[str]:
     """Round to significant digits, but keep whole numbers of an everyday size in full."""
-    text = f"{value + 0.0:.{digits}g}"
-    return f"{value:.0f}" if "e+" in text and abs(value) < 1e12 else text
+    texts = formatted(f"%.{digits}g ", [value + 0.0 for value in values]).split()
+    return [
+        f"{value:.0f}" if "e+" in text and abs(value) < 1e12 else text
+        for text, value in zip(texts, values, strict=True)
+    ]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from datetime import timedelta
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from decimal import Context, Decimal
 from fractions import Fraction
 from functools import cache
 from typing import Any, Literal
@@ -39,6 +39,11 @@ def padded(texts: Sequence[str], right: bool = False) -> list[str]:
     """Pad texts to one width, justified to the left unless ``right``."""
     width = max(map(len, texts), default=0)
     return [text.rjust(width) if right else text.ljust(width) for text in texts]
+
+
+def formatted(form: str, numbers: Sequence[float]) -> str:
+    """Write numbers one after another. One call for all is several times faster than one each."""
+    return form * len(numbers) % tuple(numbers)
 
 
 def level_text(level: Any) -> str:
@@ -80,40 +85,42 @@ def cut_text(
     """
     if not math.isfinite(cut):
         return str(cut)
-
-    def separates(value: float) -> bool:
-        return value == cut or (below < value <= above if strict else below <= value < above)
-
     if feature.kind in TEMPORAL:
         exact, to_whole = Fraction(cut) * 1000, math.ceil if strict else math.floor
         for step in [_NANOSECONDS["D"]] * (feature.kind == "date") + [10**9, 10**6, 10**3, 1]:
             rounded = to_whole(exact / step) * step
             is_as_fine = not any(math.isfinite(v) and v % (step / 1000) for v in (below, above))
-            if is_as_fine and separates(rounded / 1000):
+            if is_as_fine and _separates(rounded / 1000, cut, below, above, strict):
                 break
         return _time_text(feature, rounded)
-    shortest = Decimal(repr(cut))
-    for precision in range(digits if as_r else max(digits, _telling_digits(cut)), 16):
-        value = float(
-            f"{cut:.{precision}g}" if as_r else _rounding(precision, strict).plus(shortest)
-        )
-        if math.isfinite(value) and separates(value):
+    for precision in range(digits if as_r else _telling_digits(cut, digits), 16):
+        text = f"{cut:.{precision}g}"
+        value = float(text)
+        if not as_r and (value < cut if strict else value > cut):
+            context = _decimals(precision)
+            value = float((context.next_plus if strict else context.next_minus)(Decimal(text)))
             text = f"{value:.{precision}g}"
+        if math.isfinite(value) and _separates(value, cut, below, above, strict):
             return min(f"{value:.0f}", text, key=len) if "e+" in text else text
     return repr(cut)
 
 
-def _telling_digits(cut: float) -> int:
+def _separates(value: float, cut: float, below: float, above: float, strict: bool) -> bool:
+    return value == cut or (below < value <= above if strict else below <= value < above)
+
+
+def _telling_digits(cut: float, least: int) -> int:
     """Return the digits that a cut needs for its units, and for all of it if it is round itself."""
     # A midpoint of round values is round but for the last bits.
-    mantissa, exponent = f"{abs(cut):.13e}".split("e")
-    n_round, n_whole = len(mantissa.rstrip("0")) - 1, int(exponent) + 1
-    return max(n_round * (n_round <= _ROUND_DIGITS), n_whole * (n_whole < 16))
+    mantissa, _, exponent = f"{abs(cut):.13e}".partition("e")
+    if least < (n_round := len(mantissa.rstrip("0")) - 1) <= _ROUND_DIGITS:
+        least = n_round
+    return n_whole if least < (n_whole := int(exponent) + 1) < 16 else least
 
 
 @cache
-def _rounding(precision: int, up: bool) -> Context:
-    return Context(precision, ROUND_CEILING if up else ROUND_FLOOR, traps=[])
+def _decimals(precision: int) -> Context:
+    return Context(precision, traps=[])
 
 
 def _time_text(feature: Feature, nanoseconds: int) -> str:

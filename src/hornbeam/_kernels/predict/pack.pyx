@@ -23,25 +23,31 @@ cdef inline int32_t table_size(const int32_t* levels, Py_ssize_t n_levels) noexc
     return size if 0 < size <= 128 + 16 * n_levels else 0
 
 
+cpdef asked_splits(tree):
+    """Return the rows of the splits that direct rows. Raise unless they fit the tree's nodes."""
+    splits = tree.splits
+    check_links(tree.children_left, tree.children_right)
+    is_primary = splits.role == PRIMARY
+    asked = np.flatnonzero(splits.role != COMPETITOR if tree.use_surrogates else is_primary)
+    features = splits.feature[asked]
+    if not (
+        np.array_equal(splits.node[is_primary], np.flatnonzero(tree.children_left != -1))
+        and tree.missing_route.shape == tree.n_node_samples.shape == tree.children_left.shape
+        and tree.missing_route.max() <= STAY
+        and 0 <= features.min(initial=0) <= features.max(initial=0) < tree.n_features < 2**31
+    ):
+        raise ValueError("The tree is corrupt: its splits do not match its nodes or features.")
+    return asked
+
+
 cdef class PackedTree:
     """Copies of all that a walk reads, so that later edits to the tree cannot reach it."""
 
     def __cinit__(self, tree):
-        splits = tree.splits
-        check_links(tree.children_left, tree.children_right)
+        splits, asked = tree.splits, asked_splits(tree)
         self.routes.n_nodes, self.n_features = len(tree.children_left), tree.n_features
         self.owners = []
-        asked = np.flatnonzero(
-            splits.role != COMPETITOR if tree.use_surrogates else splits.role == PRIMARY
-        )
         features, primary = splits.feature[asked], splits.role[asked] == PRIMARY
-        if not (
-            np.array_equal(splits.node[asked][primary], np.flatnonzero(tree.children_left != -1))
-            and tree.missing_route.shape == tree.n_node_samples.shape == (self.routes.n_nodes,)
-            and tree.missing_route.max() <= STAY
-            and 0 <= features.min(initial=0) <= features.max(initial=0) < self.n_features < 2**31
-        ):
-            raise ValueError("The tree is corrupt: its splits do not match its nodes or features.")
         is_read = np.bincount(features) > 0
         slots = (np.cumsum(is_read, dtype=np.int32) - 1)[features]
         cdef const Py_ssize_t[::1] read = np.flatnonzero(is_read)

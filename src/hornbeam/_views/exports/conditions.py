@@ -9,7 +9,7 @@ import numpy as np
 from hornbeam._tree.model import Model
 from hornbeam._tree.schema import CATEGORICAL
 from hornbeam._tree.splits import PRIMARY, SURROGATE
-from hornbeam._views.condition import signs
+from hornbeam._views.condition import SIGNS
 from hornbeam._views.exports.columns import CutColumn
 from hornbeam._views.exports.dialects import Dialect
 from hornbeam._views.exports.levels import LevelColumn, level_column
@@ -33,7 +33,7 @@ class Conditions:
         self.model, self.dialect = model, dialect
         splits = model.tree.splits
         is_asked = (splits.role == PRIMARY) | (splits.role == SURROGATE) & model.tree.use_surrogates
-        used = np.unique(splits.feature[is_asked]).tolist()
+        used = np.flatnonzero(np.bincount(splits.feature[is_asked])).tolist()
         _require_distinct([names[j] for j in used], dialect)
         self.cuts: dict[int, CutColumn] = {}
         self.levels: dict[int, LevelColumn] = {}
@@ -74,7 +74,7 @@ class Conditions:
         column = self.cuts[split.column]
         if split.tests_missing:
             return f"{column.operand} {'=' if is_low else '<>'} {column.operand}"
-        return column.compare(signs(self.model.compat)[not is_low], split.threshold, split.cut)
+        return column.compare(SIGNS[self.model.compat][not is_low], split.threshold, split.cut)
 
     def _is_in(self, split: Split, side: int) -> str:
         return self.levels[split.column].is_in(split.codes(side) or ())

@@ -2,26 +2,33 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from hornbeam._tree.model import Model
-from hornbeam._tree.nodes import LEFT, RIGHT, STAY
-from hornbeam._views.meaning import decision_at
-from hornbeam._views.order import depth_note, shown_nodes, shown_numbers
-from hornbeam._views.outcome import class_names, class_order, prediction_text, short_number
+from hornbeam._tree.nodes import STAY
+from hornbeam._views.meaning import decisions_at
+from hornbeam._views.order import depth_note, first_sides, forks_among, shown_nodes, shown_numbers
+from hornbeam._views.outcome import class_names, class_order, short_numbers
 from hornbeam._views.values import one_line
 
 _WIDTH = 40
+_BATCH = 1024  # The texts of so many nodes stay in the cache.
+_ENDS = np.array([', style="rounded,dashed"];', "];"], object)  # Of a branch left out, and a leaf.
 # Graphviz reads no quoted string above 16 kB, and a character takes up to 5 bytes.
 _LONGEST_STRING = 3000
+# Graphviz expands entities such as &lt; even in plain labels.
+_ESCAPES = ("\\", "\\\\"), ('"', '\\"'), ("&", "&amp;"), ("\n", "\\n"), ("\1", '" + "')
 
 
 def to_dot(model: Model, max_depth: int) -> str:
     """Write the nodes down to a depth. A node's name in the graph is its id."""
-    tree, numbers = model.tree, shown_numbers(model).tolist()
-    names = class_names(model) if len(model.response.classes) == 1 else []
-    order = class_order(model).tolist() if names else []
+    nodes, numbers = shown_nodes(model, max_depth), shown_numbers(model)
     lines = [
         "digraph tree {",
         "  ordering=out;",
@@ -29,53 +36,80 @@ def to_dot(model: Model, max_depth: int) -> str:
         '  edge [fontname="Helvetica"];',
     ]
     if note := depth_note(model, max_depth):
-        lines.append(f"  label={_quoted([note])};")
-    sizes, is_leaf, depths = (a.tolist() for a in (tree.n_node_samples, tree.is_leaf, tree.depth))
-    for node in shown_nodes(model, max_depth):
-        label = [f"node {numbers[node]}", prediction_text(model, node)]
-        if names:
-            shares = tree.value[node, 0].tolist()
-            label += [f"{names[k]}: {short_number(shares[k], 3)}" for k in order]
-        label.append(f"n = {sizes[node]}")
-        if is_leaf[node]:
-            lines.append(f"  {node} [label={_quoted(label)}];")
-        elif depths[node] == max_depth:
-            lines.append(f'  {node} [label={_quoted(label)}, style="rounded,dashed"];')
-        else:
-            lines += _fork(model, node, label)
+        lines.append(f'  label="{_escaped(_fitted([note]))[0]}";')
+    for start in range(0, len(nodes), _BATCH):
+        batch = nodes[start : start + _BATCH]
+        lines.append(_statements(model, batch, numbers, forks_among(model, batch, max_depth)))
     return "\n".join([*lines, "}", ""])
 
 
-def _fork(model: Model, node: int, label: list[str]) -> Iterator[str]:
-    """Write an internal node, with its route for missing values, and the edges below it."""
-    decision = decision_at(model, node)
-    split = decision.primary
-    sides = (LEFT, RIGHT) if split.first_side == LEFT else (RIGHT, LEFT)
-    route = decision.missing_route
-    last = "stays" if route == STAY else ("left", "right")[sides.index(route)]
-    steps = [f"by {surrogate.feature.name}" for surrogate in decision.surrogates]
-    missing = f"if missing: {', '.join([*steps, last])}"
-    yield f"  {node} [label={_quoted([*label, missing])}];"
-    conditions = split.conditions()
-    for side in sides:
-        yield f"  {node} -> {decision.children[side]} [label={_quoted([conditions[side].text()])}];"
+def _statements(
+    model: Model, nodes: NDArray[np.int64], numbers: NDArray[Any], is_fork: NDArray[np.bool_]
+) -> str:
+    """Write some nodes, each followed by the edges below it."""
+    columns = map(_fitted, _lines(model, nodes, numbers))
+    labels = list(map("\n".join, zip(*columns, strict=True)))
+    ends = _ENDS.take(model.tree.is_leaf[nodes]).tolist()
+    routes, edges = _forks(model, nodes[is_fork])
+    for k, route in zip(np.flatnonzero(is_fork).tolist(), _fitted(routes), strict=True):
+        labels[k] += f"\n{route}"
+        ends[k] = f"];\n{next(edges)}\n{next(edges)}"
+    rows = zip(nodes.tolist(), _escaped(labels), ends, strict=True)
+    return "\n".join([f'  {node} [label="{label}"{end}' for node, label, end in rows])
 
 
-def _quoted(lines: list[str]) -> str:
-    whole = "".join(lines)
-    if not whole.isprintable() or (len(whole) > _WIDTH and max(map(len, lines)) > _WIDTH):
-        lines = [_wrapped(one_line(line)) for line in lines]
-    text = "\n".join(lines)
-    if len(text) <= _LONGEST_STRING:
-        return _escaped(text)
-    starts = range(0, len(text), _LONGEST_STRING)
-    return " + ".join(_escaped(text[start : start + _LONGEST_STRING]) for start in starts)
+def _lines(model: Model, nodes: NDArray[np.int64], numbers: NDArray[Any]) -> Iterator[list[str]]:
+    """Yield the first line of every node's label, then the second, and so on."""
+    tree, classes = model.tree, model.response.classes
+    yield [f"node {number}" for number in numbers[nodes].tolist()]
+    outputs = [
+        np.array(class_names(model, output), object)[tree.label[nodes, output]].tolist()
+        if classes
+        else short_numbers(tree.value[nodes, output, 0].tolist(), 4)
+        for output in range(tree.n_outputs)
+    ]
+    yield list(map(", ".join, zip(*outputs, strict=True)))
+    if len(classes) == 1:
+        names = class_names(model)
+        for k in class_order(model).tolist():
+            shares = short_numbers(tree.value[nodes, 0, k].tolist(), 3)
+            yield [f"{names[k]}: {share}" for share in shares]
+    yield [f"n = {size}" for size in tree.n_node_samples[nodes].tolist()]
 
 
-def _escaped(text: str) -> str:
-    # Graphviz expands entities such as &lt; even in plain labels.
-    text = text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
-    return '"' + text.replace("\n", "\\n") + '"'
+def _forks(model: Model, nodes: NDArray[np.int64]) -> tuple[list[str], Iterator[str]]:
+    """Return each internal node's route for missing values, and the two edges below each."""
+    routes, edges, labels = [], [], []
+    firsts = first_sides(model, model.tree.split_start[nodes]).tolist()
+    for decision, first in zip(decisions_at(model, nodes), firsts, strict=True):
+        route = decision.missing_route
+        steps = "stays" if route == STAY else "left" if route == first else "right"
+        for surrogate in reversed(decision.surrogates):
+            steps = f"by {surrogate.feature.name}, {steps}"
+        routes.append(f"if missing: {steps}")
+        conditions = decision.primary.conditions()
+        for side in (first, 1 - first):
+            edges.append(f"  {decision.primary.node} -> {decision.children[side]}")
+            labels.append(conditions[side].text())
+    labelled = zip(edges, _escaped(_fitted(labels)), strict=True)
+    return routes, (f'{edge} [label="{label}"];' for edge, label in labelled)
+
+
+def _fitted(lines: list[str]) -> list[str]:
+    """Spell out the control characters of some lines, and wrap the long ones."""
+    if "".join(lines).isprintable() and max(map(len, lines), default=0) <= _WIDTH:
+        return lines
+    return [_wrapped(one_line(line)) for line in lines]
+
+
+def _escaped(labels: list[str]) -> list[str]:
+    """Escape fitted labels in one go. Control characters, which they lack, mark the joints."""
+    if max(map(len, labels), default=0) > _LONGEST_STRING:
+        labels = ["\1".join(re.findall(f"(?s).{{1,{_LONGEST_STRING}}}", label)) for label in labels]
+    text = "\0".join([*labels, ""])
+    for old, new in _ESCAPES:
+        text = text.replace(old, new)
+    return text.split("\0")[:-1]
 
 
 def _wrapped(line: str) -> str:

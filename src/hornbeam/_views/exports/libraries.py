@@ -8,13 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._kernels.predict.traverse import Router
+from hornbeam._kernels.predict.pack import asked_splits
 from hornbeam._tree.model import Model
 from hornbeam._tree.nodes import STAY
 from hornbeam._tree.path import TOLERANCE
 from hornbeam._tree.schema import CATEGORICAL, NUMERIC
-from hornbeam._tree.splits import PRIMARY, SURROGATE
+from hornbeam._tree.splits import PRIMARY
 from hornbeam._tree.tree import Tree
+from hornbeam._views.values import formatted
+
+# These are exact, so a whole number divided by one is rounded as its decimal text would be.
+_POWERS_OF_TEN = np.array([float(10**k) for k in range(23)])
 
 
 def to_shap(model: Model) -> dict[str, Any]:
@@ -36,7 +40,7 @@ def to_shap(model: Model) -> dict[str, Any]:
         "node_sample_weight": tree.weighted_n_node_samples,
     }
     # SHAP writes to some of these.
-    trees = [{name: array.copy() for name, array in arrays.items()}]
+    trees = [{name: np.require(array, requirements="W") for name, array in arrays.items()}]
     output = "probability" if model.response.classes else "raw_value"
     return {
         "trees": trees,
@@ -53,23 +57,35 @@ def _cuts_for_float32(tree: Tree) -> NDArray[np.float64]:
     part the training values beside the cut. It should also keep on its side a round number that
     lies on the cut (unless the move could pass a whole number), or else all float32 data.
     """
-    is_primary, cuts = tree.splits.role == PRIMARY, tree.threshold[~tree.is_leaf]
-    below, above = tree.splits.below[is_primary], tree.splits.above[is_primary]
-    round_cuts = np.array([f"{cut:.7g}" for cut in np.nextafter(cuts, 0).tolist()], np.float64)
+    splits, thresholds = tree.splits, tree.threshold.copy()
     with np.errstate(all="ignore"):
-        narrow = cuts.astype(np.float32)
-        is_round = np.isclose(round_cuts, cuts, rtol=1e-13, atol=1e-300) & (np.abs(cuts) < 2**23)
+        is_inexact = splits.threshold.astype(np.float32) != splits.threshold
+        rows = np.flatnonzero(is_inexact & (splits.role == PRIMARY))
+        cuts, below, above = splits.threshold[rows], splits.below[rows], splits.above[rows]
+        narrow, round_cuts = cuts.astype(np.float32), _round_numbers(cuts)
         is_narrow = (below.astype(np.float32) == below) & (above.astype(np.float32) == above)
-        probes = np.where(is_round, round_cuts, np.where(is_narrow, narrow, below))
+        probes = np.where(np.isnan(round_cuts), np.where(is_narrow, narrow, below), round_cuts)
         is_astray = (probes <= cuts) != (probes <= narrow)
         other = np.nextafter(narrow, np.where(narrow > cuts, -np.inf, np.inf).astype(np.float32))
-        moves = (is_astray | (narrow < below) | (narrow >= above)) & np.isfinite(cuts)
-        moves &= (below <= other) & (other < above)
+        moves = is_astray | (narrow < below) | (narrow >= above)
+        moves = np.flatnonzero(moves & (below <= other) & (other < above))
+        narrow, other = narrow[moves], other[moves]
         # This is the nearest double that rounds to the other float32.
         moved = np.nextafter((other.astype(np.float64) + narrow) / 2, other)
-    thresholds = tree.threshold.copy()
-    thresholds[~tree.is_leaf] = np.where(moves, np.where(np.isinf(narrow), other, moved), cuts)
+    thresholds[splits.node[rows[moves]]] = np.where(np.isinf(narrow), other, moved)
     return thresholds
+
+
+def _round_numbers(cuts: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return the number of seven digits that lies on each cut below 2**23, or else NaN."""
+    sizes = np.abs(cuts)
+    decimals = 6 - np.floor(np.log10(sizes)).astype(np.intp)
+    scales = _POWERS_OF_TEN.take(decimals, mode="clip")
+    numbers = np.rint(cuts * scales) / scales
+    tiny = np.flatnonzero(decimals >= len(_POWERS_OF_TEN))
+    numbers[tiny] = formatted("%.7g ", np.nextafter(cuts[tiny], 0).tolist()).split()
+    is_on_cut = np.abs(numbers - cuts) <= 1e-13 * sizes + 1e-300  # R's cut at 0 is -5e-324.
+    return np.where(is_on_cut & (sizes < 2**23), numbers, np.nan)
 
 
 def to_sklearn(model: Model, params: dict[str, Any]) -> Any:
@@ -98,7 +114,7 @@ def _plain_tree(model: Model, method: str) -> Tree:
     """Return the tree, if both libraries can hold it."""
     # They follow indices unchecked, so no edit of ``tree_`` or of its caches may reach them.
     tree = replace(model.tree)
-    Router(tree)
+    has_surrogates = len(asked_splits(tree)) >= tree.n_leaves
     if not model.schema.numeric:
         odd = next(f for f in model.schema.features if f.kind not in NUMERIC)
         sort = "categorical" if odd.kind in CATEGORICAL else f"a {odd.kind}"
@@ -106,7 +122,7 @@ def _plain_tree(model: Model, method: str) -> Tree:
             f"{method} takes numeric features only, but {odd.name!r} is {sort}. Encode it as "
             "numbers and refit, or use to_sql."
         )
-    if tree.use_surrogates and (tree.splits.role == SURROGATE).any():
+    if has_surrogates:
         raise ValueError(
             f"{method} has no place for surrogate splits, so rows with missing values would go "
             "astray. Refit with missing='learn', or use to_sql."

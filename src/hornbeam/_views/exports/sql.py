@@ -10,13 +10,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._tree.nodes import LEFT, RIGHT, STAY
 from hornbeam._tree.tree import Tree
 from hornbeam._views.exports.conditions import Conditions
-from hornbeam._views.meaning import decision_at
+from hornbeam._views.meaning import decisions_at
 
 
 def to_sql(conditions: Conditions, results: NDArray[Any]) -> str:
@@ -29,7 +28,7 @@ def to_sql(conditions: Conditions, results: NDArray[Any]) -> str:
 def _nestings(tree: Tree) -> list[int]:
     """Return the levels of CASE that each node's branch needs: its Strahler number."""
     nestings, right = [0] * tree.node_count, tree.children_right.tolist()
-    for node in np.flatnonzero(~tree.is_leaf)[::-1].tolist():
+    for node in tree.inner[::-1].tolist():
         first, second = nestings[node + 1], nestings[right[node]]
         nestings[node] = first + 1 if first == second else max(first, second)
     return nestings
@@ -39,8 +38,17 @@ class _Writer:
     """Holds what every CASE of one expression reads."""
 
     def __init__(self, conditions: Conditions, results: NDArray[Any]) -> None:
-        self.model, self.conditions, self.results = conditions.model, conditions, results
-        self.nestings = _nestings(self.model.tree)
+        tree = conditions.model.tree
+        self.conditions, self.results, self.nestings = conditions, results, _nestings(tree)
+        # For each internal node: the child that leaves the path, the test for it, the child that
+        # stays on the path, and the test for rows that end at the node, if any can.
+        self.forks: dict[int, tuple[int, str, int, str | None]] = {}
+        for decision in decisions_at(conditions.model, tree.inner):
+            children = left, right = decision.children
+            side = LEFT if self.nestings[left] <= self.nestings[right] else RIGHT
+            ends = conditions.is_undirected(decision) if decision.missing_route == STAY else None
+            test = conditions.goes(decision, side)
+            self.forks[decision.primary.node] = children[side], test, children[1 - side], ends
 
     def whole(self, most_nesting: int | None) -> str:
         """Write the tree. If it would nest too deeply, its top only chooses among its branches."""
@@ -68,15 +76,11 @@ class _Writer:
         if node == 0:
             lines += [f"{inner}{guard}" for guard in self.conditions.guards]
         while self.nestings[node] > floor:
-            decision = decision_at(self.model, node)
-            left, right = decision.children
-            side = LEFT if self.nestings[left] <= self.nestings[right] else RIGHT
-            if decision.missing_route == STAY:
-                undirected = self.conditions.is_undirected(decision)
+            leaving, test, staying, undirected = self.forks[node]
+            if undirected:
                 lines.append(f"{inner}WHEN {undirected} THEN {end(node)}")
-            branch = self._case(decision.children[side], inner, floor, end)
-            lines.append(f"{inner}WHEN {self.conditions.goes(decision, side)} THEN {branch}")
-            node = decision.children[1 - side]
+            lines.append(f"{inner}WHEN {test} THEN {self._case(leaving, inner, floor, end)}")
+            node = staying
         return "\n".join([*lines, f"{inner}ELSE {end(node)}", f"{indent}END"])
 
     def _result(self, node: int) -> str:

@@ -13,9 +13,9 @@ from matplotlib.colors import to_rgb
 from numpy.typing import NDArray
 
 from hornbeam._tree.model import Model
-from hornbeam._views.meaning import decision_at
+from hornbeam._views.meaning import decisions_at
 from hornbeam._views.order import shown_numbers
-from hornbeam._views.outcome import class_names, short_number
+from hornbeam._views.outcome import class_names, short_numbers
 from hornbeam._views.plots.canvas import Line
 from hornbeam._views.plots.labels import condition_lines, name_lines
 from hornbeam._views.plots.style import BLUE, SHADES, ClassColours, Colour, clipped, tint
@@ -103,8 +103,7 @@ def make_deck(model: Model, nodes: list[int], ends: list[int], options: Options)
         deck = _number_deck(model, nodes, output)
         if isinstance(distributions, RowsAtNodes):
             _add_histograms(model, deck, ends, distributions)
-    for parent in set(nodes).difference(ends):
-        decision = decision_at(model, parent)
+    for decision in decisions_at(model, np.setdiff1d(nodes, ends)):
         conditions = decision.primary.conditions(_LABEL_DIGITS)
         for child, condition in zip(decision.children, conditions, strict=True):
             deck.cards[child].label = [Line(text) for text in condition_lines(condition)]
@@ -150,10 +149,10 @@ def _share_lines(shares: NDArray[np.float64]) -> list[str]:
 
 def _number_deck(model: Model, nodes: list[int], output: int) -> Deck:
     values = model.tree.value[nodes, output, 0]
-    digits = _digits_to_tell_apart(values)
+    texts = short_numbers(values.tolist(), _digits_to_tell_apart(values))
     cards = {
-        node: Card([], [Line(short_number(value, digits), 9.5, "bold")], SHADES(position)[:3])
-        for node, value, position in zip(nodes, values.tolist(), _positions(values), strict=True)
+        node: Card([], [Line(text, 9.5, "bold")], SHADES(position)[:3])
+        for node, text, position in zip(nodes, texts, _positions(values), strict=True)
     }
     return Deck(cards, [])
 
@@ -172,7 +171,7 @@ def _add_histograms(model: Model, deck: Deck, ends: list[int], sample: RowsAtNod
             for k in np.flatnonzero(counts).tolist()
         ]
     digits = _digits_to_tell_apart(sample.values)
-    low, high = (short_number(end, digits) for end in (sample.values.min(), sample.values.max()))
+    low, high = short_numbers([sample.values.min(), sample.values.max()], digits)
     deck.key.append((to_rgb(BLUE), f"Histograms run from {low} to {high}"))
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
 from hornbeam._views.condition import Condition
 from hornbeam._views.plots.style import clipped
@@ -25,7 +26,7 @@ def condition_lines(condition: Condition) -> list[str]:
     elif condition.codes:
         tests = _level_lines(condition.level_texts)
     else:
-        nameless = condition._replace(learned=False).text().removeprefix(condition.feature.name)
+        nameless = replace(condition, learned=False).text().removeprefix(condition.feature.name)
         tests = [nameless.strip().replace("<=", "≤").replace(">=", "≥")]
     if len(names) == len(tests) == 1 and len(names[0]) + len(tests[0]) < _WIDTH:
         return [f"{names[0]} {tests[0]}", *["or missing"] * condition.or_missing]

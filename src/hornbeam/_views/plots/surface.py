@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hornbeam._tree.model import Model
 from hornbeam._tree.nodes import LEFT, RIGHT, STAY
-from hornbeam._views.meaning import Decision, decision_at
+from hornbeam._views.meaning import Decision, decisions_at
 from hornbeam._views.values import level_names
 
 Floats = NDArray[np.float64]
@@ -58,13 +58,14 @@ def _ends(
     tree = model.tree
     weight = tree.weighted_n_node_samples
     whole: tuple[Run, ...] = tuple(slice(0, len(axis)) for axis in points)
+    decisions = {d.primary.node: d for d in decisions_at(model, tree.inner)}
     pending = [(0, whole, 1.0)]
     while pending:
         node, cells, share = pending.pop()
         if tree.is_leaf[node]:
             yield node, cells, share
             continue
-        decision = decision_at(model, node)
+        decision = decisions[node]
         if decision.primary.column not in columns:
             both = sum(map(weight.item, decision.children))
             pending += [(k, cells, share * weight.item(k) / both) for k in decision.children]
@@ -81,7 +82,7 @@ def _ends(
 def _divide(decision: Decision, points: Floats, run: Run) -> list[tuple[int, Run]]:
     """Return each side that some of the cells take, with those cells."""
     split = decision.primary
-    if isinstance(run, slice) and not split.by_subset:
+    if isinstance(run, slice) and not split.subsets:
         middle = run.start + int(points[run].searchsorted(split.threshold, "right"))
         ranges = (LEFT, slice(run.start, middle)), (RIGHT, slice(middle, run.stop))
         return [(side, part) for side, part in ranges if part.start < part.stop]

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch
 
 from hornbeam._tree.model import Model
-from hornbeam._views.order import depth_note, depth_within, shown_children, shown_nodes
+from hornbeam._views.order import children_by_fork, depth_note, depth_within, shown_nodes
 from hornbeam._views.plots.canvas import POINTS_PER_INCH, Line, frame, write
 from hornbeam._views.plots.cards import CHART_GAP, PADDING, Card, Options, make_deck
 from hornbeam._views.plots.layout import tidy_centres
@@ -50,9 +50,8 @@ class _Picture:
 
     def __init__(self, model: Model, options: Options) -> None:
         self.tree, self.path = model.tree, set(options.path)
-        self.nodes = shown_nodes(model, options.max_depth)
-        parents = set(self.tree.parent[self.nodes[1:]].tolist())
-        self.children = {parent: shown_children(model, parent) for parent in parents}
+        self.nodes = shown_nodes(model, options.max_depth).tolist()
+        self.children = children_by_fork(model, options.max_depth)
         ends = [node for node in self.nodes if node not in self.children]
         self.cards, key = make_deck(model, self.nodes, ends, options)
         self.vertical = options.orientation != "horizontal"

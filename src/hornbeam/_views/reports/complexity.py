@@ -41,7 +41,9 @@ class CpTable(Table):
         """Return the first rows under R's headings, numbered from 1."""
         columns = []
         for name, values in self.items():
-            cells = common((shown_cp(values) if name == "cp" else values)[:max_rows], digits)
+            cells = common(
+                (shown_cp(values) if name == "cp" else values)[:max_rows].tolist(), digits
+            )
             columns.append(padded([_HEADINGS.get(name, name), *cells], right=True))
         numbers = padded(["", *map(str, range(1, len(columns[0])))])
         return [" ".join(cells) for cells in zip(numbers, *columns, strict=True)]
@@ -60,7 +62,7 @@ def cp_table(model: Model) -> CpTable:
 
 def _heading(model: Model) -> tuple[str, ...]:
     tree, response = model.tree, model.response
-    used = [one_line(model.schema.names[j]) for j in np.unique(tree.feature[~tree.is_leaf])]
+    used = [one_line(model.schema.names[j]) for j in np.unique(tree.feature[tree.inner])]
     risk, n_rows = float(tree.absolute(tree.risk[0])), tree.n_node_samples[0]
     (total,), (mean,) = common([risk], _DIGITS), common([risk / n_rows], _DIGITS)
     n_splits = tree.n_leaves - 1

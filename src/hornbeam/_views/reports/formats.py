@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
-
-import numpy as np
-from numpy.typing import NDArray
+from itertools import filterfalse, repeat
+from math import isfinite
 
 from hornbeam._tree.model import Model
-from hornbeam._views.values import padded
+from hornbeam._views.values import formatted, padded
 
 WIDTH = 80
 
@@ -19,27 +19,27 @@ def common(values: Iterable[float], digits: int, min_decimals: int = 0) -> list[
     Each shows as well as it would with ``digits`` significant digits. Fixed notation is used
     unless scientific notation is narrower.
     """
-    numbers = np.fromiter(values, np.float64) + 0.0
-    finite = np.isfinite(numbers)
-    n_significant, n_decimals = _digits_needed(numbers[finite], digits)
+    numbers = [value + 0.0 for value in values]
+    ranked = sorted(filter(isfinite, dict.fromkeys(numbers)))
+    n_significant, n_decimals = _digits_needed(sorted(map(abs, filter(None, ranked))), digits)
     # The widest text is that of a number at either end of the positive or the negative ones.
-    parts = numbers[finite & (numbers > 0)], numbers[finite & (numbers < 0)]
-    ends = [end for part in parts if len(part) for end in (part.min(), part.max())]
-    ends += np.unique(numbers[~finite | (numbers == 0)]).tolist()
+    zero = bisect_left(ranked, 0)
+    ends = [*ranked[:1], *ranked[max(zero - 1, 0) : zero + 2], *ranked[-1:]]
+    ends += filterfalse(isfinite, numbers)
 
     def width(form: str) -> int:
-        return max((len(format(end, form)) for end in ends), default=0)
+        return max(map(len, map(format, ends, repeat(form))), default=0)
 
     form = f".{n_significant - 1}e"
     if width(form) >= width(f".{n_decimals}f"):
         form = f".{max(n_decimals, min_decimals)}f"
-    text = _joined(f"%{width(form)}{form}\n", numbers)
+    text = formatted(f"%{width(form)}{form}\n", numbers)
     return text.replace("nan", "NaN").replace("inf", "Inf").splitlines()
 
 
-def rounded(values: Iterable[float], digits: int) -> list[str]:
+def rounded(values: Sequence[float], digits: int) -> list[str]:
     """Round numbers to ``digits`` significant digits, then format them alike."""
-    texts = _joined(f"%.{digits}g ", np.fromiter(values, np.float64)).split()
+    texts = formatted(f"%.{digits}g ", values).split()
     return common(map(float, texts), digits)
 
 
@@ -75,18 +75,14 @@ def count_line(model: Model) -> str:
     return f"n={n_rows} ({n_dropped} observation{plural} deleted due to missingness)"
 
 
-def _joined(form: str, numbers: NDArray[np.float64]) -> str:
-    # One call for all numbers is several times faster than one for each.
-    return form * len(numbers) % tuple(numbers.tolist())
-
-
-def _digits_needed(numbers: NDArray[np.float64], digits: int) -> tuple[int, int]:
-    """Return the most significant digits and decimals that any number has once it is rounded."""
-    sizes = np.unique(np.abs(numbers))
-    # Each row reads "d.ddde+dd ", padded for an exponent of three digits.
-    text = _joined(f"%-#{digits + 6}.{digits - 1}e", sizes)
-    rows = np.frombuffer(text.encode(), np.uint8).reshape(len(sizes), digits + 6)
-    places = np.where(rows[:, 2 : digits + 1] != ord("0"), np.arange(1, digits), 0)
-    last = places.max(axis=1, initial=0)
-    exponents = rows[:, digits + 2 :].copy().view("S4")[:, 0].astype(np.int64)
-    return int(last.max(initial=0)) + 1, int((last - exponents).max(initial=0))
+def _digits_needed(sizes: list[float], digits: int) -> tuple[int, int]:
+    """Return the most significant digits and decimals that any of some ascending sizes has."""
+    n_significant, n_decimals = 1, 0
+    for size in sizes:
+        mantissa, _, exponent = f"{size:#.{digits - 1}e}".partition("e")
+        own = len(mantissa.rstrip("0")) - 1
+        n_significant = max(n_significant, own)
+        n_decimals = max(n_decimals, own - 1 - int(exponent))
+        if own == digits:  # No larger number can need more.
+            break
+    return n_significant, n_decimals

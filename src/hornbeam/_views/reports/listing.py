@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hornbeam._tree.model import Model
-from hornbeam._views.meaning import decision_at
-from hornbeam._views.order import depth_note, shown_nodes, shown_numbers
+from hornbeam._views.meaning import decisions_at
+from hornbeam._views.order import depth_note, forks_among, shown_nodes, shown_numbers
 from hornbeam._views.outcome import class_losses, class_names, class_order
 from hornbeam._views.reports.formats import common, count_line, rounded
 from hornbeam._views.values import one_line, padded
@@ -14,16 +15,27 @@ from hornbeam._views.values import one_line, padded
 _MOST_CLASSES_IN_FULL = 4
 # Indenting every line of a chain would make its text quadratic.
 _DEEPEST_INDENT = 100
+_MARKS = np.array(["...", " ", "*"], object)  # A branch that is left out, a split and a leaf.
 
 
 def to_text(model: Model, max_depth: int, digits: int) -> str:
     """List the nodes down to a depth, one to a line."""
     tree, is_class = model.tree, bool(model.response.classes)
     nodes = shown_nodes(model, max_depth)
-    numbers = padded([str(number) for number in shown_numbers(model)[nodes]], right=True)
-    risks = rounded((class_losses(model) if is_class else tree.absolute(tree.risk))[nodes], digits)
-    values = zip(*(_values(model, nodes, k, digits) for k in range(tree.n_outputs)), strict=True)
-    labels = _labels(model, nodes, digits)
+    numbers = padded(list(map(str, shown_numbers(model)[nodes].tolist())), right=True)
+    losses = class_losses(model) if is_class else tree.absolute(tree.risk)
+    risks = rounded(losses[nodes].tolist(), digits)
+    values = [_values(model, nodes, output, digits) for output in range(tree.n_outputs)]
+    is_fork = forks_among(model, nodes, max_depth)
+    labels = map(_labels(model, nodes[is_fork], digits).__getitem__, nodes.tolist())
+    marks = _MARKS[2 * tree.is_leaf[nodes] + is_fork].tolist()
+    indents = [
+        "  " * min(depth, _DEEPEST_INDENT) + f"[depth {depth}] " * (depth > _DEEPEST_INDENT)
+        for depth in range(max_depth + 1)
+    ]
+    starts = [f"{indents[k]}{n})" for k, n in zip(tree.depth[nodes].tolist(), numbers, strict=True)]
+    sizes = map(str, tree.n_node_samples[nodes].tolist())
+    rows = zip(starts, labels, sizes, risks, *values, marks, strict=True)
     columns = "loss, yval, (yprob)" if is_class else f"{model.response.criterion.total_name}, yval"
     lines = [
         count_line(model),
@@ -31,23 +43,16 @@ def to_text(model: Model, max_depth: int, digits: int) -> str:
         f"node), split, n, {columns}",
         "      * denotes terminal node",
         "",
+        *map(one_line, map(" ".join, rows)),
     ]
-    for node, number, risk, value in zip(nodes, numbers, risks, values, strict=True):
-        depth = tree.depth.item(node)
-        mark = "*" if tree.is_leaf[node] else "..." if depth == max_depth else " "
-        cells = labels[node], str(tree.n_node_samples[node]), risk, *value, mark
-        indent = "  " * min(depth, _DEEPEST_INDENT)
-        indent += f"[depth {depth}] " * (depth > _DEEPEST_INDENT)
-        lines.append(one_line(f"{indent}{number}) {' '.join(cells)}"))
     if note := depth_note(model, max_depth):
         lines += ["", note]
     return "\n".join(lines)
 
 
-def _labels(model: Model, nodes: list[int], digits: int) -> dict[int, str]:
+def _labels(model: Model, forks: NDArray[np.int64], digits: int) -> dict[int, str]:
     labels = {0: "root"}
-    for parent in np.unique(model.tree.parent[nodes[1:]]).tolist():
-        decision = decision_at(model, parent)
+    for decision in decisions_at(model, forks):
         conditions = decision.primary.conditions(digits, r_layout=True)
         for side, condition in enumerate(conditions):
             label = condition.text(compact=True)
@@ -60,9 +65,9 @@ def _labels(model: Model, nodes: list[int], digits: int) -> dict[int, str]:
     return labels
 
 
-def _values(model: Model, nodes: list[int], output: int, digits: int) -> list[str]:
+def _values(model: Model, nodes: NDArray[np.int64], output: int, digits: int) -> list[str]:
     if not model.response.classes:
-        return rounded(model.tree.value[nodes, output, 0], digits)
+        return rounded(model.tree.value[nodes, output, 0].tolist(), digits)
     order, names = class_order(model, output), class_names(model, output)
     shares = model.tree.value[nodes, output][:, order].ravel().tolist()
     size = len(order)

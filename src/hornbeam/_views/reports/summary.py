@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +11,9 @@ from numpy.typing import NDArray
 from hornbeam._tree.model import Model
 from hornbeam._tree.nodes import LEFT, RIGHT
 from hornbeam._tree.splits import SURROGATE
-from hornbeam._views.condition import signs
+from hornbeam._views.condition import SIGNS
 from hornbeam._views.meaning import Split, splits_at
-from hornbeam._views.order import depth_note, first_side, shown_children, shown_nodes, shown_numbers
+from hornbeam._views.order import depth_note, first_sides, shown_nodes, shown_numbers
 from hornbeam._views.outcome import class_losses, class_names, class_order, class_weights
 from hornbeam._views.reports.complexity import cp_table, shown_cp
 from hornbeam._views.reports.formats import common, count_line, named_vector, rounded
@@ -26,7 +27,7 @@ _LONGEST_PADDED_SPLIT = 24
 
 def summary(model: Model, cp: float | None, max_depth: int, digits: int) -> str:
     """Describe the nodes down to a depth whose parents have a complexity above ``cp``."""
-    nodes = shown_nodes(model, max_depth)
+    nodes = shown_nodes(model, max_depth).tolist()
     note = depth_note(model, max_depth)
     table = cp_table(model)
     rows = table.r_lines(digits, len(nodes) if note else None)
@@ -60,7 +61,8 @@ class _NodeWriter:
         self.is_open = ~tree.is_leaf & (True if cp is None else model.path.complexity > cp)
         listed = [node for node in nodes if node == 0 or self.is_open[tree.parent[node]]]
         self.nodes = sorted(listed, key=self.numbers.item)
-        self.splits = {node: splits_at(model, node) for node in nodes}
+        self.splits = splits_at(model, nodes)
+        self.first_sides = first_sides(model, np.arange(len(tree.splits)))
         cuts = {s.index: self._cut(s) for splits in self.splits.values() for s in splits}
         self.cuts = dict(zip(cuts, padded(list(cuts.values())), strict=True))
         if model.response.classes:
@@ -77,7 +79,7 @@ class _NodeWriter:
         for node in self.nodes:
             title = f"Node number {self.numbers[node]}: {tree.n_node_samples[node]} observations"
             if self.is_open[node]:
-                (complexity,) = rounded([self.complexities[node]], self.digits)
+                (complexity,) = rounded([self.complexities.item(node)], self.digits)
                 title += f",    complexity param={complexity}"
             yield from ("", title)
             yield from self._classes(node) if self.model.response.classes else self._value(node)
@@ -91,7 +93,7 @@ class _NodeWriter:
 
     def _value(self, node: int) -> Iterator[str]:
         tree, criterion = self.model.tree, self.model.response.criterion
-        value = " ".join(map(self._number, tree.value[node, :, 0]))
+        value = " ".join(map(self._number, tree.value[node, :, 0].tolist()))
         if not criterion.has_exposure:
             centre, spread = criterion.value_name, criterion.risk_name
             # A constraint may have moved the value away from that of the node's own rows.
@@ -123,10 +125,11 @@ class _NodeWriter:
         """Set what the rows hold beside what is predicted, which priors or constraints may move."""
         rows = {"classes": names}
         if self.is_weighted:
-            rows["weighted totals"] = [self._number(total) for total in totals]
+            rows["weighted totals"] = [self._number(total) for total in totals.tolist()]
         else:
-            rows["class counts"] = [f"{total:.0f}" for total in totals]
-        observed, shares = ([f"{p:.3f}" for p in part] for part in (totals / totals.sum(), fitted))
+            rows["class counts"] = [f"{total:.0f}" for total in totals.tolist()]
+        parts = (totals / totals.sum()).tolist(), fitted.tolist()
+        observed, shares = ([f"{share:.3f}" for share in part] for part in parts)
         if observed != shares:
             rows["observed shares"] = observed
         rows["fitted probabilities"] = shares
@@ -136,8 +139,11 @@ class _NodeWriter:
 
     def _sons(self, node: int) -> str:
         tree = self.model.tree
-        sons = list(shown_children(self.model, node))
-        (left, right), (n_left, n_right) = self.numbers[sons], tree.n_node_samples[sons]
+        sons = [tree.children_left.item(node), tree.children_right.item(node)]
+        if self.first_sides[self.splits[node][0].index] == RIGHT:
+            sons.reverse()
+        left, right = map(self.numbers.item, sons)
+        n_left, n_right = map(tree.n_node_samples.item, sons)
         line = f"  left son={left} ({n_left} obs) right son={right} ({n_right} obs)"
         if n_stay := tree.n_node_samples[node] - n_left - n_right:
             line += f", {n_stay} observation{' remains' if n_stay == 1 else 's remain'}"
@@ -152,7 +158,7 @@ class _NodeWriter:
         else:
             gains = tree.absolute(gains * gain_unit(self.model))
         yield "  Primary splits:"
-        improves = rounded(gains, self.digits)
+        improves = rounded(gains.tolist(), self.digits)
         for split, start, improve in zip(splits, self._starts(splits), improves, strict=True):
             side = split.learned_missing_side
             route = "" if side is None else f", sent {'left' if side == LEFT else 'right'}"
@@ -182,16 +188,17 @@ class _NodeWriter:
 
     def _cut(self, split: Split) -> str:
         """Describe the low side of a split by threshold; nothing for one that lists levels."""
-        if split.feature.levels or split.by_subset:
+        if split.feature.levels or split.subsets:
             return ""
         if split.tests_missing:
             return "not missing"
         if split.feature.kind == "boolean":
             return "= False"
-        return f"{signs(self.model.compat)[0]} {split.cut_text(self.digits, r_layout=True)}"
+        return f"{SIGNS[self.model.compat][0]} {split.cut_text(self.digits, r_layout=True)}"
 
     def _direction(self, split: Split) -> str:
-        left = first_side(self.model, split.node) if split.role == SURROGATE else split.first_side
+        leader = self.splits[split.node][0] if split.role == SURROGATE else split
+        left = self.first_sides.item(leader.index)
         if split.spells_levels:
             letters = ["-"] * len(split.feature.levels)
             for side in (LEFT, RIGHT):
@@ -199,7 +206,7 @@ class _NodeWriter:
                     letters[code] = "L" if side == left else "R"
             return f"splits as  {''.join(letters)},"
         cut = self.cuts[split.index]
-        if split.feature.levels or split.by_subset:
-            low = split.conditions()[split.low_side]._replace(learned=False)
+        if split.feature.levels or split.subsets:
+            low = replace(split.conditions()[split.low_side], learned=False)
             cut = low.text(compact=True).removeprefix(split.feature.name).replace("=", "= ", 1)
         return f"{cut} to the {'left, ' if split.low_side == left else 'right,'}"

@@ -12,7 +12,7 @@ from hornbeam._fit.predict import apply
 from hornbeam._tree.matrix import Matrix
 from hornbeam._tree.model import Model
 from hornbeam._tree.nodes import STAY
-from hornbeam._views.meaning import Split, decision_at
+from hornbeam._views.meaning import Decision, Split, decisions_at
 from hornbeam._views.tables.nodes import node_columns, outcome_columns
 from hornbeam._views.tables.table import Table
 from hornbeam._views.values import value_text
@@ -27,7 +27,8 @@ def visited_nodes(model: Model, row: Matrix) -> NDArray[np.int64]:
 def explain(model: Model, row: Matrix) -> Table:
     """Tabulate the nodes that one encoded row visits."""
     nodes = visited_nodes(model, row)
-    steps = [_step(model, node, row) for node in nodes.tolist()]
+    steps = [_step(step, row) for step in decisions_at(model, nodes[~model.tree.is_leaf[nodes]])]
+    steps += [("", "", "leaf")] * (len(nodes) - len(steps))
     values, conditions, reasons = map(list, zip(*steps, strict=True))
     return Table(
         {
@@ -41,11 +42,9 @@ def explain(model: Model, row: Matrix) -> Table:
     )
 
 
-def _step(model: Model, node: int, row: Matrix) -> tuple[str, str, str]:
+def _step(decision: Decision, row: Matrix) -> tuple[str, str, str]:
     """Return the values that a node read, the condition that they met, and what decided."""
-    if model.tree.is_leaf[node]:
-        return "", "", "leaf"
-    decision, read = decision_at(model, node), []
+    read = []
     for split in (decision.primary, *decision.surrogates):
         value = column_values(row, split.column).item()
         side = split.side_of(value)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from hornbeam._tree.model import Model
 from hornbeam._tree.nodes import LEFT, RIGHT
 from hornbeam._tree.splits import SURROGATE
-from hornbeam._views.meaning import Split
+from hornbeam._views.meaning import read_splits
 from hornbeam._views.order import r_numbers
 from hornbeam._views.outcome import class_names, predictions
 from hornbeam._views.tables.table import Table
@@ -66,7 +66,7 @@ def nodes_table(model: Model) -> Table:
 def splits_table(model: Model) -> Table:
     """Tabulate every primary split, competitor and surrogate, in order of node."""
     tree, splits = model.tree, model.tree.splits
-    conditions = (Split(model, index).conditions() for index in range(len(splits)))
+    conditions = (split.conditions() for split in read_splits(model, np.arange(len(splits))))
     labels = np.array([side.text() for pair in conditions for side in pair], object)
     is_surrogate = splits.role == SURROGATE
     return Table(

@@ -2,70 +2,70 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
 from hornbeam._tree.model import Model
 from hornbeam._tree.nodes import LEFT, RIGHT
 from hornbeam._views.condition import Condition
-from hornbeam._views.meaning import Decision, Split, decision_at
+from hornbeam._views.meaning import Decision, Split, decisions_at
 from hornbeam._views.tables.nodes import node_columns, outcome_columns
 from hornbeam._views.tables.table import Table
 
 # Past this many levels, a set is written by the others if they are fewer.
 _MOST_LEVELS_NAMED = 10
 
-
-class _Term(NamedTuple):
-    """All that a path asks of one feature, and what becomes of a row that lacks it."""
-
-    condition: Condition
-    stand_ins: tuple[str, ...]
-    routed_here: bool
-
-
-class _Path(NamedTuple):
-    """The terms by column, with their texts apart so that a leaf has only to join them.
-
-    A text that spans several features stands under the negated id of the child to which it leads.
-    """
-
-    terms: dict[int, _Term]
-    texts: dict[int, str]
-    routes: dict[int, str]
+# All that a path asks of one feature, the surrogates that stand in for it, and whether a row that
+# lacks them too is routed along the path.
+_Term = tuple[Condition, tuple[str, ...], bool]
 
 
 def rules_table(model: Model) -> Table:
     """Tabulate the leaves with the conditions that lead to them, in order of id."""
     tree = model.tree
-    rules, routes = [], []
-    # Ids are in preorder, so this holds the terms of one waiting node per depth.
-    waiting = {0: _Path({}, {}, {})}
-    for node, is_leaf in enumerate(tree.is_leaf.tolist()):
-        path = waiting.pop(node)
+    decisions = decisions_at(model, tree.inner)
+    rules, if_missing = [], []
+    # Each path to a node that is still to come: its terms by column, with their texts apart so that
+    # a leaf has only to join them. A text of several features stands under its negated child.
+    paths: list[tuple[dict[int, _Term], dict[int, str], dict[int, str]]] = [({}, {}, {})]
+    for is_leaf in tree.is_leaf.tolist():
+        terms, texts, routes = path = paths.pop()
         if is_leaf:
-            rules.append(" and ".join(path.texts.values()) or "all rows")
-            routes.append("; ".join(filter(None, path.routes.values())))
+            rules.append(" and ".join(texts.values()) or "all rows")
+            if_missing.append("; ".join(filter(None, routes.values())))
             continue
-        split, surrogates, route, children = decision = decision_at(model, node)
-        column, conditions = split.column, split.conditions()
-        unmet = _unmet_levels(split, path)
-        stand_ins = tuple([surrogate.feature.name for surrogate in surrogates])
-        earlier = path.terms.get(column)
-        copy = _Path(path.terms.copy(), path.texts.copy(), path.routes.copy())
-        for side, own in ((LEFT, copy), (RIGHT, path)):
-            condition = conditions[side]
-            fallback = unmet is not None and _by_surrogates(decision, side, own)
-            if fallback:
-                condition = condition._replace(codes=conditions[1 - side].codes, negated=True)
-            own.terms[column] = term = _merged(earlier, condition, stand_ins, route == side)
-            text = _text(term.condition)
-            own.texts[column] = f"({text})" if term.condition.or_missing else text
+        decision = next(decisions)
+        split, surrogates = decision.primary, decision.surrogates
+        column, name, conditions = split.column, split.feature.name, split.conditions()
+        has_unmet = split.subsets and _unmet_levels(split, terms)
+        own_stand_ins = tuple([s.feature.name for s in surrogates]) if surrogates else ()
+        earlier = terms.get(column)
+        paths += (terms.copy(), texts.copy(), routes.copy()), path
+        for side in (RIGHT, LEFT):
+            terms, texts, routes = paths[-1 - side]
+            condition, stand_ins = conditions[side], own_stand_ins
+            is_routed = decision.missing_route == side
+            if fallback := has_unmet and _by_surrogates(decision, side, terms):
+                condition = replace(condition, codes=conditions[1 - side].codes, negated=True)
+            if earlier:
+                before, earlier_stand_ins, was_routed = earlier
+                condition = before.narrowed(condition)
+                # A split with no surrogate that sends missing values elsewhere shuts them out.
+                if not ((earlier_stand_ins or was_routed) and (stand_ins or is_routed)):
+                    stand_ins = ()
+                elif earlier_stand_ins:
+                    stand_ins = tuple(dict.fromkeys(earlier_stand_ins + stand_ins))
+                is_routed &= was_routed
+            terms[column] = condition, stand_ins, is_routed
+            text = _text(condition) if condition.negated else condition.text()
+            texts[column] = f"({text})" if condition.missing and condition.or_missing else text
             if isinstance(fallback, str):
-                own.texts[-children[side]] = f"({conditions[side].text()} or {fallback})"
-            own.routes[column] = _missing_text(term)
-            waiting[children[side]] = own
+                texts[-decision.children[side]] = f"({conditions[side].text()} or {fallback})"
+            if stand_ins:
+                routes[column] = f"{name}: by {', '.join(stand_ins)}{', else passes' * is_routed}"
+            else:
+                routes[column] = f"{name}: passes" if is_routed else ""
     leaves = np.flatnonzero(tree.is_leaf)
     return Table(
         {
@@ -73,27 +73,27 @@ def rules_table(model: Model) -> Table:
             "n": tree.n_node_samples[leaves],
             **outcome_columns(model, leaves),
             "rule": rules,
-            "if_missing": routes,
+            "if_missing": if_missing,
         }
     )
 
 
-def _unmet_levels(split: Split, path: _Path) -> Condition | None:
+def _unmet_levels(split: Split, terms: dict[int, _Term]) -> Condition | None:
     """Return the levels that a path lets through, but its last node never met; None if none."""
-    if not split.by_subset:
+    if not split.subsets:
         return None
-    met = sorted(code for side in (LEFT, RIGHT) for code in split.codes(side) or ())
+    met = sorted(split.subsets[LEFT] + split.subsets[RIGHT])
     unmet = Condition(split.feature, False, codes=met, negated=True)
-    if earlier := path.terms.get(split.column):
-        unmet = earlier.condition.narrowed(unmet)
+    if earlier := terms.get(split.column):
+        unmet = earlier[0].narrowed(unmet)
     return unmet if _n_levels(unmet) else None
 
 
-def _by_surrogates(decision: Decision, side: int, path: _Path) -> str | bool:
+def _by_surrogates(decision: Decision, side: int, terms: dict[int, _Term]) -> str | bool:
     """Return when a whole row with an unmet level goes to a side: always, never, or on a test."""
     asked = []
     for split in decision.surrogates:
-        asked.append((split.conditions()[side], unmet := _unmet_levels(split, path)))
+        asked.append((split.conditions()[side], unmet := _unmet_levels(split, terms)))
         if unmet is None:
             break
     result: str | bool = decision.missing_route == side
@@ -118,22 +118,3 @@ def _text(condition: Condition) -> str:
     if condition.negated and _n_levels(condition) <= most:
         condition = condition.affirmed()
     return condition.text()
-
-
-def _merged(
-    earlier: _Term | None, condition: Condition, stand_ins: tuple[str, ...], routed_here: bool
-) -> _Term:
-    if earlier:
-        condition = earlier.condition.narrowed(condition)
-        # A split with no surrogate that sends missing values elsewhere shuts them out for good.
-        reachable = (earlier.stand_ins or earlier.routed_here) and (stand_ins or routed_here)
-        stand_ins = tuple(dict.fromkeys(earlier.stand_ins + stand_ins)) if reachable else ()
-        routed_here &= earlier.routed_here
-    return _Term(condition, stand_ins, routed_here)
-
-
-def _missing_text(term: _Term) -> str:
-    name = term.condition.feature.name
-    if term.stand_ins:
-        return f"{name}: by {', '.join(term.stand_ins)}{', else passes' * term.routed_here}"
-    return f"{name}: passes" if term.routed_here else ""
