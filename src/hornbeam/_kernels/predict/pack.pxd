@@ -28,6 +28,7 @@ cdef struct Step:
     # `sign` is below `bound`, and to the step `smaller` if it is above; any other asks the fork.
     double sign, bound
     uint32_t slot, node, smaller  # At a leaf, `bound` is NaN and `smaller` is 0.
+    uint32_t run  # So many steps from here compare one value with falling bounds; 1 if few do.
 
 
 cdef struct Routes:
@@ -59,7 +60,7 @@ cdef class PackedTree:
     cdef list owners
 
     cdef void* own(self, size_t n_items, size_t item_size) except NULL
-    cdef Fork* pack_forks(self, tree, const int32_t[::1] slots) except NULL
-    cdef int plan_walks(self, const int64_t[::1] n_rows) except -1
+    cdef Fork* pack_forks(self, tree, rows, const int32_t[::1] slots) except NULL
+    cdef int plan_walks(self, const int64_t[::1] inner, const int64_t[::1] n_rows) except -1
     cdef int pack_steps(self, const int64_t[::1] n_rows, const int64_t[::1] stops) except -1
     cdef int pack_rules(self, tree, asked, const int32_t[::1] slots, Fork* forks) except -1

@@ -15,6 +15,8 @@ from hornbeam._kernels.common.shape import subtree_stops
 cdef double STEP_COST = 0.4, GUESS_COST = 10
 # The steps compete with the forks for the cache, so going alone must promise to gain this much.
 cdef double MARGIN = 1.25
+# Fewer steps on one feature are quicker to take than to bisect.
+cdef Py_ssize_t MIN_RUN = 16
 
 
 cdef inline int32_t table_size(const int32_t* levels, Py_ssize_t n_levels) noexcept:
@@ -55,8 +57,9 @@ cdef class PackedTree:
         for slot in range(len(read)):
             slot_features[slot] = read[slot]
         self.routes.features, self.routes.n_slots = slot_features, len(read)
-        cdef Fork* forks = self.pack_forks(tree, slots[primary])
-        self.plan_walks(tree.n_node_samples)
+        rows = asked[primary]
+        cdef Fork* forks = self.pack_forks(tree, rows, slots[primary])
+        self.plan_walks(splits.node[rows], tree.n_node_samples)
         if self.routes.joint_depth < self.routes.depth:
             stops = subtree_stops(tree.children_left, tree.children_right)
             self.pack_steps(tree.n_node_samples, stops)
@@ -69,27 +72,28 @@ cdef class PackedTree:
         cdef int64_t[::1] room = self.owners[len(self.owners) - 1]
         return &room[0]
 
-    cdef Fork* pack_forks(self, tree, const int32_t[::1] slots) except NULL:
-        """Write a fork for each node, given the slot of each primary split's feature."""
-        cdef const int64_t[::1] right = tree.children_right
+    cdef Fork* pack_forks(self, tree, rows, const int32_t[::1] slots) except NULL:
+        """Write a fork for each node, given the rows of the primary splits and their slots."""
+        cdef const int64_t[::1] right = tree.children_right, inner = tree.splits.node[rows]
         cdef const uint8_t[::1] route = tree.missing_route
-        cdef const double[::1] thresholds = tree.splits.threshold[tree.splits.role == PRIMARY]
-        cdef Py_ssize_t node, split = 0, n_nodes = self.routes.n_nodes
-        cdef Fork* forks = <Fork*>self.own(n_nodes, sizeof(Fork))
+        cdef const double[::1] thresholds = tree.splits.threshold[rows]
+        cdef Py_ssize_t node, split
+        cdef Fork* forks = <Fork*>self.own(self.routes.n_nodes, sizeof(Fork))
         cdef Fork* fork
-        for node in range(n_nodes):
+        for node in range(self.routes.n_nodes):
             fork = forks + node
             fork.threshold, fork.slot = 0, 0
             fork.ways[0] = fork.ways[1] = fork.ways[2] = node
-            if right[node] != -1:
-                fork.threshold, fork.slot = thresholds[split], slots[split]
-                fork.ways[0], fork.ways[1] = node + 1, right[node]
-                fork.ways[2] = fork.ways[route[node]]
-                split += 1
+        for split in range(len(inner)):
+            node = inner[split]
+            fork = forks + node
+            fork.threshold, fork.slot = thresholds[split], slots[split]
+            fork.ways[0], fork.ways[1] = node + 1, right[node]
+            fork.ways[2] = fork.ways[route[node]]
         self.routes.forks = forks
         return forks
 
-    cdef int plan_walks(self, const int64_t[::1] n_rows) except -1:
+    cdef int plan_walks(self, const int64_t[::1] inner, const int64_t[::1] n_rows) except -1:
         """Find the depth from which the training rows would have been quickest on their own.
 
         Rows that go together wait for the last of them. A row alone is quick while it follows
@@ -101,14 +105,13 @@ cdef class PackedTree:
         cdef double joint = 0, alone = 0, cost, least = INFINITY, share = 1.0 / max(n_rows[0], 1)
         memset(going, 0, sizeof(going))
         memset(leaving, 0, sizeof(leaving))
-        for node in range(self.routes.n_nodes):
+        for node in inner:
             right = self.routes.forks[node].ways[1]
-            if right != node:
-                depth[node + 1] = depth[right] = depth[node] + 1
-                self.routes.depth = max(self.routes.depth, depth[right])
-                level = min(depth[node], <int32_t>MAX_JOINT_STEPS)
-                going[level] += share * n_rows[node]
-                leaving[level] += share * min(n_rows[node + 1], n_rows[right])
+            depth[node + 1] = depth[right] = depth[node] + 1
+            self.routes.depth = max(self.routes.depth, depth[right])
+            level = min(depth[node], <int32_t>MAX_JOINT_STEPS)
+            going[level] += share * n_rows[node]
+            leaving[level] += share * min(n_rows[node + 1], n_rows[right])
         for level in range(MAX_JOINT_STEPS + 1):
             self.routes.mean_depth += going[level]
             alone += STEP_COST * going[level] + GUESS_COST * leaving[level]
@@ -123,24 +126,30 @@ cdef class PackedTree:
 
     cdef int pack_steps(self, const int64_t[::1] n_rows, const int64_t[::1] stops) except -1:
         """Write the steps in preorder, with the larger child first. Branches end at `stops`."""
-        cdef Py_ssize_t node, larger, smaller, n_nodes = self.routes.n_nodes
+        cdef Py_ssize_t node, larger, smaller, k, run = 1, n_nodes = self.routes.n_nodes
         cdef Step* steps = <Step*>self.own(n_nodes, sizeof(Step))
         cdef uint32_t* step_of = <uint32_t*>self.own(n_nodes, sizeof(uint32_t))
         cdef const Fork* fork
-        cdef int side, sign
+        cdef Step* step
+        cdef int side, sign, goes_on
         step_of[0] = 0
         for node in range(n_nodes):
             fork = self.routes.forks + node
             if fork.ways[0] == node:
-                steps[step_of[node]] = Step(0, NAN, 0, node, 0)
+                steps[step_of[node]] = Step(0, NAN, 0, node, 0, 1)
                 continue
             side = n_rows[fork.ways[1]] > n_rows[fork.ways[0]]
             sign, larger, smaller = 1 - 2 * side, fork.ways[side], fork.ways[1 - side]
             step_of[larger] = step_of[node] + 1
             step_of[smaller] = step_of[larger] + stops[larger] - larger
             steps[step_of[node]] = Step(
-                sign, sign * fork.threshold, fork.slot, node, step_of[smaller]
+                sign, sign * fork.threshold, fork.slot, node, step_of[smaller], 1
             )
+        for k in range(n_nodes - 2, -1, -1):
+            step = steps + k
+            goes_on = step[1].slot == step.slot and step[1].sign == step.sign
+            run = run + 1 if goes_on and step[1].bound <= step.bound else 1
+            step.run = run if run >= MIN_RUN else 1
         self.routes.steps, self.routes.step_of = steps, step_of
         return 0
 

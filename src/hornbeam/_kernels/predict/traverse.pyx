@@ -86,11 +86,15 @@ cdef inline uint32_t walk_alone(
     """Finish a path. Steps to the larger child do not wait for each other's loads."""
     cdef const char** columns = tile.columns
     cdef const Step* step = routes.steps + routes.step_of[node]
-    cdef size_t side
+    cdef size_t side, n
     cdef double value
     while True:
         value = step.sign * read(columns[step.slot] + offset, dtype)
         if value < step.bound:
+            n = step.run
+            while n > 1:
+                step += n // 2 * (value < step[n // 2].bound)
+                n -= n // 2
             step += 1
         elif value > step.bound:
             step = routes.steps + step.smaller
