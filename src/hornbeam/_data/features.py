@@ -118,7 +118,7 @@ def encode_for_predict(
     by position, with a warning. Every feature must be there, but only those marked in ``used``
     are read. ``on_unseen`` says what new levels of each of them lead to.
     """
-    n_features = len(schema.features)
+    n_features = schema.n_features
     is_ready = type(X) is np.ndarray and X.dtype in READABLE and X.flags.aligned and schema.numeric
     if is_ready or is_sparse(X):
         _check_width(X.shape, n_features)

@@ -80,6 +80,11 @@ class Schema:
     named: bool
 
     @cached_property
+    def n_features(self) -> int:
+        """The number of features."""
+        return len(self.features)
+
+    @cached_property
     def names(self) -> list[str]:
         """The features' names."""
         return [feature.name for feature in self.features]

@@ -54,14 +54,9 @@ class Tree(Nodes):
         sklearn = sys.modules.get("sklearn")
         is_array = sklearn and sklearn.get_config().get("sparse_interface") == "sparray"
         shape = (len(nodes), self.node_count)
-        indptr = np.concatenate(([0], np.cumsum(self.depth[nodes] + 1)))
-        indices = np.zeros(indptr[-1], np.int64)  # Every path starts at node 0.
-        slots = indptr[1:]
-        while len(nodes):
-            below_root = nodes > 0
-            nodes, slots = nodes[below_root], slots[below_root] - 1
-            indices[slots] = nodes
-            nodes = self.parent[nodes]
+        lengths = self.depth[nodes] + 1
+        indptr = np.concatenate(([0], np.cumsum(lengths)))
+        indices = self.router.paths(nodes, lengths.astype(np.uint32))
         ones = np.ones(len(indices), np.intp)
         return (csr_array if is_array else csr_matrix)((ones, indices, indptr), shape)
 

@@ -407,3 +407,19 @@ cdef class Router(PackedTree):
         cdef Traversal walk = Traversal.__new__(Traversal, self, matrix, table)
         walk.cover(0, walk.n_rows)
         return walk.out
+
+    def paths(self, const int64_t[::1] ends, const uint32_t[::1] lengths):
+        """Return so many nodes of the way from the root to each end, one way after another."""
+        if len(ends) != len(lengths):
+            raise ValueError(f"Expected {len(ends)} lengths, got {len(lengths)}.")
+        result = np.empty(np.asarray(lengths).sum(dtype=np.int64), np.int32)
+        cdef int32_t[::1] nodes = result
+        cdef const Fork* forks = self.routes.forks
+        cdef Py_ssize_t i, node, size = 0
+        for i in range(len(ends)):
+            node = 0
+            for _ in range(lengths[i]):
+                nodes[size] = node
+                node = forks[node].ways[ends[i] >= forks[node].ways[1]]  # Ids are in preorder.
+                size += 1
+        return result

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,9 +47,11 @@ def surface(model: Model, columns: Sequence[int], edges: Sequence[Floats], table
         for column, edge in zip(columns, edges, strict=True)
     ]
     total = np.zeros((*map(len, points), table.shape[1]))
-    for node, cells, share in _ends(model, list(columns), points):
+    # The ends of a branch that splits only on other features have one tuple of cells.
+    for _, ends in groupby(_ends(model, list(columns), points), lambda end: id(end[1])):
+        nodes, (cells, *_), shares = zip(*ends, strict=True)
         sets = [run for run in cells if not isinstance(run, slice)]
-        total[np.ix_(*sets) if len(sets) > 1 else cells] += share * table[node]
+        total[np.ix_(*sets) if len(sets) > 1 else cells] += np.dot(shares, table.take(nodes, 0))
     return total
 
 
@@ -58,25 +61,26 @@ def _ends(
     tree = model.tree
     weight = tree.weighted_n_node_samples
     whole: tuple[Run, ...] = tuple(slice(0, len(axis)) for axis in points)
-    decisions = {d.primary.node: d for d in decisions_at(model, tree.inner)}
-    pending = [(0, whole, 1.0)]
-    while pending:
-        node, cells, share = pending.pop()
-        if tree.is_leaf[node]:
+    decisions, reached = decisions_at(model, tree.inner), {0: (whole, 1.0)}
+    for node, is_leaf in enumerate(tree.is_leaf.tolist()):
+        decision = None if is_leaf else next(decisions)
+        if node not in reached:
+            continue
+        cells, share = reached.pop(node)
+        if decision is None:
             yield node, cells, share
-            continue
-        decision = decisions[node]
-        if decision.primary.column not in columns:
+        elif decision.primary.column not in columns:
             both = sum(map(weight.item, decision.children))
-            pending += [(k, cells, share * weight.item(k) / both) for k in decision.children]
-            continue
-        axis = columns.index(decision.primary.column)
-        for side, run in _divide(decision, points[axis], cells[axis]):
-            part = (*cells[:axis], run, *cells[axis + 1 :])
-            if side == STAY:
-                yield node, part, share
-            else:
-                pending.append((decision.children[side], part, share))
+            for child in decision.children:
+                reached[child] = cells, share * weight.item(child) / both
+        else:
+            axis = columns.index(decision.primary.column)
+            for side, run in _divide(decision, points[axis], cells[axis]):
+                part = (*cells[:axis], run, *cells[axis + 1 :])
+                if side == STAY:
+                    yield node, part, share
+                else:
+                    reached[decision.children[side]] = part, share
 
 
 def _divide(decision: Decision, points: Floats, run: Run) -> list[tuple[int, Run]]:
