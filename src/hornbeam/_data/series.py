@@ -51,9 +51,9 @@ def read_polars(series: Any, what: str) -> Column:
         column = _declared(_polars_codes(series), dtype.categories.to_list(), ordered=False)
         return column._replace(is_enum=True)
     if isinstance(dtype, pl.String | pl.Categorical):
-        column = _read_strings(series.cast(pl.String), what)
-        is_text = column.is_text and isinstance(dtype, pl.String)
-        return column._replace(is_text=is_text, is_unparsed=_may_have_started_blank(series))
+        is_text, is_unparsed = isinstance(dtype, pl.String), _may_have_started_blank(series)
+        column = _read_strings(series if is_text else series.cast(pl.String), what)
+        return column._replace(is_text=is_text and column.is_text, is_unparsed=is_unparsed)
     if dtype.is_integer() and str(dtype).endswith("128"):  # NumPy has no such type.
         return read_array(as_objects(series.to_list()), what)
     if dtype.is_integer() and not series.null_count():
