@@ -25,15 +25,18 @@ add_project_arguments(
   cc.get_supported_arguments('-ffp-contract=off', '-fno-math-errno', '-fno-trapping-math'),
   language: 'c',
 )
+# An inline function gets a loop of its own for each constant argument, but only if it is inlined.
+add_project_arguments(cc.get_supported_arguments('--param=max-inline-insns-single=800'), language: 'c')
 
 kernels = {
   'common': ['shape', 'workspace'],
   'encode': ['distinct'],
   'presort': ['column', 'radix', 'source', 'table'],
   'criteria': ['medians'],
+  'screen': ['buckets', 'tallies', 'totals'],
   'search': [
-    'level_cuts', 'level_sums', 'median_cuts', 'preview', 'primary', 'splitter', 'subsets',
-    'surrogates', 'thresholds', 'walk',
+    'bucket_cuts', 'bucket_rows', 'level_cuts', 'level_sums', 'median_cuts', 'preview', 'primary',
+    'screening', 'splitter', 'subsets', 'surrogates', 'thresholds', 'walk',
   ],
   'partition': ['divide', 'sides'],
   'grow': ['builder', 'flatten', 'frontier', 'nodes'],
@@ -49,6 +52,7 @@ foreach step, names : kernels
       'src' / folder / name + '.pyx',
       include_directories: 'src/hornbeam/_kernels/common',
       dependencies: cc.find_library('m', required: false),
+      c_args: name in ['buckets', 'bucket_rows'] ? cc.get_supported_arguments('-funroll-loops') : [],
       limited_api: '3.11',
       subdir: folder,
       install: true,

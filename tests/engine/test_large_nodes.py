@@ -10,7 +10,7 @@ from hornbeam._kernels.presort import column, radix, table
 from hornbeam._kernels.search import preview, splitter
 from hornbeam._kernels.search.thresholds import BLOCK_ROWS, FAN_OUT, MIN_BLOCKS
 
-LARGE = 2 * preview.MIN_LARGE + 4001  # Its children are previewed too, if they are about even.
+LARGE = 2 * column.MIN_COUNTED_ROWS + 4001  # Its children are large too, if they are about even.
 
 
 def around(*sizes):
@@ -22,8 +22,7 @@ EDGES = around(
     *RANGES[1:],
     BLOCK_ROWS * MIN_BLOCKS,
     splitter.MIN_HINTED_ROWS,
-    preview.MAX_SMALL,
-    preview.MIN_LARGE,
+    preview.MAX_ROWS,
     radix.FEW_ITEMS,
     radix.CACHED_ITEMS,
     column.MIN_COUNTED_ROWS,
@@ -55,7 +54,7 @@ def test_thousands_of_rows_in_many_classes(task):
 @pytest.mark.parametrize("task", MAIN_TASKS)
 def test_sizes_at_which_a_fast_path_begins(task, n_rows):
     for columns in ("continuous", "runs"):
-        case = make(task, n_rows, n_rows, preview.MIN_LARGE_FEATURES, columns=columns, noise=30)
+        case = make(task, n_rows, n_rows, 4, columns=columns, noise=30)
         audit(case.fit(max_depth=1), *case.data)
 
 

@@ -9,9 +9,7 @@ from numpy.typing import NDArray
 
 from hornbeam._fit.problem import Problem, Settings
 from hornbeam._fit.targets import Targets
-from hornbeam._fit.threads import Pool
-from hornbeam._fit.training import TrainingSet, sort_columns
-from hornbeam._kernels.presort.table import Presort
+from hornbeam._fit.training import Orderings, TrainingSet
 from hornbeam._tree.matrix import Columns, Matrix, take_rows
 from hornbeam._tree.model import Response
 from hornbeam._tree.schema import Schema
@@ -56,7 +54,7 @@ class Block:
     def __init__(self, matrix: Matrix, schema: Schema) -> None:
         self.matrix, self.schema = matrix, schema
         self.n_rows = matrix.shape[0]
-        self._presort: Presort | None = None
+        self._orderings = Orderings(matrix, schema)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return rebuild, (Block, self.matrix, self.schema)
@@ -81,9 +79,7 @@ class Block:
 
     def training_set(self, outcomes: Outcomes, settings: Settings) -> TrainingSet:
         """Make the local engine ready for these columns."""
-        problem, targets = self.problem(outcomes), outcomes.targets
-        self._presort = self._presort or sort_columns(problem, Pool(1))
-        return TrainingSet(problem, settings, Pool(1), targets, self._presort)
+        return TrainingSet(self.problem(outcomes), settings, outcomes.targets, self._orderings)
 
 
 def side_by_side(blocks: list[Block]) -> Block:

@@ -21,7 +21,7 @@ def bootstrap_trees(
     random, n_rows = np.random.default_rng(seed), problem.matrix.shape[0]
     rows = np.arange(n_rows) if problem.weight is None else np.flatnonzero(problem.weight)
     with pool_for_fit(problem, settings) as pool:
-        data = TrainingSet(problem, settings, pool)
+        data = TrainingSet(problem, settings)
         times: NDArray[Any]
         for _ in range(n_trees):
             if settings.has_counts and problem.weight is not None:

@@ -36,7 +36,7 @@ def _fit(
     problem: Problem, settings: Settings, folds: list[Fold], select: str | None, progress: Progress
 ) -> Model:
     with pool_for_fit(problem, settings, 1 + len(folds)) as pool:
-        data = TrainingSet(problem, settings, pool)
+        data = TrainingSet(problem, settings)
         if folds:
             trees = _LocalValidation(data, folds, pool, progress)
             return validated_model(trees, problem.schema, problem.response, select)

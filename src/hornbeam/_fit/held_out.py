@@ -33,7 +33,7 @@ def held_out(
     the pruning table.
     """
     with pool_for_fit(problem, settings, 1 + len(folds)) as pool:
-        data = TrainingSet(problem, settings, pool)
+        data = TrainingSet(problem, settings)
         whole = data.grow(pool)
         tree, path = prune_grown(whole, data.targets, settings, wants_path=True)
         example, n_rows = results_of(tree)[:1], problem.matrix.shape[0]

@@ -29,7 +29,7 @@ def gain_profile(problem: Problem, settings: Settings) -> tuple[Floats, Floats, 
     thresholds = np.full(len(x) + 1, np.inf)
     thresholds_between(x[: len(x) - n_missing], settings.conventions.cut_is_high, thresholds[1:])
 
-    data, gains = TrainingSet(problem, settings, Pool(1)), np.full((len(problem.y) + 1, 2), np.nan)
+    data, gains = TrainingSet(problem, settings), np.full((len(problem.y) + 1, 2), np.nan)
     data.grow(Pool(1), last_use=True, profile=gains)
     best = np.fmax(gains[:, 0], gains[:, 1])
     n_below = np.flatnonzero(~np.isnan(best))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -18,8 +17,11 @@ from hornbeam._fit.targets import Targets, prepare_targets, with_prior
 from hornbeam._fit.threads import Pool, pool_for
 from hornbeam._kernels.grow.builder import Builder
 from hornbeam._kernels.grow.flatten import flatten
-from hornbeam._kernels.presort.table import Presort
-from hornbeam._tree.matrix import Columns, Sparse
+from hornbeam._kernels.presort.table import BoundMatrix, Presort
+from hornbeam._kernels.screen.buckets import Buckets
+from hornbeam._kernels.screen.totals import RootTotals
+from hornbeam._tree.matrix import Columns, Matrix, Sparse
+from hornbeam._tree.schema import Schema
 from hornbeam._tree.splits import Splits
 from hornbeam._tree.tree import Tree
 
@@ -27,7 +29,6 @@ MAX_PLAIN_LEVELS = 20
 SIMD_LEVELS = ("none", "avx2", "avx512")
 _SIMD = {name: k for k, name in enumerate(SIMD_LEVELS)}.get(os.environ.get("HORNBEAM_SIMD", ""), 2)
 _CELLS_PER_THREAD = 20_000
-_CELLS_PER_TASK = 4_000_000
 
 
 class Start(NamedTuple):
@@ -57,13 +58,24 @@ def pool_for_fit(problem: Problem, settings: Settings, n_trees: int = 1) -> Pool
     return pool_for(settings.n_threads, n_cells * min(n_trees, 3), _CELLS_PER_THREAD)
 
 
-def sort_columns(problem: Problem, pool: Pool) -> Presort:
-    """Return the sorted lists of a problem's features."""
+class Orderings:
+    """The buckets and the sorted lists of a matrix, each made when a tree first needs it."""
 
-    def cover(task: Callable[[int, int, int], object], n: int, cells_each: int) -> None:
-        pool.cover(task, n, 1 + _CELLS_PER_TASK // (cells_each + 1))
+    def __init__(self, matrix: Matrix, schema: Schema) -> None:
+        self.matrix = BoundMatrix(matrix, schema.n_levels)
+        self._buckets: Buckets | None = None
+        self._presort: Presort | None = None
 
-    return Presort(problem.matrix, problem.schema.n_levels, pool.size, cover)
+    def buckets(self, pool: Pool, last_use: bool) -> Buckets:
+        """Return the buckets of all cells. After their last use they make room for lists."""
+        buckets = self._buckets or Buckets(self.matrix, pool)
+        self._buckets = None if last_use else buckets
+        return buckets
+
+    def presort(self, pool: Pool) -> Presort:
+        """Return the sorted lists of all rows."""
+        self._presort = self._presort or Presort(self.matrix, pool)
+        return self._presort
 
 
 def many_levels(problem: Problem) -> NDArray[np.bool_]:
@@ -82,18 +94,18 @@ def many_levels(problem: Problem) -> NDArray[np.bool_]:
 
 
 class TrainingSet:
-    """A problem made ready for the kernels. Its targets and presort may be ready already."""
+    """A problem made ready for the kernels. Its targets and orderings may be ready already."""
 
     def __init__(
         self,
         problem: Problem,
         settings: Settings,
-        pool: Pool,
         targets: Targets | None = None,
-        presort: Presort | None = None,
+        orderings: Orderings | None = None,
     ) -> None:
         self.problem, self.targets = problem, targets or prepare_targets(problem, settings)
-        self.presort = presort or sort_columns(problem, pool)
+        self.orderings = orderings or Orderings(problem.matrix, problem.schema)
+        self._root_totals = RootTotals()
         # Trees pass their lists on, since the first touch of fresh memory is slow.
         self._spare_lists: list[NDArray[np.uint32]] = []
         if (
@@ -125,8 +137,8 @@ class TrainingSet:
         records only the splits that rows of this problem can need. Row i of a ``profile`` gets
         the gains of a lone feature's cut above i rows, with the missing rows right and left.
         """
-        targets, settings, presort = self.targets, self.settings, self.presort
-        weight, left_out, may_lack = targets.weight, None, None
+        targets, settings, matrix = self.targets, self.settings, self.orderings.matrix
+        weight, left_out, lists = targets.weight, None, None
         if times is not None:
             left_out, targets = times == 0, with_prior(targets, settings, times)
             if times.dtype != bool:
@@ -134,23 +146,15 @@ class TrainingSet:
         if weight is not None and not (settings.conventions.keeps_weightless_rows or weight.all()):
             left_out = weight == 0 if left_out is None else left_out | (weight == 0)
         if for_scoring:
-            settings, may_lack = replace(settings, max_competitors=0), presort.has_missing()
-        lists = None if last_use else self._take_lists()
+            settings = replace(settings, max_competitors=0)
         start = start or Start(settings.seed)
-        limits = limits or limits_of(settings, targets, presort.n_rows)
+        limits = limits or limits_of(settings, targets, matrix.n_rows)
         builder = Builder(
-            presort,
-            targets,
-            settings,
-            start,
-            limits,
-            pool,
-            _SIMD,
-            left_out,
-            lists,
-            may_lack,
-            profile,
+            matrix, targets, settings, start, limits, pool, _SIMD, left_out, for_scoring, profile
         )
+        if not self._screen(builder, pool, last_use):
+            lists = None if last_use else self._take_lists()
+            builder.take_lists(self.orderings.presort(pool), lists)
         grow_out(builder, pool, progress)
         if lists is not None:
             self._spare_lists.append(lists)
@@ -159,15 +163,21 @@ class TrainingSet:
         tree = Tree(  # type: ignore[call-arg]  # mypy cannot count the nodes' fields.
             *nodes,
             Splits(*splits),
-            presort.n_features,
+            matrix.n_features,
             np.array([1] * nodes[3].shape[1]) if starts is None else starts[1:] - starts[:-1],
             0,
             settings.surrogate_mode and settings.conventions.asks_surrogates,
         )
         return GrownTree(tree, builder.alpha, builder.root_choice)
 
+    def _screen(self, builder: Builder, pool: Pool, last_use: bool) -> bool:
+        """Return whether the builder can grow its tree from buckets, which it then has."""
+        return builder.wants_buckets() and builder.take_buckets(
+            self.orderings.buckets(pool, last_use), None if last_use else self._root_totals
+        )
+
     def _take_lists(self) -> NDArray[np.uint32]:
         try:
             return self._spare_lists.pop()
         except IndexError:
-            return np.empty(self.presort.n_cells + 1, np.uint32)
+            return np.empty(self.orderings.matrix.n_cells + 1, np.uint32)

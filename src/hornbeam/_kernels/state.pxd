@@ -4,7 +4,8 @@ from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from hornbeam._kernels.common.routing cimport Rule
 from hornbeam._kernels.criteria.statistics cimport CriterionSpec, Interval, Layout, NodeStats
-from hornbeam._kernels.presort.lists cimport ListReader, SortedFeature, SortedList
+from hornbeam._kernels.presort.lists cimport ListReader, SortedFeature, SortedList, SortedRows
+from hornbeam._kernels.screen.buckets cimport BucketedFeature
 
 
 cdef struct Stopping:
@@ -23,7 +24,7 @@ cdef struct SearchOptions:
     const double* costs
     double max_cost
     const uint8_t* regularized  # These features' levels are shrunk in the search.
-    const uint8_t* may_lack     # Only these features, or absent levels, need surrogates.
+    bint for_scoring            # Only splits that rows of this matrix can fail need surrogates.
     Py_ssize_t first_feature    # Where the features start, if they are a block of a wider table.
     double one_count            # The weight of one row, if weights are counts; otherwise 0.
     double* profile             # If set, receives every candidate's gain, and none is chosen.
@@ -53,6 +54,10 @@ cdef struct RowArrays:
 cdef struct Fit:
     # All that stays the same while a tree grows.
     const SortedFeature* features
+    const BucketedFeature* bucketed  # NULL unless the root is screened.
+    double listed_share              # About how many of the cells would be in lists.
+    Py_ssize_t n_features
+    Py_ssize_t n_slots               # The boundaries of the buckets of all features.
     CriterionSpec criterion
     Layout layout
     Stopping stopping
@@ -61,7 +66,7 @@ cdef struct Fit:
     RowArrays rows
     bint weighted      # Rows differ in mass.
     uint32_t row_mask  # Takes the row out of a list's entry.
-    int simd
+    int row_bits, simd
 
 
 cdef struct Cut:
@@ -101,12 +106,35 @@ cdef struct Position:
     int32_t hint      # The parent's feature, which is likely to be good again.
 
 
+cdef struct Tally:
+    # Integer totals of some rows. `screen/tallies.pxd` says what the words hold.
+    uint64_t words[2]
+
+
+cdef struct Totals:
+    # The head of one allocation, with all that it points at. The rows of `stats` add up to exactly
+    # its `tallies`, which are in planes of `n_slots`, each of the buckets before a boundary.
+    const NodeStats* stats
+    Tally* tallies
+    Py_ssize_t n_slots
+    double* origins    # Per output, what is taken off a target before it is tallied.
+    double* shifts     # Per output, what turns that into a centred value.
+    double sum_unit, square_unit, mass_unit
+    double mass_scale  # The same unit, less the rows' average rounding.
+    double least_squares  # A node with less needs finer units.
+    bint is_whole      # All of the node's features are totalled, and not only those drawn.
+
+
 cdef struct OpenNode:
     # A node that may yet be split. It is one allocation with its lists' headers and its sums.
     NodeRecord* record
     Py_ssize_t start, n_rows  # Its range of the `RowArrays`.
     SortedList* lists         # Of the features in which its rows differ.
     Py_ssize_t n_lists, n_cells
+    const SortedFeature* features  # They describe the lists. While NULL, those have no entries.
+    SortedRows* sorted_rows   # If set, it is a user of these.
+    bint is_screened          # It is not to be sorted, so far.
+    Totals* totals            # Its own, if it has any.
     NodeStats stats
     Position position
     bint splittable
@@ -125,4 +153,10 @@ cdef inline ListReader reader_of(
     const Fit* fit, const OpenNode* node, int32_t feature
 ) noexcept nogil:
     """Return what reads the values of a node's list."""
-    return ListReader(fit.features + feature, fit.rows.ids + node.start, fit.row_mask)
+    cdef const SortedFeature* features = fit.features if node.is_screened else node.features
+    return ListReader(features + feature, fit.rows.ids + node.start, fit.row_mask)
+
+
+cdef inline double cost_of(const Fit* fit, Py_ssize_t feature) noexcept nogil:
+    """Return what divides a feature's gains."""
+    return 1 if fit.options.costs == NULL else fit.options.costs[feature]

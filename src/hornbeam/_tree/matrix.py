@@ -37,11 +37,15 @@ def take_rows(matrix: Matrix, rows: NDArray[np.intp]) -> Matrix:
     """Return some rows of a matrix that was encoded for fitting, in the form for predicting."""
     shape = (len(rows), matrix.shape[1])
     if isinstance(matrix, Columns):
-        return Columns([None if a is None else a[rows] for a in matrix.arrays], shape)
+        return Columns([None if a is None else _take(a, rows) for a in matrix.arrays], shape)
     if not isinstance(matrix, Sparse):
-        # take is several times faster than indexing, but first copies any other layout whole.
-        return matrix.take(rows, axis=0) if matrix.flags.c_contiguous else matrix[rows]
+        return _take(matrix, rows)
     from scipy.sparse import csc_array
 
     part = csc_array(matrix[:3], shape=matrix.shape)[rows].tocsr()
     return Sparse(part.data, part.indices.astype(np.int32), part.indptr.astype(np.int64), shape)
+
+
+def _take(array: NDArray[Any], rows: NDArray[np.intp]) -> NDArray[Any]:
+    # take is several times faster than indexing, but first copies any other layout whole.
+    return array.take(rows, axis=0) if array.flags.c_contiguous else array[rows]

@@ -3,6 +3,25 @@
 from libc.stdlib cimport free, realloc
 
 
+cdef extern from * nogil:
+    """
+    #ifdef __linux__
+    #include <sys/mman.h>
+    #define advise_huge(data, size) madvise((void *)((size_t)(data) & -4096), size, MADV_HUGEPAGE)
+    #else
+    #define advise_huge(data, size) 0
+    #endif
+    #ifdef _MSC_VER
+    #include <intrin.h>
+    #define add_atomically(count, step) (_InterlockedExchangeAdd(count, step) + (step))
+    #else
+    #define add_atomically(count, step) __atomic_add_fetch(count, step, __ATOMIC_ACQ_REL)
+    #endif
+    """
+    int advise_huge(void* data, size_t size)
+    long add_atomically(long* count, long step)
+
+
 cdef struct Buffer:
     # Owns `size` bytes at `data`. All zeros is an empty one.
     void* data
@@ -22,6 +41,8 @@ cdef inline void* resize(void* data, size_t size) except NULL nogil:
     if data == NULL:
         with gil:
             raise MemoryError(f"Could not allocate {size} bytes.")
+    if size >> 22:  # As for NumPy's arrays: first touches and scattered reads are then quicker.
+        advise_huge(data, size)
     return data
 
 

@@ -18,8 +18,10 @@ typedef struct {
 
 #ifdef __GNUC__
 #define prefetch __builtin_prefetch
+#define prefetch_far(address) __builtin_prefetch(address, 0, 2) /* More can be under way. */
 #else
 #define prefetch(address) ((void)0)
+#define prefetch_far prefetch
 #endif
 
 #if defined(__x86_64__) && defined(__GNUC__) && !defined(_MSC_VER) && !defined(HORNBEAM_NO_SIMD)
@@ -151,6 +153,47 @@ WITH_AVX2 ptrdiff_t partition_avx2(const RowMap *rows, const uint32_t *entries, 
     return n_right;
 }
 
+/* Move rows of `width` words, 1 or 2, in whole vectors: the left ones down, and the right ones to
+ * `right`. `n` is a multiple of 8. Return how many went right. */
+WITH_AVX2 ptrdiff_t move_avx2(uint32_t *words, int width, const uint8_t *sides, ptrdiff_t n,
+                              uint32_t *right) {
+    ptrdiff_t n_right = 0;
+    for (ptrdiff_t i = 0; i < n * width; i += 8, sides += width == 1 ? 8 : 4) {
+        uint64_t eight = 0;
+        memcpy(&eight, sides, width == 1 ? 8 : 4); /* The product gives each side `width` bits. */
+        int set = width == 1 ? eight * 0x0102040810204080 >> 56 : eight * 0x030C30C0 >> 24 & 255;
+        __m256i lanes = _mm256_loadu_si256((const __m256i *)(words + i));
+        _mm256_storeu_si256((__m256i *)(words + i - n_right), compress(lanes, set ^ 255));
+        _mm256_storeu_si256((__m256i *)(right + n_right), compress(lanes, set));
+        n_right += __builtin_popcount(set);
+    }
+    return n_right / width;
+}
+
+/* Write the positions of the bytes that are in a set, which `ByteSet` describes. `n` is a multiple
+ * of 32. Return how many they are. */
+WITH_AVX2 ptrdiff_t find_avx2(const uint8_t *bytes, ptrdiff_t n, const uint8_t *set, uint32_t *found) {
+    typedef uint8_t Bytes __attribute__((vector_size(32)));
+    const __m256i low = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)set));
+    const __m256i high = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)set + 1));
+    const __m256i powers = _mm256_set1_epi64x((long long)0x8040201008040201);
+    ptrdiff_t n_found = 0;
+    for (ptrdiff_t i = 0; i < n; i += 32) {
+        Bytes byte = (Bytes)_mm256_loadu_si256((const __m256i *)(bytes + i));
+        Bytes bits = (Bytes)(_mm256_shuffle_epi8(low, (__m256i)byte) |
+                             _mm256_shuffle_epi8(high, (__m256i)(byte ^ 128)));
+        Bytes bit = (Bytes)_mm256_shuffle_epi8(powers, (__m256i)(byte >> 4));
+        uint32_t hits = (uint32_t)_mm256_movemask_epi8((__m256i)((bits & bit) == bit));
+        for (int k = 0; k < (hits ? 32 : 0); k += 8) {
+            __m256i rows = _mm256_add_epi32(_mm256_set1_epi32((int)i + k),
+                                            _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+            _mm256_storeu_si256((__m256i *)(found + n_found), compress(rows, hits >> k & 255));
+            n_found += __builtin_popcount(hits >> k & 255);
+        }
+    }
+    return n_found;
+}
+
 static inline __m128d load_pair(const double *values, const uint32_t *entries, uint32_t row_mask) {
     uint64_t rows;
     memcpy(&rows, entries, 8);
@@ -177,5 +220,7 @@ static inline void add_block_sse2(const double *values, const uint32_t *entries,
 #define simd_level() PORTABLE
 #define partition_avx2(rows, entries, n, left, right) 0
 #define partition_avx512(rows, entries, n, left, right) 0
+#define move_avx2(words, width, sides, n, right) 0
+#define find_avx2(bytes, n, set, found) 0
 #define add_block_sse2(values, entries, row_mask, sums) ((void)0)
 #endif

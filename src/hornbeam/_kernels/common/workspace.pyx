@@ -2,11 +2,29 @@
 
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdlib cimport free
+from libc.string cimport memset
 
-from hornbeam._kernels.common.memory cimport release
+from hornbeam._kernels.common.memory cimport allocate, release
 
-cpdef enum:
-    MIN_SHARED_CELLS = 300000  # Waking the threads then costs a fraction of the work.
+
+cdef class Workspaces:
+    """A workspace for each of a pool's threads. The first may share its steps with the others."""
+
+    def __cinit__(self, pool):
+        cdef Py_ssize_t i, n = max(<Py_ssize_t>pool.size, 1)
+        self.first = <Workspace*>memset(allocate(n * sizeof(Workspace)), 0, n * sizeof(Workspace))
+        for i in range(n):
+            self.first[i].pool = <void*>pool
+        self.pool, self.n, self.first.n_helpers = pool, n, n - 1
+
+    def __dealloc__(self):
+        cdef Py_ssize_t i
+        cdef size_t k
+        for i in range(self.n):
+            for k in range(sizeof(Scratch) // sizeof(Buffer)):
+                free((<Buffer*>&self.first[i].scratch)[k].data)
+            release(&self.first[i].arena)
+        free(self.first)
 
 
 cdef class SharedStep:
@@ -48,11 +66,3 @@ cdef int poll(Workspace* workspace) except -1 nogil:
         PyErr_CheckSignals()
         (<object>workspace.pool).check()
     return 0
-
-
-cdef void free_workspace(Workspace* workspace) noexcept nogil:
-    """Free the scratch and the records."""
-    cdef size_t i
-    for i in range(sizeof(Scratch) // sizeof(Buffer)):
-        free((<Buffer*>&workspace.scratch)[i].data)
-    release(&workspace.arena)

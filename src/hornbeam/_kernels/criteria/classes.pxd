@@ -294,7 +294,7 @@ cdef inline void pair_classes(NodeStats* stats) noexcept nogil:
     else:
         for i in range(stats.sample.n_rows):
             stats.values[i] = steps[stats.channels[i] == label]
-    stats.centre[0], stats.centre[1], stats.largest = second, first, max(first, second)
+    stats.centre[0], stats.centre[1] = second, first
     stats.total[1], stats.total[2] = 0, 2 * first * stats.total[2]
     stats.paired, stats.n_labels, stats.n_channels, stats.n_scored = True, 0, 1, 1
     stats.stride, stats.width = 1 + stats.weighted, 3

@@ -48,7 +48,7 @@ cdef inline int summarize(
     stats.family, stats.paired, stats.wide, stats.n_labels = stats.criterion.family, False, False, 0
     stats.n_counted = stats.sample.n_rows
     stats.total[0] = stats.weight = stats.sample.n_rows
-    stats.impurity = stats.largest = 0
+    stats.impurity = stats.squares = 0
     if stats.family == SQUARES:
         return summarize_squares(stats, bounds)
     if stats.family == DEVIANCE:
@@ -141,6 +141,8 @@ cdef inline double largest_gain(
     const Parent* parent, Py_ssize_t c, double low, double high, double near, double far
 ) noexcept nogil:
     """Bound one channel's gain, given the range of its deviation and the sides' least masses."""
+    if low >= 0 or high <= 0:
+        return both_gains(parent, c, high if low >= 0 else low, near, far)
     return max(both_gains(parent, c, low, near, far), both_gains(parent, c, high, near, far))
 
 

@@ -170,7 +170,7 @@ cdef inline bint centre_counts(NodeStats* stats, Py_ssize_t output) noexcept nog
         out[i * stride] = value
         total += value
         magnitude += fabs(value)
-        stats.largest = max(stats.largest, fabs(value))
+        stats.squares += value * (value / mass) if mass > 0 else 0
         if power == 1:
             stats.impurity += divergence(value, rate * mass)
             continue
@@ -189,11 +189,9 @@ cdef inline bint centre_counts(NodeStats* stats, Py_ssize_t output) noexcept nog
 
 cdef inline double risk_at_rate(const NodeStats* stats, double rate) noexcept nogil:
     """Return the risk of a rate that a prior or a constraint may have moved from the best."""
-    cdef double mass = stats.total[0], excess = (stats.centre[0] - rate) * mass
-    if excess != 0 and stats.criterion.power != 1:
-        excess = mass * deviance_loss(stats.criterion, stats.centre[0], rate)
-        return (stats.impurity + excess) * stats.criterion.unit
-    return (stats.impurity + (excess and divergence(excess, rate * mass))) * stats.criterion.unit
+    cdef double best = stats.centre[0]
+    cdef double loss = deviance_loss(stats.criterion, best, rate) if rate != best else 0
+    return (stats.impurity + stats.total[0] * loss) * stats.criterion.unit
 
 
 cdef inline bint summarize_deviance(NodeStats* stats, Interval bounds) noexcept nogil:

@@ -26,41 +26,84 @@ cdef inline Layout squares_layout(const CriterionSpec* criterion, bint weighted)
     return Layout(weighted + criterion.n_outputs, 0, criterion.n_outputs)
 
 
+cdef enum:
+    STRIP = 32  # Rows that are summed side by side, so that no addition waits for the one before.
+
+
+cdef struct Moments:
+    # Sums over some rows: of mass times distance, of its size, and of mass times squared distance.
+    double total, magnitude, squares
+
+
+cdef struct OutputRows:
+    # One output of a node's rows. Their distances are taken from `origin + offset`.
+    const double* y
+    double* values  # The rows' masses, with room for this output's value at `slot`.
+    Py_ssize_t n_outputs, slot
+    bint weighted
+    double origin, offset
+
+
+cdef inline Moments moments_of(OutputRows rows, Py_ssize_t i, bint is_centred) noexcept nogil:
+    """Return what one row adds. Once the rows are centred, write its value as well."""
+    cdef Py_ssize_t stride = rows.weighted + rows.n_outputs
+    cdef double distance = rows.y[i * rows.n_outputs] - rows.origin
+    cdef double mass = rows.values[i * stride] if rows.weighted else 1
+    if not is_centred:
+        return Moments(mass * distance, fabs(distance) if mass > 0 else 0, 0)
+    distance -= rows.offset if rows.weighted else 0
+    rows.values[i * stride + rows.slot] = mass * distance
+    return Moments(mass * distance, fabs(mass * distance), mass * distance * distance)
+
+
+cdef inline Moments both(Moments a, Moments b) noexcept nogil:
+    """Return the sums of two sets of rows."""
+    return Moments(a.total + b.total, a.magnitude + b.magnitude, a.squares + b.squares)
+
+
+cdef inline Moments sum_distances(OutputRows rows, Py_ssize_t n, bint is_centred) noexcept nogil:
+    """Return the sums of all rows."""
+    cdef double[STRIP] totals, magnitudes, squares
+    cdef Moments row, sums = Moments(0, 0, 0)
+    cdef Py_ssize_t i, lane, n_strips = n // STRIP if n >= 4 * STRIP else 0
+    for lane in range(STRIP if n_strips else 0):
+        totals[lane] = magnitudes[lane] = squares[lane] = 0
+    for i in range(n_strips):
+        for lane in range(STRIP):
+            row = moments_of(rows, STRIP * i + lane, is_centred)
+            totals[lane] += row.total
+            magnitudes[lane] += row.magnitude
+            squares[lane] += row.squares
+    for lane in range(STRIP if n_strips else 0):
+        sums = both(sums, Moments(totals[lane], magnitudes[lane], squares[lane]))
+    for i in range(STRIP * n_strips, n):
+        sums = both(sums, moments_of(rows, i, is_centred))
+    return sums
+
+
 cdef inline bint centre_output(
     NodeStats* stats, Py_ssize_t output, Py_ssize_t n_outputs, bint weighted
 ) noexcept nogil:
     """Centre one output on its mean. Return whether it varies."""
     cdef const double* y = stats.sample.y + output
-    cdef double* rows = stats.values
-    cdef Py_ssize_t i, stride = weighted + n_outputs, slot = weighted + output
     # Sums are taken about one of the values, so that the origin of y costs no digits.
-    cdef double value, origin = y[reference_row(stats) * n_outputs]
-    cdef double mass = 1, total = 0, magnitude = 0, squares = 0
-    cdef double lowest = origin, highest = origin
-    for i in range(stats.sample.n_rows):
-        value = y[i * n_outputs]
-        if weighted:
-            mass = rows[i * stride]
-        total += mass * (value - origin)
-        if mass > 0:
-            lowest, highest = min(lowest, value), max(highest, value)
-    cdef double offset = total / stats.total[0], centre = origin + offset
-    total = 0
-    for i in range(stats.sample.n_rows):
-        # Rounding the centre would give a heavy row a deviation that it does not have.
-        value = y[i * n_outputs] - origin - offset if weighted else y[i * n_outputs] - centre
-        if weighted:
-            mass = rows[i * stride]
-        rows[i * stride + slot] = mass * value
-        total += mass * value
-        magnitude += fabs(mass * value)
-        squares += mass * value * value
-    stats.centre[output], stats.total[1 + output] = centre, total
-    stats.total[1 + n_outputs + output] = magnitude
-    stats.impurity += max(squares - total * total / stats.total[0], 0)
-    stats.outcome[output] = centre if weighted else centre + total / stats.total[0]
-    stats.largest = max(highest - centre, centre - lowest)
-    return lowest != highest
+    cdef double origin = y[reference_row(stats) * n_outputs]
+    cdef OutputRows rows = OutputRows(
+        y, stats.values, n_outputs, weighted + output, weighted, origin, 0
+    )
+    cdef Moments sums = sum_distances(rows, stats.sample.n_rows, False)
+    cdef bint varies = sums.magnitude > 0
+    rows.offset = sums.total / stats.total[0]
+    stats.centre[output] = rows.origin + rows.offset
+    # Rounding the centre would give a heavy row a deviation that it does not have.
+    rows.origin = rows.origin if weighted else stats.centre[output]
+    sums = sum_distances(rows, stats.sample.n_rows, True)
+    cdef double total = sums.total
+    stats.total[1 + output], stats.total[1 + n_outputs + output] = total, sums.magnitude
+    stats.impurity += max(sums.squares - total * total / stats.total[0], 0)
+    stats.squares += sums.squares
+    stats.outcome[output] = stats.centre[output] + (0 if weighted else total / stats.total[0])
+    return varies
 
 
 cdef inline bint summarize_squares(NodeStats* stats, Interval bounds) noexcept nogil:

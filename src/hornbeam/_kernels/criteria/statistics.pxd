@@ -64,15 +64,15 @@ cdef struct NodeStats:
     Py_ssize_t width     # Numbers in a set of sums.
     Py_ssize_t n_counted  # Rows of positive weight.
     bint weighted
-    bint paired          # The one channel is the second of two classes, and stands for both.
+    bint paired          # The one channel stands for two classes, of -centre[0] and of centre[1].
     bint wide            # Masses differ so much that light rows vanish in a subtraction.
     bint simd
     double* total
-    double* centre       # Per channel, what was taken off its values. If `paired`, both shares.
+    double* centre       # Per channel, what was taken off its values.
     double* least        # Per channel, a number that the uncentred sum of any side exceeds.
     int32_t* classes     # The class behind each channel.
     double lowest        # No target is lower, under a deviance whose power is not 1.
-    double largest       # No centred value is larger in size.
+    double squares       # Of all outputs, the sum of mass times squared distance from the centre.
     double impurity      # Times the mass, in the kernels' unit.
     # What the tree keeps, in reported units.
     double* outcome      # The predictions and totals, as the family lays them out.

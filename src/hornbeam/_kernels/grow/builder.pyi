@@ -4,7 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
-from hornbeam._kernels.presort.table import Presort
+from hornbeam._kernels.presort.table import BoundMatrix, Presort
+from hornbeam._kernels.screen.buckets import Buckets
+from hornbeam._kernels.screen.totals import RootTotals
 
 SIMD_LEVEL: int
 
@@ -12,7 +14,7 @@ SIMD_LEVEL: int
 class Builder:
     def __new__(
         cls,
-        presort: Presort,
+        matrix: BoundMatrix,
         targets: Any,
         settings: Any,
         start: Any,
@@ -20,10 +22,12 @@ class Builder:
         pool: Any,
         simd: int,
         left_out: NDArray[np.bool_] | None,
-        lists: NDArray[np.uint32] | None,
-        may_lack: NDArray[np.bool_] | None,
+        for_scoring: bool,
         profile: NDArray[np.float64] | None,
     ) -> Self: ...
+    def wants_buckets(self) -> bool: ...
+    def take_buckets(self, buckets: Buckets, kept: RootTotals | None) -> bool: ...
+    def take_lists(self, presort: Presort, storage: NDArray[np.uint32] | None) -> None: ...
     @property
     def best_first(self) -> bool: ...
     @property

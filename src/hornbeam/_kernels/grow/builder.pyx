@@ -4,19 +4,24 @@ import numpy as np
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uintptr_t
-from libc.stdlib cimport free
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
-from hornbeam._kernels.common.memory cimport allocate
 from hornbeam._kernels.common.simd cimport simd_level
 from hornbeam._kernels.common.tolerances cimport SUM_SHARE, TIE_SHARE
-from hornbeam._kernels.common.workspace cimport free_workspace
+from hornbeam._kernels.common.workspace cimport Workspace
 from hornbeam._kernels.criteria.criterion cimport layout_of, spec_of
 from hornbeam._kernels.criteria.statistics cimport CLASSES, CriterionSpec, Interval
 from hornbeam._kernels.grow.nodes cimport free_node, may_pay, new_node, summarize_node
-from hornbeam._kernels.partition.divide cimport drop_constant_features, keep_left_rows
+from hornbeam._kernels.partition.divide cimport (
+    drop_constant_features, keep_left_entries, partition_rows
+)
 from hornbeam._kernels.presort.lists cimport SortedList
-from hornbeam._kernels.state cimport KernelConventions, Position, SearchOptions, Stopping
+from hornbeam._kernels.presort.table cimport Presort, row_bits_for
+from hornbeam._kernels.screen.buckets cimport MAX_BUCKETS, Buckets
+from hornbeam._kernels.screen.costs cimport may_screen
+from hornbeam._kernels.screen.totals cimport RootTotals, drop_totals, total_by_difference
+from hornbeam._kernels.search.primary cimport screen_node
+from hornbeam._kernels.state cimport KernelConventions, Position, SearchOptions, Stopping, Totals
 
 SIMD_LEVEL = simd_level()  # What the processor has: 0 for none, 1 for AVX2, 2 for AVX-512.
 
@@ -32,46 +37,92 @@ ctypedef fused Entry:
 cdef class Builder:
     """One tree in the making, whose root is open. `Frontier` grows it and `flatten` reads it.
 
-    Its rows are those that `left_out` does not mark. Their lists are copied from the presort into
-    `lists`; if that is None, the presort is used up. `TrainingSet.builder` gives the rest.
+    Its rows are those that `left_out` does not mark. Before it can grow, it takes either buckets
+    or lists. `TrainingSet.grow` gives the arguments.
     """
 
     def __cinit__(
-        self, Presort presort not None, targets, settings, start, limits, pool, int simd,
-        const uint8_t[::1] left_out, uint32_t[::1] lists, const uint8_t[::1] may_lack,
-        double[:, ::1] profile,
+        self, BoundMatrix matrix not None, targets, settings, start, limits, pool, int simd,
+        const uint8_t[::1] left_out, bint for_scoring, double[:, ::1] profile,
     ):
-        self.presort, self.pool, self.list_storage = presort, pool, lists
-        self.may_lack, self.profile = may_lack, profile
-        self.fit.features = presort.features
-        self.fit.row_mask = (<uint32_t>1 << presort.row_bits) - 1
-        self.fit.simd = max(min(simd, simd_level()), 0)
+        cdef Fit* fit = &self.fit
+        self.matrix, self.profile, self.workspaces = matrix, profile, Workspaces(pool)
+        fit.features, fit.n_features = matrix.features, matrix.n_features
+        fit.listed_share, fit.n_slots = matrix.listed_share, matrix.n_features * (MAX_BUCKETS + 2)
+        fit.row_bits, fit.simd = row_bits_for(matrix.n_rows), max(min(simd, simd_level()), 0)
+        fit.row_mask = (<uint32_t>1 << fit.row_bits) - 1
         bind_criterion(self, targets, settings)
-        bind_options(self, settings, targets.one_count)
+        bind_options(self, settings, targets.one_count, for_scoring)
         bind_rows(self, targets.y, targets.weight)
-        cdef Py_ssize_t i, n_threads = max(<Py_ssize_t>pool.size, 1)
-        self.workspaces = <Workspace*>memset(
-            allocate(n_threads * sizeof(Workspace)), 0, n_threads * sizeof(Workspace)
-        )
-        for i in range(n_threads):
-            self.workspaces[i].pool = <void*>pool
-        self.n_threads, self.workspaces.n_helpers = n_threads, n_threads - 1
         open_root(self, left_out, Position(
             start.depth, start.seed, Interval(start.lower, start.upper), INFINITY, -1
         ))
         set_limits(self, limits)
 
     def __dealloc__(self):
-        cdef Py_ssize_t i
         free_node(self.open_root)
-        for i in range(self.n_threads):
-            free_workspace(self.workspaces + i)
-        free(self.workspaces)
+
+    def wants_buckets(self):
+        """Return whether buckets may spare the root its lists."""
+        cdef OpenNode* root = bare_root(self, self.matrix)
+        return not self.matrix.is_sparse and may_screen(&self.fit, root)
+
+    def take_buckets(self, Buckets buckets not None, RootTotals kept):
+        """Screen the root. Return whether that thins it out; if not, it still needs lists.
+
+        The tree of all rows leaves its totals in `kept`, and a fold of the same targets uses them.
+        """
+        cdef OpenNode* root = bare_root(self, buckets.matrix)
+        cdef Fit* fit = &self.fit
+        cdef Py_ssize_t n_left_out = self.matrix.n_rows - root.n_rows
+        cdef const Totals* whole = NULL
+        if not self.wants_buckets():
+            return False
+        fit.bucketed, fit.n_slots, root.is_screened = buckets.bucketed, buckets.n_slots, True
+        if kept is not None and kept.buckets is buckets and 0 < n_left_out < root.n_rows:
+            whole = kept.totals
+        with nogil:
+            drop_constant_features(fit, root, root.n_lists)
+            if whole != NULL and root.n_lists:
+                total_by_difference(fit, root, whole, n_left_out, self.workspaces.first)
+            root.is_screened = screen_node(fit, root, self.workspaces.first)
+        if kept is not None and not n_left_out:
+            kept.keep(fit, root, buckets)
+        if root.is_screened:
+            self.ordering = buckets
+        else:
+            drop_totals(root)
+        return root.is_screened
+
+    def take_lists(self, Presort presort not None, uint32_t[::1] storage):
+        """Copy the root's lists from a presort into `storage`. If that is None, use it up."""
+        cdef OpenNode* root = bare_root(self, presort.matrix)
+        cdef Py_ssize_t n_rows = self.matrix.n_rows
+        cdef Fit* fit = &self.fit
+        if storage is not None and storage.shape[0] <= self.matrix.n_cells:
+            raise ValueError("The lists need more room.")
+        cdef uint32_t* entries = NULL if storage is None else &storage[0]
+        self.ordering, self.list_storage = presort, storage
+        fit.bucketed, root.features = NULL, presort.sorted_rows.features
+        root.n_lists, root.n_cells = fit.n_features, self.matrix.n_cells
+        with nogil:
+            if root.n_rows == n_rows and entries == NULL:
+                memcpy(root.lists, presort.lists, sizeof(SortedList) * root.n_lists)
+            else:
+                keep_left_entries(fit, root, n_rows, presort.lists, entries, self.workspaces.first)
+            drop_constant_features(fit, root, root.n_lists)
 
     @property
     def root_choice(self):
         """The score and the feature of the root's best split, made or not; None if it has none."""
         return (self.root.splits.score, self.root.splits.feature) if self.root.n_splits else None
+
+
+cdef OpenNode* bare_root(Builder self, BoundMatrix matrix) except NULL:
+    """Return the root of a builder of this matrix that has neither buckets nor lists yet."""
+    if self.ordering is not None or matrix is not self.matrix:
+        raise ValueError("The builder has its buckets or lists already, or another matrix.")
+    return self.open_root
 
 
 cdef const Entry* data_of(const Entry[::1] array, Py_ssize_t n) except? NULL:
@@ -108,9 +159,9 @@ cdef int bind_criterion(Builder self, targets, settings) except -1:
     return 0
 
 
-cdef int bind_options(Builder self, settings, double one_count) except -1:
+cdef int bind_options(Builder self, settings, double one_count, bint for_scoring) except -1:
     """Describe the search, the conventions, and the limits that do not depend on the root."""
-    cdef Py_ssize_t j, n_features = self.presort.n_features
+    cdef Py_ssize_t j, n_features = self.fit.n_features
     cdef Py_ssize_t min_leaf = max(<Py_ssize_t>settings.min_leaf, 1)
     cdef Py_ssize_t min_split = max(<Py_ssize_t>settings.min_split, 2 * min_leaf)
     cdef SearchOptions* options = &self.fit.options
@@ -121,14 +172,14 @@ cdef int bind_options(Builder self, settings, double one_count) except -1:
         settings.max_features, max(<Py_ssize_t>settings.max_competitors, 0),
         max(<Py_ssize_t>settings.max_surrogates, 0) * surrogate_mode, settings.random_cuts,
         surrogate_mode, data_of(self.monotonic, n_features), data_of(self.costs, n_features), 1,
-        data_of(self.regularized, n_features), data_of(self.may_lack, n_features),
+        data_of(self.regularized, n_features), for_scoring,
         settings.first_feature, one_count, NULL,
     )
     if options.costs != NULL:
         options.max_cost = max([options.costs[j] for j in range(n_features)])
     if self.profile is not None:  # It is indexed by a threshold's `order`.
-        if n_features > 1 or options.random_cuts or self.presort.features.n_levels or (
-            (self.profile.shape[0], self.profile.shape[1]) != (self.presort.n_rows + 1, 2)
+        if n_features > 1 or options.random_cuts or self.fit.features.n_levels or (
+            (self.profile.shape[0], self.profile.shape[1]) != (self.matrix.n_rows + 1, 2)
         ):
             raise ValueError("A profile is of one numeric feature, with two gains for each place.")
         options.profile = &self.profile[0, 0]
@@ -146,7 +197,7 @@ cdef int bind_options(Builder self, settings, double one_count) except -1:
             (min_split - 0.5) * one_count, 0, 0,
         )
     self.n_splits_left = settings.max_leaves - 1
-    self.best_first = settings.max_leaves < self.presort.n_rows
+    self.best_first = settings.max_leaves < self.matrix.n_rows
     return 0
 
 
@@ -176,7 +227,7 @@ cdef int bind_rows(Builder self, y, const double[::1] weight) except -1:
     """Allocate the per-row arrays, and copy the targets and the weights, which will move."""
     cdef Fit* fit = &self.fit
     cdef const CriterionSpec* spec = &fit.criterion
-    cdef Py_ssize_t i, k, n = self.presort.n_rows, width = spec.n_targets
+    cdef Py_ssize_t i, k, n = self.matrix.n_rows, width = spec.n_targets
     cdef const double* weights = data_of(weight, n)
     cdef const int32_t[:, ::1] labels = y if spec.family == CLASSES else None
     cdef const double[:, ::1] numbers = None if spec.family == CLASSES else y
@@ -204,34 +255,36 @@ cdef int bind_rows(Builder self, y, const double[::1] weight) except -1:
     return 0
 
 
+cdef void mark_left_out(
+    uint32_t* ids, uint8_t* sides, const uint8_t* marks, Py_ssize_t n
+) noexcept nogil:
+    """Number the rows, and send those that are marked right."""
+    cdef Py_ssize_t i
+    for i in range(n):
+        ids[i] = i
+    for i in range(n):
+        sides[i] = marks != NULL and marks[i] != 0
+
+
 cdef int open_root(Builder self, const uint8_t[::1] left_out, Position position) except -1:
     """Open a node of the rows that are not left out."""
-    cdef Presort presort = self.presort
-    cdef const uint8_t* marks = data_of(left_out, presort.n_rows)
-    cdef uint32_t* storage = NULL
+    cdef const uint8_t* marks = data_of(left_out, self.matrix.n_rows)
+    cdef Workspace* workspace = self.workspaces.first
     cdef Fit* fit = &self.fit
     cdef Py_ssize_t i
-    if self.list_storage is not None:
-        if self.list_storage.shape[0] <= presort.n_cells:
-            raise ValueError("The lists need more room.")
-        storage = &self.list_storage[0]
-    cdef OpenNode* node = new_node(
-        fit, self.workspaces, 0, presort.n_rows, presort.n_features, position
-    )
+    cdef OpenNode* node = new_node(fit, workspace, 0, self.matrix.n_rows, fit.n_features, position)
     self.open_root, self.root = node, node.record
-    node.n_lists, node.n_cells = presort.n_features, presort.n_cells
+    node.n_lists = fit.n_features
     with nogil:
-        for i in range(node.n_rows):
-            fit.rows.ids[i], fit.rows.sides[i] = i, marks != NULL and marks[i] != 0
-        if marks == NULL and storage == NULL:
-            memcpy(node.lists, presort.lists, sizeof(SortedList) * node.n_lists)
-        else:
-            keep_left_rows(fit, node, self.workspaces, presort.lists, storage)
+        for i in range(fit.n_features):
+            node.lists[i] = SortedList(NULL, i, 0, 0, 0)
+        mark_left_out(fit.rows.ids, fit.rows.sides, marks, node.n_rows)
+        if marks != NULL:
+            node.n_rows = partition_rows(fit, node, workspace)
     if not node.n_rows:
         raise ValueError("No row of positive weight is left to fit on.")
     with nogil:
-        summarize_node(fit, node, self.workspaces)
-        drop_constant_features(fit, node, node.n_lists)
+        summarize_node(fit, node, workspace)
     return 0
 
 

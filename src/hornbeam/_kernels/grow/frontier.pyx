@@ -11,8 +11,13 @@ from hornbeam._kernels.common.tolerances cimport tie_limit
 from hornbeam._kernels.common.workspace cimport Workspace, spend
 from hornbeam._kernels.grow.builder cimport Builder
 from hornbeam._kernels.grow.nodes cimport free_node, split_node
+from hornbeam._kernels.screen.tallies cimport n_planes_of
+from hornbeam._kernels.screen.totals cimport drop_totals
 from hornbeam._kernels.search.primary cimport choose_split
 from hornbeam._kernels.state cimport Fit, OpenNode
+
+cdef enum:
+    MIN_ROWS_TO_KEEP_TOTALS = 4096  # Those of the nodes in a queue then take a byte a cell.
 
 
 cdef struct Queued:
@@ -99,6 +104,8 @@ cdef class Frontier:
 
     def __cinit__(self, Builder builder not None):
         self.builder = builder
+        if builder.ordering is None:
+            raise ValueError("The builder has neither buckets nor lists.")
         if builder.open_root != NULL:
             self.make_room()
             self.put(builder.open_root)
@@ -136,10 +143,10 @@ cdef class Frontier:
 
     def grow(self, Py_ssize_t thread, Py_ssize_t budget, bint others_are_idle):
         """Split nodes on one thread, until about `budget` entries have been handled."""
-        if not 0 <= thread < self.builder.n_threads:
+        if not 0 <= thread < self.builder.workspaces.n:
             raise ValueError(f"The builder has no thread {thread}.")
-        cdef Workspace* workspace = self.builder.workspaces + thread
-        workspace.n_helpers = self.builder.n_threads - 1 if others_are_idle and thread == 0 else 0
+        cdef Workspace* workspace = self.builder.workspaces.first + thread
+        workspace.n_helpers = (self.builder.workspaces.n - 1) * (others_are_idle and thread == 0)
         self.n_rows_done = 0
         with nogil:
             while budget > 0 and (self.n_stacked or self.queue.n):
@@ -172,6 +179,8 @@ cdef class Frontier:
             self.close_top()
         elif self.builder.best_first:
             push(&self.queue, Queued(node.record.splits.gain, node.serial, node))
+            if node.n_rows < MIN_ROWS_TO_KEEP_TOTALS * n_planes_of(&node.stats):
+                drop_totals(node)
             self.take()
         else:
             self.split_top(workspace)

@@ -2,16 +2,18 @@
 
 from libc.stdint cimport int32_t, uint8_t
 from libc.stdlib cimport free
+from libc.string cimport memcpy
 
 from hornbeam._kernels.common.memory cimport allocate, carve
 from hornbeam._kernels.common.routing cimport LEFT, RIGHT, STAY
 from hornbeam._kernels.common.seeds cimport seed_of_child
-from hornbeam._kernels.common.simd cimport RowMap
 from hornbeam._kernels.criteria.criterion cimport summarize
 from hornbeam._kernels.criteria.statistics cimport NodeStats, Sample, clip
 from hornbeam._kernels.partition.divide cimport drop_staying_rows, partition_lists, partition_rows
 from hornbeam._kernels.partition.sides cimport heavier, mark_by_primary, mark_the_rest
-from hornbeam._kernels.presort.lists cimport SortedList
+from hornbeam._kernels.presort.lists cimport SortedList, let_go
+from hornbeam._kernels.screen.costs cimport may_screen
+from hornbeam._kernels.screen.totals cimport drop_totals, hand_totals_down
 from hornbeam._kernels.search.surrogates cimport find_surrogates
 from hornbeam._kernels.state cimport NodeRecord, SplitRecord, outcome_of
 
@@ -35,6 +37,7 @@ cdef OpenNode* new_node(
     record[0] = NodeRecord(NULL, NULL, NULL, 0, 0, 0, n_rows, 0, UNDECIDED)
     node.record, node.start, node.n_rows, node.position = record, start, n_rows, position
     node.lists, node.n_lists, node.n_cells = <SortedList*>(node + 1), 0, 0
+    node.features, node.sorted_rows, node.totals, node.is_screened = NULL, NULL, NULL, False
     node.children[0] = node.children[1] = NULL
     node.stats.total = <double*>(node.lists + n_lists)
     node.stats.centre = node.stats.total + 2 * n_channels + 1
@@ -46,8 +49,10 @@ cdef OpenNode* new_node(
 cdef void free_node(OpenNode* node) noexcept nogil:
     """Free a node, with any children that it still has. Their records stay."""
     if node != NULL:
-        free(node.children[0])
-        free(node.children[1])
+        free_node(node.children[0])
+        free_node(node.children[1])
+        let_go(node.sorted_rows)
+        drop_totals(node)
         free(node)
 
 
@@ -77,13 +82,15 @@ cdef int summarize_node(const Fit* fit, OpenNode* node, Workspace* workspace) ex
     return 0
 
 
-cdef Py_ssize_t route_by_learned_side(const Fit* fit, OpenNode* node) noexcept nogil:
+cdef Py_ssize_t route_by_learned_side(
+    const Fit* fit, OpenNode* node, Workspace* workspace
+) noexcept nogil:
     """Mark the rows, with the missing ones where the search put them. Return how many stay."""
     cdef uint8_t route = LEFT if node.record.splits.missing_left else RIGHT
-    cdef Py_ssize_t n_undirected = mark_by_primary(fit, node, route)
-    if n_undirected or node.lists[node.chosen].n_missing:
+    cdef bint has_undirected = mark_by_primary(fit, node, route, workspace)
+    if has_undirected or node.record.splits.n_rows < node.stats.n_counted:
         node.record.route = route
-    return mark_the_rest(fit, node, route) if n_undirected else 0
+    return mark_the_rest(fit, node, route) if has_undirected else 0
 
 
 cdef Py_ssize_t route_by_surrogates(
@@ -91,15 +98,15 @@ cdef Py_ssize_t route_by_surrogates(
 ) except -1 nogil:
     """Mark the rows by the primary, the surrogates and the majority. Return how many stay."""
     cdef const SplitRecord* split = node.record.splits
-    cdef Py_ssize_t n_undirected = mark_by_primary(fit, node, STAY)
+    cdef bint has_undirected = mark_by_primary(fit, node, STAY, workspace)
     cdef bint wanted = fit.options.max_surrogates and (
-        fit.options.may_lack == NULL or fit.options.may_lack[split.feature]
+        not fit.options.for_scoring or fit.features[split.feature].has_missing
         or split.rule.n_levels < fit.features[split.feature].n_levels
     )
-    if not (n_undirected or wanted):
+    if not (has_undirected or wanted):
         return 0
     node.record.route = settle_tie(fit, find_surrogates(fit, node, workspace, wanted))
-    if not n_undirected:
+    if not has_undirected:
         return 0
     return mark_the_rest(fit, node, node.record.route if fit.conventions.follows_majority else STAY)
 
@@ -118,23 +125,28 @@ cdef Position position_of_child(const Fit* fit, const OpenNode* node, int side) 
         own.bounds.upper = clip(node.cut.middle, own.bounds)
     elif sign:
         own.bounds.lower = clip(node.cut.middle, own.bounds)
-    return Position(
-        own.depth + 1, seed_of_child(own.seed, side), own.bounds,
-        own.allowance - fit.stopping.alpha, feature,
-    )
+    own.depth, own.seed, own.hint = own.depth + 1, seed_of_child(own.seed, side), feature
+    own.allowance -= fit.stopping.alpha
+    return own
+
+
+cdef void go_on_unsorted(const Fit* fit, OpenNode* child, const OpenNode* node) noexcept nogil:
+    """Give a child the features of its screened parent."""
+    memcpy(child.lists, node.lists, node.n_lists * sizeof(SortedList))
+    child.n_lists, child.n_cells = node.n_lists, node.n_lists * child.n_rows
+    child.is_screened = may_screen(fit, child)
 
 
 cdef int split_node(const Fit* fit, OpenNode* node, Workspace* workspace) except -1 nogil:
     """Make the chosen split. The children are left in `node.children`."""
     cdef NodeRecord* record = node.record
-    cdef RowMap rows
     cdef int side
     if (
         route_by_surrogates(fit, node, workspace) if fit.options.surrogate_mode
-        else route_by_learned_side(fit, node)
+        else route_by_learned_side(fit, node, workspace)
     ):
         drop_staying_rows(fit, node, workspace)
-    cdef Py_ssize_t n_left = partition_rows(fit, node, workspace, &rows)
+    cdef Py_ssize_t n_left = partition_rows(fit, node, workspace)
     if not 0 < n_left < node.n_rows:
         return 0  # Only if the caller's matrix changes during the fit.
     for side in range(2):
@@ -146,4 +158,8 @@ cdef int split_node(const Fit* fit, OpenNode* node, Workspace* workspace) except
     record.left, record.right = node.children[0].record, node.children[1].record
     if record.route == UNDECIDED:
         record.route = settle_tie(fit, heavier(record.left.weight, record.right.weight))
-    return partition_lists(fit, node, workspace, &rows)
+    if not node.is_screened:
+        return partition_lists(fit, node, workspace)
+    for side in range(2):
+        go_on_unsorted(fit, node.children[side], node)
+    return hand_totals_down(fit, node, workspace)

@@ -4,10 +4,17 @@ from hornbeam._kernels.presort.lists cimport SortedFeature, SortedList
 from hornbeam._kernels.presort.source cimport StoredLine
 
 
-cdef double common_value(const StoredLine* source, Py_ssize_t n_rows) noexcept nogil
+cdef struct CommonValue:
+    # A value that fills about this share of a column, or NaN.
+    double value, share
+
+
+cdef CommonValue common_value(const StoredLine* source, Py_ssize_t n_rows) noexcept nogil
 cdef bint write_keys(
-    const SortedFeature* feature, Py_ssize_t start, Py_ssize_t stop, uint32_t* keys
+    const SortedFeature* feature, const uint32_t* ids, Py_ssize_t start, Py_ssize_t stop,
+    uint32_t* keys,
 ) noexcept nogil
 cdef int sort_column(
-    SortedFeature* feature, SortedList* sorted_list, bint lossy, int row_bits, uint64_t* items
+    SortedFeature* feature, const uint32_t* ids, SortedList* sorted_list, bint lossy, int row_bits,
+    uint64_t* items,
 ) except -1 nogil

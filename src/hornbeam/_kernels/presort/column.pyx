@@ -7,7 +7,9 @@ from libc.string cimport memcpy
 
 from hornbeam._kernels.common.memory cimport allocate
 from hornbeam._kernels.presort.radix cimport Ranking, rank_items, short_key
-from hornbeam._kernels.presort.source cimport FLOAT32, FLOAT64, INT64, Dtype, read, value_at
+from hornbeam._kernels.presort.source cimport (
+    FLOAT32, FLOAT64, INT64, Dtype, read, value_at, value_in
+)
 
 cpdef enum:
     MIN_COMMON_ROWS = 256  # In a shorter column, a common value saves too little to look for.
@@ -41,12 +43,12 @@ cdef struct KeyCounts:
     uint32_t order[MAX_COUNTED_KEYS]
 
 
-cdef double common_value(const StoredLine* source, Py_ssize_t n_rows) noexcept nogil:
+cdef CommonValue common_value(const StoredLine* source, Py_ssize_t n_rows) noexcept nogil:
     """Guess a value that fills much of the column. The guess affects speed only."""
     cdef double[N_SAMPLES] sample
     cdef Py_ssize_t i, j, count
     if n_rows < MIN_COMMON_ROWS:
-        return NAN
+        return CommonValue(NAN, 0)
     for i in range(N_SAMPLES):
         sample[i] = value_at(source, n_rows // N_SAMPLES * i + i % 7)
     for i in range(8):
@@ -54,12 +56,13 @@ cdef double common_value(const StoredLine* source, Py_ssize_t n_rows) noexcept n
         for j in range(N_SAMPLES):
             count += sample[j] == sample[4 * i]
         if 3 * count > N_SAMPLES:
-            return sample[4 * i]
-    return NAN
+            return CommonValue(sample[4 * i], <double>count / <double>N_SAMPLES)
+    return CommonValue(NAN, 0)
 
 
 cdef inline bint write_keys_as(
-    const SortedFeature* feature, Dtype dtype, Py_ssize_t start, Py_ssize_t stop, uint32_t* keys
+    const SortedFeature* feature, Dtype dtype, const uint32_t* ids, Py_ssize_t start,
+    Py_ssize_t stop, uint32_t* keys,
 ) noexcept nogil:
     """Write keys for a type that the compiler knows."""
     cdef const char* data = feature.source.data
@@ -71,14 +74,14 @@ cdef inline bint write_keys_as(
     if dtype == FLOAT32:
         # Copying first lets the compiler vectorise the rest.
         for i in range(start, stop):
-            memcpy(keys + i, data + i * stride, sizeof(float))
+            memcpy(keys + i, data + (i if ids == NULL else ids[i]) * stride, sizeof(float))
         for i in range(start, stop):
             memcpy(&narrow, keys + i, sizeof(float))
             key = short_key(narrow) & -<uint32_t>(narrow != <float>common)
             keys[i] = key | MISSING_KEY & -<uint32_t>(narrow != narrow)
         return False
     for i in range(start, stop):
-        value = read(data + i * stride, dtype)
+        value = read(data + (i if ids == NULL else ids[i]) * stride, dtype)
         key = short_key(<float>value) & -<uint32_t>(value != common)
         keys[i] = key | MISSING_KEY & -<uint32_t>(value != value)
         lossy |= (<float>value != value) & (value == value)
@@ -86,16 +89,17 @@ cdef inline bint write_keys_as(
 
 
 cdef bint write_keys(
-    const SortedFeature* feature, Py_ssize_t start, Py_ssize_t stop, uint32_t* keys
+    const SortedFeature* feature, const uint32_t* ids, Py_ssize_t start, Py_ssize_t stop,
+    uint32_t* keys,
 ) noexcept nogil:
     """Write the sort keys of some stored values. Return whether float32 rounded any."""
     if feature.source.dtype == FLOAT32:
-        return write_keys_as(feature, FLOAT32, start, stop, keys)
+        return write_keys_as(feature, FLOAT32, ids, start, stop, keys)
     if feature.source.dtype == FLOAT64:
-        return write_keys_as(feature, FLOAT64, start, stop, keys)
+        return write_keys_as(feature, FLOAT64, ids, start, stop, keys)
     if feature.source.dtype == INT64:
-        return write_keys_as(feature, INT64, start, stop, keys)
-    return write_keys_as(feature, feature.source.dtype, start, stop, keys)
+        return write_keys_as(feature, INT64, ids, start, stop, keys)
+    return write_keys_as(feature, feature.source.dtype, ids, start, stop, keys)
 
 
 cdef inline Py_ssize_t find_slot(const uint32_t* table, uint32_t key) noexcept nogil:
@@ -107,8 +111,8 @@ cdef inline Py_ssize_t find_slot(const uint32_t* table, uint32_t key) noexcept n
 
 
 cdef bint count_keys(
-    const SortedFeature* feature, const uint32_t* keys, bint lossy, KeyCounts* counts,
-    uint32_t* slots,
+    const SortedFeature* feature, const uint32_t* ids, const uint32_t* keys, bint lossy,
+    KeyCounts* counts, uint32_t* slots,
 ) noexcept nogil:
     """Count each distinct key. Give up if there are many, or if one hides two values."""
     cdef const StoredLine* source = &feature.source
@@ -124,10 +128,9 @@ cdef bint count_keys(
             if n_distinct > most:
                 return False
             counts.keys[slot], counts.places[slot] = keys[i], 0
-            counts.values[slot] = value_at(source, i)
-        if lossy and keys[i] != MISSING_KEY:
-            if counts.values[slot] != read(source.data + i * source.stride, source.dtype):
-                return False
+            counts.values[slot] = value_in(source, ids, i)
+        if lossy and keys[i] != MISSING_KEY and counts.values[slot] != value_in(source, ids, i):
+            return False
         counts.places[slot] += 1
         slots[i] = slot
     return True
@@ -146,7 +149,7 @@ cdef ListSizes sort_by_counting(
         # The rows of the common value, whose key is the lowest, wrap around to the very end.
         items[n_keys] = <uint64_t><uint32_t>(counts.keys[slot] - 1) << 32 | <uint64_t>slot
         n_keys += counts.keys[slot] != EMPTY_KEY
-    cdef Ranking ranking = Ranking(NULL, &counts.order[0], 0, 32)
+    cdef Ranking ranking = Ranking(NULL, NULL, &counts.order[0], 0, 32)
     rank_items(&ranking, items, counts.items[1], n_keys, False)
     for i in range(n_keys):
         slot = counts.order[i]
@@ -167,7 +170,8 @@ cdef ListSizes sort_by_counting(
 
 
 cdef ListSizes sort_by_radix(
-    const SortedFeature* feature, uint32_t* entries, bint lossy, int row_bits, uint64_t* items
+    const SortedFeature* feature, const uint32_t* ids, uint32_t* entries, bint lossy, int row_bits,
+    uint64_t* items,
 ) noexcept nogil:
     """Set the missing and the common rows aside, and sort the others."""
     cdef const int32_t* rows = feature.source.indices
@@ -189,13 +193,14 @@ cdef ListSizes sort_by_radix(
         n_missing += key == MISSING_KEY
     for i in range(n_missing):
         entries[n + i] = missing_rows[i]
-    cdef Ranking ranking = Ranking(&feature.source, entries, 0, row_bits)
+    cdef Ranking ranking = Ranking(&feature.source, ids, entries, 0, row_bits)
     rank_items(&ranking, items, items + n_stored, n, lossy)
     return ListSizes(n, n_missing, ranking.n_distinct)
 
 
 cdef int sort_column(
-    SortedFeature* feature, SortedList* sorted_list, bint lossy, int row_bits, uint64_t* items
+    SortedFeature* feature, const uint32_t* ids, SortedList* sorted_list, bint lossy, int row_bits,
+    uint64_t* items,
 ) except -1 nogil:
     """Replace the column's keys by its sorted list. `items` has room for two per row."""
     cdef uint32_t* entries = sorted_list.entries
@@ -203,19 +208,20 @@ cdef int sort_column(
     cdef ListSizes sizes
     if feature.source.indices == NULL and feature.source.n_stored >= MIN_COUNTED_ROWS:
         counts = <KeyCounts*>allocate(sizeof(KeyCounts))
-    if counts != NULL and count_keys(feature, entries, lossy, counts, <uint32_t*>items):
+    if counts != NULL and count_keys(feature, ids, entries, lossy, counts, <uint32_t*>items):
         sizes = sort_by_counting(feature, entries, row_bits, counts, <uint32_t*>items)
     else:
-        sizes = sort_by_radix(feature, entries, lossy, row_bits, items)
+        sizes = sort_by_radix(feature, ids, entries, lossy, row_bits, items)
     free(counts)
     feature.exact = sizes.n_distinct < <Py_ssize_t>1 << (32 - row_bits)
     feature.has_missing = sizes.n_missing > 0
 
     cdef Py_ssize_t i, n = sizes.n_listed
+    cdef uint32_t mask = (<uint32_t>1 << row_bits) - 1
     cdef Py_ssize_t n_low = 0 if feature.common == feature.common else n, stop = n
     while n_low < stop:
         i = (n_low + stop) // 2
-        if value_at(&feature.source, entries[i] & ((<uint32_t>1 << row_bits) - 1)) < feature.common:
+        if value_in(&feature.source, ids, entries[i] & mask) < feature.common:
             n_low = i + 1
         else:
             stop = i

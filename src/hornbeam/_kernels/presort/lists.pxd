@@ -1,13 +1,15 @@
 # The sorted list of one feature at one node, and how to read it.
 
 from libc.stdint cimport int32_t, uint32_t
+from libc.stdlib cimport free
 
+from hornbeam._kernels.common.memory cimport add_atomically
 from hornbeam._kernels.common.simd cimport prefetch
 from hornbeam._kernels.presort.source cimport StoredLine, value_at
 
 
 cdef struct SortedFeature:
-    # What holds for a feature's lists at every node.
+    # What holds for all the lists that are cut from one sort of a feature.
     StoredLine source
     double common     # The value of the rows that its lists leave out; NaN if they hold all.
     int32_t n_levels  # 0 unless it splits by subsets.
@@ -23,11 +25,31 @@ cdef struct SortedList:
     int32_t feature, n_low, n_high, n_missing
 
 
+cdef struct SortedRows:
+    # The head of one allocation, with the entries of the lists of some rows. The nodes below those
+    # rows partition the entries in place, and the last of these users frees them.
+    long n_users
+    SortedFeature* features
+
+
 cdef struct ListReader:
     # All that it takes to get from an entry to its value.
     const SortedFeature* feature
     const uint32_t* ids
     uint32_t mask
+
+
+cdef inline SortedRows* use(SortedRows* sorted_rows) noexcept nogil:
+    """Become a user, if this is not NULL."""
+    if sorted_rows != NULL:
+        add_atomically(&sorted_rows.n_users, 1)
+    return sorted_rows
+
+
+cdef inline void let_go(SortedRows* sorted_rows) noexcept nogil:
+    """Stop being a user, if this is not NULL."""
+    if sorted_rows != NULL and not add_atomically(&sorted_rows.n_users, -1):
+        free(sorted_rows)
 
 
 cdef inline Py_ssize_t length(const SortedList* sorted_list) noexcept nogil:

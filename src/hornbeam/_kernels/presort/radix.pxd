@@ -9,6 +9,7 @@ from hornbeam._kernels.presort.source cimport StoredLine
 cdef struct Ranking:
     # Receives the rows in order of value, each under the rank of its value.
     const StoredLine* source
+    const uint32_t* ids  # Where each row is in the source; NULL if the rows are all of it.
     uint32_t* entries
     uint32_t n_distinct
     int row_bits

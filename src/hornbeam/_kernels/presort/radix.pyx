@@ -2,7 +2,7 @@
 
 from libc.string cimport memset
 
-from hornbeam._kernels.presort.source cimport FLOAT64, value_at
+from hornbeam._kernels.presort.source cimport FLOAT64, value_in
 
 cpdef enum:
     FEW_ITEMS = 24  # Up to here, insertion is quicker.
@@ -42,25 +42,76 @@ cdef inline KeyRange key_range(const uint64_t* items, Py_ssize_t n) noexcept nog
     return KeyRange(32 + n_fixed, bit_length(varying >> n_fixed))
 
 
-cdef void sort_digit(
-    const uint64_t* items, uint64_t* out, Py_ssize_t n, int shift, int n_bits
-) noexcept nogil:
-    """Copy the items to `out`, stably sorted by some of their bits."""
-    cdef uint32_t[1 << DIGIT_BITS] places
-    cdef uint32_t digit, count, place = 0, mask = (1 << n_bits) - 1
-    cdef Py_ssize_t i
-    memset(places, 0, sizeof(uint32_t) << n_bits)
-    for i in range(n):
-        places[items[i] >> shift & mask] += 1
-    for digit in range(mask + 1):
+cdef inline void accumulate(uint32_t* places, uint32_t n) noexcept nogil:
+    """Turn counts into the places at which each starts."""
+    cdef uint32_t digit, count, place = 0
+    for digit in range(n):
         count = places[digit]
         places[digit] = place
         place += count
+
+
+cdef inline void deal(
+    const uint64_t* items, uint64_t* out, Py_ssize_t n, int shift, uint32_t mask, uint32_t* places
+) noexcept nogil:
+    """Copy the items to `out`, stably sorted by one digit."""
+    cdef Py_ssize_t i
+    cdef uint32_t digit, place
     for i in range(n):
         digit = items[i] >> shift & mask
         place = places[digit]
-        places[digit] = place + 1
-        out[place] = items[i]
+        places[digit], out[place] = place + 1, items[i]
+
+
+cdef uint64_t* sort_items(
+    uint64_t* items, uint64_t* spare, Py_ssize_t n, KeyRange keys
+) noexcept nogil:
+    """Sort items by the two leading digits of their keys. Return which array has the result.
+
+    Those tell nearly all of so many keys apart, and the few runs that are left are sorted after.
+    """
+    cdef uint32_t[1 << DIGIT_BITS] low, high
+    cdef int n_bits = min(<int>DIGIT_BITS, bit_length(n))
+    cdef bint has_two = keys.n_bits > n_bits
+    n_bits = min(n_bits, (keys.n_bits + 1) // 2) if has_two else keys.n_bits
+    cdef int shift = keys.shift + max(keys.n_bits - 2 * n_bits, 0)
+    cdef uint32_t mask = (1 << n_bits) - 1
+    cdef Py_ssize_t i
+    memset(low, 0, sizeof(uint32_t) << n_bits)
+    memset(high, 0, sizeof(uint32_t) << n_bits)
+    for i in range(n):
+        low[items[i] >> shift & mask] += 1
+        if has_two:
+            high[items[i] >> shift + n_bits & mask] += 1
+    accumulate(low, mask + 1)
+    deal(items, spare, n, shift, mask, low)
+    if not has_two:
+        return spare
+    accumulate(high, mask + 1)
+    deal(spare, items, n, shift + n_bits, mask, high)
+    if shift > keys.shift:
+        sort_runs(items, spare, n, shift)
+    return items
+
+
+cdef void sort_runs(uint64_t* items, uint64_t* spare, Py_ssize_t n, int shift) noexcept nogil:
+    """Finish the sort of items that are in order but for their bits below `shift`."""
+    cdef Py_ssize_t start, size, stop = 1
+    while True:
+        while stop < n and items[stop - 1] >> 32 <= items[stop] >> 32:
+            stop += 1
+        if stop >= n:
+            return
+        start = stop - 1
+        while start and items[start - 1] >> shift == items[start] >> shift:
+            start -= 1
+        while stop < n and items[stop] >> shift == items[start] >> shift:
+            stop += 1
+        size = stop - start
+        if size <= FEW_ITEMS:
+            insertion_sort(items + start, size)
+        elif sort_items(items + start, spare, size, key_range(items + start, size)) == spare:
+            memcpy(items + start, spare, size * sizeof(uint64_t))
 
 
 cdef void rank_in_buckets(
@@ -100,7 +151,6 @@ cdef void rank_items(
 ) noexcept nogil:
     """Sort the items and append their rows. If `lossy`, equal keys may hide different values."""
     cdef KeyRange keys
-    cdef int step, n_passes, n_bits
     if n <= FEW_ITEMS:
         insertion_sort(items, n)
     else:
@@ -108,11 +158,7 @@ cdef void rank_items(
         if n > CACHED_ITEMS and keys.n_bits > DIGIT_BITS:
             rank_in_buckets(ranking, items, spare, n, lossy, keys)
             return
-        n_bits = min(<int>DIGIT_BITS, bit_length(n))
-        n_passes = (keys.n_bits + n_bits - 1) // n_bits
-        for step in range(n_passes):
-            n_bits = (keys.n_bits + n_passes - 1) // n_passes
-            sort_digit(items, spare, n, keys.shift + step * n_bits, n_bits)
+        if keys.n_bits and sort_items(items, spare, n, keys) == spare:
             items, spare = spare, items
     if lossy:
         append_refined(ranking, items, spare, n)
@@ -156,7 +202,7 @@ cdef void append_refined(
         if stop > start + 1:
             lowest, highest = ~<uint64_t>0, 0
             for i in range(start, stop):
-                spare[i] = long_key(value_at(ranking.source, <uint32_t>items[i]))
+                spare[i] = long_key(value_in(ranking.source, ranking.ids, <uint32_t>items[i]))
                 lowest, highest = min(lowest, spare[i]), max(highest, spare[i])
             if lowest != highest:
                 append(ranking, items + done, start - done)
@@ -178,7 +224,7 @@ cdef const uint32_t* argsort(
         &workspace.scratch.sort_items, 2 * n, sizeof(uint64_t)
     )
     cdef StoredLine source = StoredLine(<const char*>keys, sizeof(double), FLOAT64, NULL, n)
-    cdef Ranking ranking = Ranking(&source, order, 0, 32)
+    cdef Ranking ranking = Ranking(&source, NULL, order, 0, 32)
     cdef Py_ssize_t i
     for i in range(n):
         spare[i] = <uint64_t>short_key(<float>keys[i]) << 32 | <uint64_t>i

@@ -64,3 +64,10 @@ cdef inline double value_at(const StoredLine* source, Py_ssize_t index) noexcept
             return 0
         index = first
     return read(source.data + index * source.stride, source.dtype)
+
+
+cdef inline double value_in(
+    const StoredLine* source, const uint32_t* ids, Py_ssize_t row
+) noexcept nogil:
+    """Return the value of one of the rows that are at `ids`, or if that is NULL, of all."""
+    return value_at(source, row if ids == NULL else ids[row])

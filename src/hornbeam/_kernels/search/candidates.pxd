@@ -2,14 +2,36 @@
 # that `offer` computes chooses among them.
 
 from libc.math cimport fabs
-from libc.stdint cimport int64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from hornbeam._kernels.common.tolerances cimport NOISE_SHARE, SUM_SHARE, tie_limit
 from hornbeam._kernels.common.workspace cimport Workspace, spend
 from hornbeam._kernels.criteria.criterion cimport criterion_admits, cut_gain, weight_of
 from hornbeam._kernels.criteria.statistics cimport NodeStats, Parent
-from hornbeam._kernels.presort.lists cimport ListReader, SortedList
-from hornbeam._kernels.state cimport Cut, Fit, OpenNode
+from hornbeam._kernels.presort.lists cimport ListReader, SortedFeature, SortedList
+from hornbeam._kernels.screen.buckets cimport MAX_BUCKETS, BucketedFeature
+from hornbeam._kernels.state cimport Cut, Fit, NodeRecord, OpenNode, Totals
+
+
+cdef enum Stage:
+    # How far a scan of buckets goes.
+    GUESS            # It offers a few cuts between buckets.
+    COUNT_OPEN_ROWS  # It offers all of those that can win.
+    SEARCH           # It sorts the open buckets too.
+
+
+cdef struct Grouping:
+    # A screened node's rows by their buckets in one feature. It heads a buffer of its workspace,
+    # which also holds all that it points at.
+    const NodeRecord* record  # These three say whose it is.
+    const BucketedFeature* buckets
+    const double* values
+    double score              # Of its best cut. That of the lowest is the first to be replaced.
+    uint8_t* bytes            # Each row's bucket.
+    uint32_t* entries         # The sorted buckets, in the order in which they were asked for.
+    SortedFeature feature     # It describes those.
+    int32_t places[MAX_BUCKETS + 1]  # Where each starts, or -1 if it is not sorted.
+    uint32_t n_entries, n_codes
 
 
 cdef struct Scan:
@@ -23,6 +45,7 @@ cdef struct Scan:
     double* near           # Room for the sums of one side, and their shrunk copy.
     double* missing        # The sums of the rows that miss the feature.
     double* present        # Room for the sums of the others.
+    double* before         # The sums of the rows before a sweep.
     bint settling          # The best gain is known, and the first candidate that ties is wanted.
     # Set for each feature.
     SortedList sorted      # Its list, without the rows that take no part.
@@ -36,6 +59,13 @@ cdef struct Scan:
     double noise           # Gains that differ by less are tied, however small they are.
     Py_ssize_t shrunk      # If not 0, sums are scored by a shrunk copy so many places after them.
     double discount        # A factor on the gains of absolute error, which has no sums to shrink.
+    # At a screened node the list has its sizes, but no entries. Elsewhere `buckets` is NULL.
+    const Totals* totals
+    const BucketedFeature* buckets
+    Grouping* grouping     # NULL until the rows themselves are needed.
+    Stage stage
+    Py_ssize_t n_unsorted  # The rows of the open buckets.
+    double highest_bound
 
 
 cdef inline bint keep_gain(Scan* scan, double gain, int64_t order) noexcept nogil:

@@ -9,9 +9,9 @@ from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from hornbeam._kernels.common.memory cimport reserve
 from hornbeam._kernels.common.seeds cimport mix, uniform
-from hornbeam._kernels.common.tolerances cimport HALF, TINY
+from hornbeam._kernels.common.tolerances cimport BOUND_MARGIN, HALF, TINY
 from hornbeam._kernels.common.workspace cimport spend
-from hornbeam._kernels.criteria.criterion cimport cut_gain
+from hornbeam._kernels.criteria.criterion cimport cut_gain, side_gain
 from hornbeam._kernels.criteria.medians cimport Ranked, rank_of, ranked_output
 from hornbeam._kernels.criteria.statistics cimport (
     MEDIANS, SQUARES, CriterionSpec, NodeStats, add, clear
@@ -20,7 +20,7 @@ from hornbeam._kernels.presort.lists cimport SortedFeature, SortedList
 from hornbeam._kernels.presort.radix cimport argsort
 from hornbeam._kernels.search.candidates cimport offer
 from hornbeam._kernels.search.level_sums cimport (
-    Levels, gather, scored_sums, size_of, sum_lighter_side, write_levels
+    Levels, gather, scored_sums, shrink, size_of, sum_lighter_side, write_levels
 )
 from hornbeam._kernels.search.median_cuts cimport scan_medians
 from hornbeam._kernels.search.subsets cimport offer_subsets
@@ -216,12 +216,23 @@ cdef bint tries_all_subsets(const Scan* scan, const Levels* levels) noexcept nog
     return scan.stats.n_scored << (levels.n - 1) <= STEPS_PER_ROW * scan.n_rows
 
 
+cdef bint may_gain_enough(const Scan* scan, const Levels* levels) noexcept nogil:
+    """Whether the levels gain enough apart. No two groups gain more, even with shrunk sums."""
+    cdef double gain = 0
+    cdef Py_ssize_t k
+    if scan.stats.family == MEDIANS or scan.needed_gain <= 0:
+        return True
+    for k in range(levels.n):
+        gain += side_gain(&scan.parent, scored_sums(levels, k))
+    return gain * BOUND_MARGIN >= scan.needed_gain
+
+
 cdef int scan_levels(Scan* scan) except -1 nogil:
     """Offer the subsets of the levels: all that can win where that is feasible."""
     cdef Levels levels
     cdef Py_ssize_t k, only_size = -1, n_orderings = 1
     cdef double blocked = -INFINITY
-    if not gather(scan, &levels):
+    if not (gather(scan, &levels) and may_gain_enough(scan, &levels) and shrink(&levels)):
         return 0
     if tries_all_subsets(scan, &levels):
         return offer_subsets(&levels)
@@ -254,6 +265,7 @@ cdef int describe_levels(Scan* scan, SplitRecord* split, double cost) except -1 
     cdef int64_t order = scan.cut.order
     cdef Py_ssize_t k, to_fill = (order & ((<int64_t>1 << ORDERING_SHIFT) - 1)) // 2
     gather(scan, &levels)
+    shrink(&levels)
     if order >> ORDERING_SHIFT == 0:
         for k in range(levels.n):
             levels.sides[k] = ((order ^ order >> 1) >> k & 1) == scan.cut.reverse

@@ -9,6 +9,7 @@ cdef struct Levels:
     # A category's levels at one node, by code. Missing rows, if they are searched, are one more.
     Py_ssize_t n, width
     Py_ssize_t* starts     # Into the scan's entries, with the end of the last.
+    uint8_t* buckets       # The bucket of each, if it was read from the totals; otherwise NULL.
     double* sums           # Per level: its sums, then if `scan.shrunk` their shrunk copy.
     double* keys           # Room to order them by, and `order` once they are sorted.
     const uint32_t* order
@@ -19,6 +20,8 @@ cdef struct Levels:
 
 
 cdef int gather(Scan* scan, Levels* levels) except -1 nogil
+cdef int shrink(Levels* levels) except -1 nogil
+cdef bint has_totalled_levels(const Scan* scan) noexcept nogil
 cdef bint sum_lighter_side(const Levels* levels) noexcept nogil
 cdef int write_levels(const Levels* levels, SplitRecord* split) except -1 nogil
 

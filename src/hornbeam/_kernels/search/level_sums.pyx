@@ -7,7 +7,7 @@ by the share of its spread that noise accounts for.
 
 from libc.math cimport fabs, sqrt
 from libc.stdint cimport int32_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from hornbeam._kernels.common.memory cimport carve, reserve
 from hornbeam._kernels.common.routing cimport LEFT, RIGHT
@@ -17,6 +17,10 @@ from hornbeam._kernels.criteria.criterion cimport set_total
 from hornbeam._kernels.criteria.medians cimport Ranked, rank_of, ranked_output
 from hornbeam._kernels.criteria.statistics cimport MEDIANS, SQUARES, add, add_rows, clear, weight_at
 from hornbeam._kernels.presort.lists cimport end_of_value, value_of
+from hornbeam._kernels.screen.buckets cimport MAX_BUCKETS, has_one_value
+from hornbeam._kernels.search.bucket_rows cimport (
+    buckets_of_rows, list_all_rows, rows_in, sum_buckets
+)
 
 
 cdef int read_signs(Scan* scan, Levels* levels) except -1 nogil:
@@ -51,39 +55,80 @@ cdef struct Noise:
     double exposure  # Of weight times mass, to which the variance of a deviation is proportional.
 
 
-cdef Noise noise_in(const Levels* levels, Py_ssize_t k, double mean_squares) noexcept nogil:
-    """Sum a level's observations. `mean_squares` is the sum of the channels' squared means."""
+cdef inline void add_noise(
+    Noise* noise, const Scan* scan, Py_ssize_t row, double mean_squares, bint is_plain
+) noexcept nogil:
+    """Add one row's observations. `mean_squares` is the sum of the channels' squared means."""
+    cdef const NodeStats* stats = scan.stats
+    cdef double deviation, square = 0
+    if is_plain:
+        deviation = stats.values[row] - scan.parent.mean[0]
+        noise[0] = Noise(noise.squares + deviation * deviation, noise.exposure + 1)
+        return
+    cdef const double* values = stats.values + row * stats.stride
+    cdef double mass = values[0] if stats.weighted else 1, weight = weight_at(&stats.sample, row)
+    cdef Py_ssize_t c
+    if stats.n_labels:
+        square = stats.n_labels + mean_squares
+        for c in range(stats.n_labels):
+            square -= 2 * scan.parent.mean[stats.channels[row * stats.n_labels + c]]
+        square *= mass * mass
+    for c in range(0 if stats.n_labels else stats.n_scored):
+        deviation = values[stats.weighted + c] - scan.parent.mean[c] * mass
+        square += deviation * deviation
+    cdef double share = scan.fit.options.one_count / weight if scan.fit.options.one_count else 1
+    noise.squares += share * square
+    noise.exposure += share * mass * (weight if stats.criterion.class_factor == NULL else mass)
+
+
+cdef inline int add_noise_of_rows(
+    const Levels* levels, Noise* noises, double mean_squares, bint is_plain
+) except -1 nogil:
+    """Sum the observations of each level, in the order of its rows."""
+    cdef Scan* scan = levels.scan
+    cdef Noise[MAX_BUCKETS + 2] by_bucket
+    cdef Noise noise
+    cdef Py_ssize_t i, k
+    if levels.buckets == NULL:
+        for k in range(levels.n):
+            noise = Noise(0, 0)
+            for i in range(levels.starts[k], levels.starts[k + 1]):
+                add_noise(
+                    &noise, scan, scan.sorted.entries[i] & scan.reader.mask, mean_squares, is_plain
+                )
+            noises[k] = noise
+        return 0
+    cdef const uint8_t* row_buckets = buckets_of_rows(scan)
+    memset(by_bucket, 0, sizeof(by_bucket))
+    for i in range(scan.node.n_rows):
+        add_noise(by_bucket + row_buckets[i], scan, i, mean_squares, is_plain)
+    for k in range(levels.n):
+        noises[k] = by_bucket[levels.buckets[k]]
+    return 0
+
+
+cdef const Noise* noise_by_level(const Levels* levels) except NULL nogil:
+    """Sum each level's observations. For an unweighted pair of values, the level's sums tell."""
     cdef const Scan* scan = levels.scan
     cdef const NodeStats* stats = scan.stats
-    cdef const double* values
-    cdef Noise noise = Noise(0, 0)
-    cdef Py_ssize_t i, c, row
-    cdef double mass, weight, square, deviation, share
-    if stats.stride == 1 and not (stats.weighted or stats.n_labels):  # The common case, faster.
-        for i in range(levels.starts[k], levels.starts[k + 1]):
-            row = scan.sorted.entries[i] & scan.reader.mask
-            deviation = stats.values[row] - scan.parent.mean[0]
-            noise.squares += deviation * deviation
-        return Noise(noise.squares, size_of(levels, k))
-    for i in range(levels.starts[k], levels.starts[k + 1]):
-        row = scan.sorted.entries[i] & scan.reader.mask
-        values = stats.values + row * stats.stride
-        mass = values[0] if stats.weighted else 1
-        weight = weight_at(&stats.sample, row)
-        if stats.n_labels:
-            square = stats.n_labels + mean_squares
-            for c in range(stats.n_labels):
-                square -= 2 * scan.parent.mean[stats.channels[row * stats.n_labels + c]]
-            square *= mass * mass
-        else:
-            square = 0
-            for c in range(stats.n_scored):
-                deviation = values[stats.weighted + c] - scan.parent.mean[c] * mass
-                square += deviation * deviation
-        share = scan.fit.options.one_count / weight if scan.fit.options.one_count else 1
-        noise.squares += share * square
-        noise.exposure += share * mass * (weight if stats.criterion.class_factor == NULL else mass)
-    return noise
+    cdef Noise* noises = <Noise*>reserve(
+        &scan.workspace.scratch.level_noise, levels.n, sizeof(Noise)
+    )
+    cdef double low, high, n, deviation, mean_squares = 0
+    cdef Py_ssize_t k, c
+    for c in range(stats.n_scored):
+        mean_squares += scan.parent.mean[c] * scan.parent.mean[c]
+    if stats.weighted or stats.n_labels or stats.stride > 1:
+        add_noise_of_rows(levels, noises, mean_squares, False)
+    elif not stats.paired:
+        add_noise_of_rows(levels, noises, mean_squares, True)
+    else:  # Each deviation d is low or high, so d**2 = (low + high) d - low high.
+        low, high = -stats.centre[0] - scan.parent.mean[0], stats.centre[1] - scan.parent.mean[0]
+        for k in range(levels.n):
+            n = size_of(levels, k)
+            deviation = scored_sums(levels, k)[1] - scan.parent.mean[0] * n
+            noises[k] = Noise(max((low + high) * deviation - low * high * n, 0), n)
+    return noises
 
 
 cdef double sum_of_squares(const Levels* levels) noexcept nogil:
@@ -100,7 +145,7 @@ cdef double sum_of_squares(const Levels* levels) noexcept nogil:
 
 
 cdef int shrink(Levels* levels) except -1 nogil:
-    """Write the shrunk sums, unless the levels differ by no more than noise would. Return if so.
+    """Write any shrunk sums. Return whether the levels differ by more than noise would.
 
     A level's sum of squares is that of its own observations, plus their products in pairs. Noise
     adds nothing to the products on average, whatever the weights, and an identifier has none.
@@ -109,14 +154,15 @@ cdef int shrink(Levels* levels) except -1 nogil:
     """
     cdef Scan* scan = levels.scan
     cdef Py_ssize_t k, c, n = levels.n, width = scan.stats.width
-    cdef double mass, centre, mean_squares = 0, of_noise = 0, pairs = 0, passed = 0, doubted = 0
+    cdef double mass, centre, of_noise = 0, pairs = 0, passed = 0, doubted = 0
     cdef double* doubt = <double*>reserve(&scan.workspace.scratch.level_doubts, n, sizeof(double))
     cdef double* sums
     cdef Noise noise, pooled = Noise(0, 0)
-    for c in range(scan.stats.n_scored):
-        mean_squares += scan.parent.mean[c] * scan.parent.mean[c]
+    if not is_regularized(scan):
+        return True
+    cdef const Noise* noises = noise_by_level(levels)
     for k in range(n):
-        mass, noise = scored_sums(levels, k)[0], noise_in(levels, k, mean_squares)
+        mass, noise = scored_sums(levels, k)[0], noises[k]
         of_noise += noise.squares / mass / n if mass > 0 else 0
         pooled = Noise(pooled.squares + noise.squares, pooled.exposure + noise.exposure)
         doubt[k], pairs, passed = noise.exposure, pairs + 2 * mass * passed, passed + mass
@@ -143,21 +189,46 @@ cdef int shrink(Levels* levels) except -1 nogil:
     return True
 
 
-cdef int gather(Scan* scan, Levels* levels) except -1 nogil:
-    """Find the levels in the scan's list, and sum each. Return whether they offer any split."""
-    cdef const uint32_t* entries = scan.sorted.entries
-    cdef Scratch* scratch = &scan.workspace.scratch
-    cdef Py_ssize_t k, start = 0, n = 0, width = scan.stats.width * (1 + is_regularized(scan))
-    cdef Py_ssize_t most = min(scan.reader.feature.n_levels, scan.n_present)
-    levels.starts = <Py_ssize_t*>reserve(&scratch.level_starts, most + 2, sizeof(Py_ssize_t))
+cdef bint has_totalled_levels(const Scan* scan) noexcept nogil:
+    """Whether the node is screened, and each of a category's levels has a bucket to itself."""
+    cdef Py_ssize_t b
+    for b in range(0 if scan.buckets == NULL else scan.buckets.n_buckets):
+        if not has_one_value(scan.buckets, b) and rows_in(scan, b, b + 1):
+            return False
+    return scan.buckets != NULL
+
+
+cdef Py_ssize_t find_levels(Scan* scan, Levels* levels, Py_ssize_t most) except -1 nogil:
+    """Write where the rows of each level start, and return the number of levels."""
+    cdef Py_ssize_t b, n = 0, start = 0
+    levels.buckets = NULL
+    if has_totalled_levels(scan):
+        levels.buckets = <uint8_t*>reserve(&scan.workspace.scratch.level_buckets, most + 1, 1)
+        for b in range(scan.buckets.n_buckets):
+            levels.starts[n], levels.buckets[n] = start, b
+            start += rows_in(scan, b, b + 1)
+            n += start > levels.starts[n] and n < most
+        levels.buckets[n] = scan.buckets.n_buckets
+    elif scan.buckets != NULL:
+        list_all_rows(scan)
     while start < scan.n_present and n < most:
         levels.starts[n] = start
-        start = end_of_value(&scan.reader, entries, start, scan.n_present)
+        start = end_of_value(&scan.reader, scan.sorted.entries, start, scan.n_present)
         n += 1
     levels.starts[n] = scan.n_present
     if scan.n_rows > scan.n_present:
         n += 1
         levels.starts[n] = scan.n_rows
+    return n
+
+
+cdef int gather(Scan* scan, Levels* levels) except -1 nogil:
+    """Find the levels of the scan's feature, and sum each. Return whether they offer any split."""
+    cdef Scratch* scratch = &scan.workspace.scratch
+    cdef Py_ssize_t k, width = scan.stats.width * (1 + is_regularized(scan))
+    cdef Py_ssize_t most = min(scan.reader.feature.n_levels, scan.n_present)
+    levels.starts = <Py_ssize_t*>reserve(&scratch.level_starts, most + 2, sizeof(Py_ssize_t))
+    cdef Py_ssize_t n = find_levels(scan, levels, most)
     levels.n, levels.width, levels.scan, scan.shrunk = n, width, scan, 0
     if n < 2 or n == scan.n_rows and is_regularized(scan) and not scan.fit.options.one_count:
         return False
@@ -169,11 +240,14 @@ cdef int gather(Scan* scan, Levels* levels) except -1 nogil:
         read_signs(scan, levels)
     clear(levels.sums, n * width)
     for k in range(n):
+        if levels.buckets != NULL:
+            sum_buckets(scan, levels.buckets[k], levels.buckets[k] + 1, levels.sums + k * width)
+            continue
         add_rows(
-            levels.scan.stats, entries + levels.starts[k], size_of(levels, k), scan.reader.mask,
-            levels.sums + k * width,
+            levels.scan.stats, scan.sorted.entries + levels.starts[k], size_of(levels, k),
+            scan.reader.mask, levels.sums + k * width,
         )
-    return not is_regularized(scan) or shrink(levels)
+    return True
 
 
 cdef bint sum_lighter_side(const Levels* levels) noexcept nogil:
@@ -197,7 +271,10 @@ cdef int write_levels(const Levels* levels, SplitRecord* split) except -1 nogil:
     cdef Py_ssize_t k, n = levels.n - (scan.n_rows > scan.n_present)
     cdef int32_t* codes = <int32_t*>carve(&scan.workspace.arena, n * sizeof(int32_t))
     for k in range(n):
-        codes[k] = <int32_t>value_of(&scan.reader, scan.sorted.entries[levels.starts[k]])
+        if levels.buckets != NULL:
+            codes[k] = <int32_t>scan.buckets.values[levels.buckets[k]]
+        else:
+            codes[k] = <int32_t>value_of(&scan.reader, scan.sorted.entries[levels.starts[k]])
         codes[k] = 2 * codes[k] + levels.sides[k]
     split.rule.levels, split.rule.n_levels, split.reverse = codes, n, False
     split.missing_left = n < levels.n and levels.sides[n] == LEFT

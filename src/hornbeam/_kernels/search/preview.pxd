@@ -4,7 +4,7 @@ from hornbeam._kernels.criteria.statistics cimport NodeStats
 from hornbeam._kernels.search.candidates cimport Scan
 
 
-cdef bint has_preview(const NodeStats* stats, Py_ssize_t n_drawn) noexcept nogil
+cdef bint has_preview(const NodeStats* stats) noexcept nogil
 cdef double preview(
     const Scan* scan, const int32_t* drawn, Py_ssize_t n_drawn, double* upper_bounds
-) except? -1 nogil
+) noexcept nogil

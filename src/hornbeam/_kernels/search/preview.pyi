@@ -1,4 +1,1 @@
-MAX_SMALL: int
-MIN_LARGE: int
-MIN_LARGE_FEATURES: int
-STRETCH: int
+MAX_ROWS: int

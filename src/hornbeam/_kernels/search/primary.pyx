@@ -4,36 +4,33 @@ from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY
 from libc.stdint cimport UINT64_MAX, uint64_t
 
-from hornbeam._kernels.common.memory cimport reserve
 from hornbeam._kernels.common.routing cimport COMPETITOR, PRIMARY
 from hornbeam._kernels.common.seeds cimport mix, seed_of_child, seed_of_sampling, tie_rank, uniform
 from hornbeam._kernels.common.tolerances cimport BOUND_MARGIN, NOISE_SHARE, TIE_SHARE, tie_limit
 from hornbeam._kernels.criteria.criterion cimport set_total
 from hornbeam._kernels.criteria.statistics cimport MEDIANS
-from hornbeam._kernels.presort.lists cimport count_up_to, nth_value
-from hornbeam._kernels.search.candidates cimport Scan
+from hornbeam._kernels.partition.divide cimport drop_constant_features, sort_node
+from hornbeam._kernels.screen.totals cimport total_afresh
+from hornbeam._kernels.search.bucket_cuts cimport scan_buckets
+from hornbeam._kernels.search.candidates cimport SEARCH, Scan
 from hornbeam._kernels.search.level_cuts cimport describe_levels, scan_levels
 from hornbeam._kernels.search.median_cuts cimport scan_medians
 from hornbeam._kernels.search.preview cimport has_preview, preview
+from hornbeam._kernels.search.ranks cimport rows_up_to, value_at_rank
+from hornbeam._kernels.search.screening cimport screen_features
 from hornbeam._kernels.search.splitter cimport (
-    Splitter, draw_feature, last_split, open_scan, open_splitter, rank_features, record_leader,
-    score_features, score_part, times_cost,
+    Splitter, draw_feature, last_split, open_bounds, open_scan, open_splitter, rank_features,
+    record_leader, score_features, times_cost,
 )
 from hornbeam._kernels.search.thresholds cimport (
     describe_threshold, offer_threshold, scan_thresholds
 )
-from hornbeam._kernels.state cimport SplitRecord
+from hornbeam._kernels.state cimport SplitRecord, cost_of
 
 
-cdef inline double cost_of(const Fit* fit, Py_ssize_t feature) noexcept nogil:
-    """Return what divides a feature's gains."""
-    return 1 if fit.options.costs == NULL else fit.options.costs[feature]
-
-
-cdef double random_threshold(const Scan* scan) noexcept nogil:
+cdef double random_threshold(Scan* scan) except? -1 nogil:
     """Draw a threshold between the feature's least and greatest value, below the latter."""
-    cdef double low = nth_value(&scan.reader, &scan.sorted, scan.n_present, 0)
-    cdef double high = nth_value(&scan.reader, &scan.sorted, scan.n_present, scan.n_present - 1)
+    cdef double low = value_at_rank(scan, 0), high = value_at_rank(scan, scan.n_present - 1)
     cdef double u = uniform(mix(scan.node.position.seed, scan.sorted.feature), 0)
     cdef double threshold = max(low, -DBL_MAX) * (1 - u) + min(high, DBL_MAX) * u
     return threshold if low <= threshold < high else low
@@ -50,8 +47,8 @@ cdef int search_feature(Scan* scan, double needed_score) except -1 nogil:
         return 0
     if scan.reader.feature.n_levels:
         return scan_levels(scan)
-    if scan.fit.options.random_cuts:
-        n_below = count_up_to(&scan.reader, &scan.sorted, scan.n_present, random_threshold(scan))
+    if scan.fit.options.random_cuts and scan.stage == SEARCH:
+        n_below = rows_up_to(scan, random_threshold(scan))
         only_order = 2 * n_below
         if n_below < scan.n_present < scan.n_rows:
             only_order += mix(mix(scan.node.position.seed, scan.sorted.feature), 1) & 1
@@ -59,7 +56,7 @@ cdef int search_feature(Scan* scan, double needed_score) except -1 nogil:
         return scan_medians(scan, &scan.sorted, only_order, 0)
     if only_order >= 0:
         return offer_threshold(scan, only_order // 2, only_order % 2)
-    return scan_thresholds(scan)
+    return scan_thresholds(scan) if scan.buckets == NULL else scan_buckets(scan)
 
 
 cdef void lead_by_rank(Splitter* splitter) noexcept nogil:
@@ -84,33 +81,25 @@ cdef void lead_by_rank(Splitter* splitter) noexcept nogil:
         )
 
 
-cdef Py_ssize_t rule_out_by_preview(Splitter* splitter, Workspace* workspace) except -1 nogil:
-    """Bound each feature's gain, and find a gain to beat. Return how many features can beat it."""
+cdef int rule_out_by_preview(Splitter* splitter, Workspace* workspace) except -1 nogil:
+    """Bound each feature's gain, and start with the one that is likeliest to win."""
     cdef const Fit* fit = splitter.fit
-    cdef Py_ssize_t k, n_open = 0, n = splitter.n_drawn
-    cdef double* bounds = <double*>reserve(&workspace.scratch.upper_bounds, n, sizeof(double))
+    cdef Py_ssize_t k, n = splitter.n_drawn
+    cdef double* bounds = open_bounds(splitter, workspace)
     cdef double highest = 0
     cdef Scan scan
     open_scan(&scan, splitter, workspace)
     set_total(&scan.parent, splitter.stats.total)
     cdef double reached = preview(&scan, splitter.drawn, n, bounds)
     cdef bint is_free = not (fit.options.monotonic or splitter.min_weight or fit.options.profile)
-    splitter.upper_bounds = bounds
     if splitter.n_wanted == 1 and is_free and reached > splitter.noise:
         splitter.needed_score = tie_limit(reached, splitter.noise)
         lead_by_rank(splitter)
-        return n
+        return 0
     for k in range(n):
         if highest < bounds[k] < INFINITY:
             highest, splitter.first = bounds[k], k
-    if splitter.n_wanted > 1 or highest == 0:
-        return n
-    score_part(splitter, workspace, 0, n)  # The first alone.
-    splitter.needed_score = tie_limit(splitter.cuts[splitter.first].score, splitter.noise)
-    bounds[splitter.first] = -INFINITY
-    for k in range(n):
-        n_open += bounds[k] > splitter.needed_score
-    return n_open
+    return 0
 
 
 cdef int describe(Scan* scan, SplitRecord* split) except -1 nogil:
@@ -118,7 +107,7 @@ cdef int describe(Scan* scan, SplitRecord* split) except -1 nogil:
     if scan.reader.feature.n_levels:
         describe_levels(scan, split, cost_of(scan.fit, split.feature))
     else:
-        describe_threshold(scan, &scan.sorted, scan.n_present, split)
+        describe_threshold(scan, NULL, split)
         if scan.fit.options.random_cuts and split.above == split.above:
             split.rule.threshold = random_threshold(scan)
         elif scan.fit.options.random_cuts and split.below < INFINITY:
@@ -128,32 +117,60 @@ cdef int describe(Scan* scan, SplitRecord* split) except -1 nogil:
     return 0
 
 
-cdef int search_features(
-    const Fit* fit, OpenNode* node, Workspace* workspace, Py_ssize_t n_tried
+cdef inline int draw_features(
+    Splitter* splitter, const Fit* fit, OpenNode* node, Workspace* workspace, Py_ssize_t n_tried
 ) except -1 nogil:
-    """Draw so many of the node's features, each set of them equally likely, and record the best."""
-    cdef Splitter splitter
-    cdef Scan scan
+    """Open a splitter with so many of the node's features, each set of them equally likely."""
     cdef Py_ssize_t i, n = node.n_lists
     cdef uint64_t seed = seed_of_sampling(node.position.seed)
     open_splitter(
-        &splitter, fit, node, &node.stats, search_feature, node.stats.sample.weight, 1, workspace
+        splitter, fit, node, &node.stats, search_feature, node.stats.sample.weight, 1, workspace
     )
     splitter.min_leaf, splitter.min_weight = fit.stopping.min_leaf, fit.stopping.min_weight
     splitter.noise = NOISE_SHARE * node.stats.impurity / fit.options.max_cost
     for i in range(n):
         if n_tried >= n or uniform(seed, i) * (n - i) < n_tried - splitter.n_drawn:
-            draw_feature(&splitter, i)
+            draw_feature(splitter, i)
+    splitter.n_wanted = min(1 + fit.options.max_competitors, splitter.n_drawn)
+    rank_features(splitter)
+    return 0
+
+
+cdef int screen_drawn(Splitter* splitter, Workspace* workspace) except -1 nogil:
+    """Screen the drawn features. Return whether the node is to go on without lists."""
+    cdef OpenNode* node = splitter.node
+    if node.totals == NULL:
+        total_afresh(splitter.fit, node, splitter.drawn, splitter.n_drawn, workspace)
+    splitter.totals = node.totals
+    return screen_features(splitter, workspace)
+
+
+cdef int screen_node(const Fit* fit, OpenNode* node, Workspace* workspace) except -1 nogil:
+    """Return whether a search of this node would go on without lists."""
+    cdef Splitter splitter
+    draw_features(&splitter, fit, node, workspace, fit.options.max_features)
+    return not splitter.n_drawn or screen_drawn(&splitter, workspace)
+
+
+cdef int search_features(
+    const Fit* fit, OpenNode* node, Workspace* workspace, Py_ssize_t n_tried
+) except -1 nogil:
+    """Draw so many of the node's features, and record the best."""
+    cdef Splitter splitter
+    cdef Scan scan
+    cdef Py_ssize_t i
+    draw_features(&splitter, fit, node, workspace, n_tried)
     if not splitter.n_drawn:
         return 0
-    rank_features(&splitter)
-    n, splitter.n_wanted = splitter.n_drawn, min(1 + fit.options.max_competitors, splitter.n_drawn)
-    if fit.options.costs == NULL:
-        if splitter.n_wanted == 1:
-            splitter.perfect_score = node.stats.impurity * (1 - NOISE_SHARE / 10)
-        if not (splitter.idle.words or fit.options.random_cuts) and has_preview(&node.stats, n):
-            n = rule_out_by_preview(&splitter, workspace)
-    score_features(&splitter, workspace, n)
+    if fit.options.costs == NULL and splitter.n_wanted == 1:
+        splitter.perfect_score = node.stats.impurity * (1 - NOISE_SHARE / 10)
+    if node.is_screened:
+        if not screen_drawn(&splitter, workspace):
+            sort_node(fit, node, workspace)
+    elif has_preview(&node.stats):
+        if not (fit.options.costs or splitter.idle.words or fit.options.random_cuts):
+            rule_out_by_preview(&splitter, workspace)
+    score_features(&splitter, workspace)
     open_scan(&scan, &splitter, workspace)
     for i in range(splitter.n_wanted):
         if not record_leader(&splitter, &scan, COMPETITOR if i else PRIMARY):
@@ -166,8 +183,14 @@ cdef int search_features(
 
 cdef int choose_split(const Fit* fit, OpenNode* node, Workspace* workspace) except -1 nogil:
     """Record the node's best split and its competitors. Return whether it is worth making."""
+    if node.is_screened:
+        drop_constant_features(fit, node, node.n_lists)
+    elif node.features == NULL:
+        sort_node(fit, node, workspace)
     search_features(fit, node, workspace, fit.options.max_features)
     if not node.record.n_splits and fit.options.max_features < node.n_lists:
+        if node.is_screened:
+            sort_node(fit, node, workspace)
         search_features(fit, node, workspace, node.n_lists)
     cdef const SplitRecord* split = node.record.splits
     return split != NULL and split.gain * cost_of(fit, split.feature) >= fit.stopping.min_gain

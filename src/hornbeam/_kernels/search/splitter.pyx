@@ -14,6 +14,8 @@ from hornbeam._kernels.criteria.criterion cimport is_quadratic, set_total
 from hornbeam._kernels.criteria.statistics cimport MEDIANS, Parent, add_rows, clear
 from hornbeam._kernels.partition.row_map cimport map_rows, open_row_map, partition_list, word_of
 from hornbeam._kernels.presort.lists cimport SortedList, length
+from hornbeam._kernels.search.bucket_rows cimport sum_buckets
+from hornbeam._kernels.search.candidates cimport SEARCH
 from hornbeam._kernels.state cimport reader_of
 
 cpdef enum:
@@ -31,7 +33,7 @@ cdef int open_splitter(
     cdef Py_ssize_t i, n = node.n_rows
     cdef RowMap idle = RowMap(NULL, 0, 0, 0, 0, 0, False)
     cdef uint8_t* is_idle
-    if stats.n_counted < n:
+    if stats.n_counted < n and not node.is_screened:
         is_idle = <uint8_t*>reserve(&workspace.scratch.is_idle, n, sizeof(uint8_t))
         for i in range(n):
             is_idle[i] = weights[i * stride] == 0
@@ -44,7 +46,7 @@ cdef int open_splitter(
         fit, node, stats, search, 1, 0, NOISE_SHARE, idle,
         <int32_t*>reserve(&workspace.scratch.drawn, node.n_lists, sizeof(int32_t)),
         <Cut*>reserve(&workspace.scratch.cuts, node.n_lists, sizeof(Cut)),
-        0, 1, 0, NULL, -INFINITY, INFINITY,
+        0, 1, 0, NULL, -INFINITY, INFINITY, 0, node.totals, NULL,
     )
     return 0
 
@@ -64,15 +66,17 @@ cdef void rank_features(Splitter* splitter) noexcept nogil:
         key = <uint64_t>(feature != node.position.hint) if is_hinted else rank
         first ^= (first ^ k) & -<Py_ssize_t>(key < least)  # A branch would be guessed wrongly.
         least = min(least, key)
-    splitter.first = first
+    splitter.first, splitter.n_open = first, splitter.n_drawn
 
 
 cdef int open_scan(Scan* scan, const Splitter* splitter, Workspace* workspace) except -1 nogil:
     """Set what a thread's scans of one node have in common."""
     cdef Py_ssize_t width = splitter.stats.width
-    cdef double* sums = <double*>reserve(&workspace.scratch.side_sums, 6 * width, sizeof(double))
+    cdef double* sums = <double*>reserve(&workspace.scratch.side_sums, 7 * width, sizeof(double))
     scan.fit, scan.node, scan.stats = splitter.fit, splitter.node, splitter.stats
-    scan.workspace, scan.settling = workspace, False
+    scan.workspace, scan.settling, scan.grouping = workspace, False, NULL
+    scan.before, scan.buckets, scan.stage = sums + 6 * width, NULL, SEARCH
+    scan.totals, scan.n_unsorted, scan.highest_bound = splitter.totals, 0, 0
     scan.min_leaf, scan.min_weight = splitter.min_leaf, splitter.min_weight
     scan.near, scan.missing, scan.present = sums, sums + 2 * width, sums + 3 * width
     scan.parent = Parent(splitter.stats, NULL, sums + 4 * width, sums + 5 * width)
@@ -139,6 +143,34 @@ cdef int rewrite_list(Scan* scan, const RowMap* idle) except -1 nogil:
     return list_common_rows(scan, idle) if 2 * scan.near[0] >= stats.total[0] else 0
 
 
+cdef inline int read_list(Scan* scan, const RowMap* idle) except -1 nogil:
+    """Make a feature's list ready to scan, and sum its missing rows."""
+    cdef const NodeStats* stats = scan.stats
+    cdef SortedList* own = &scan.sorted
+    scan.reader = reader_of(scan.fit, scan.node, own.feature)
+    spend(scan.workspace, length(own) * (stats.n_labels or stats.n_channels) + stats.width)
+    if idle.words != NULL or stats.wide or stats.family == MEDIANS:
+        rewrite_list(scan, idle)
+    if own.n_missing and stats.family != MEDIANS:
+        clear(scan.missing, stats.width)
+        add_rows(
+            stats, own.entries + own.n_low + own.n_high, own.n_missing, scan.reader.mask,
+            scan.missing,
+        )
+    return 0
+
+
+cdef inline void read_buckets(Scan* scan) noexcept nogil:
+    """Do the same at a screened node."""
+    cdef int32_t feature = scan.sorted.feature
+    scan.buckets, scan.grouping = scan.fit.bucketed + feature, NULL
+    scan.reader = reader_of(scan.fit, scan.node, feature)
+    cdef Py_ssize_t n_missing = 0, last = scan.buckets.n_buckets
+    if scan.reader.feature.has_missing:
+        n_missing = sum_buckets(scan, last, last + 1, scan.missing)
+    scan.sorted = SortedList(NULL, feature, scan.stats.n_counted - n_missing, 0, n_missing)
+
+
 cdef int turn_to_feature(Scan* scan, const Splitter* splitter, Py_ssize_t k) except -1 nogil:
     """Point a scan at the k-th drawn feature, and sum its parent and its missing rows."""
     cdef const NodeStats* stats = scan.stats
@@ -146,22 +178,17 @@ cdef int turn_to_feature(Scan* scan, const Splitter* splitter, Py_ssize_t k) exc
     cdef SortedList* own = &scan.sorted
     cdef Py_ssize_t c
     own[0] = scan.node.lists[splitter.drawn[k]]
-    scan.cut, scan.reader = splitter.cuts + k, reader_of(fit, scan.node, own.feature)
+    scan.cut = splitter.cuts + k
     scan.monotonic = 0 if fit.options.monotonic == NULL else fit.options.monotonic[own.feature]
     scan.shrunk, scan.discount, scan.noise = 0, 1, splitter.noise
-    spend(scan.workspace, length(own) * (stats.n_labels or stats.n_channels) + stats.width)
-    if splitter.idle.words != NULL or stats.wide or stats.family == MEDIANS:
-        rewrite_list(scan, &splitter.idle)
+    if scan.node.is_screened:
+        read_buckets(scan)
+    else:
+        read_list(scan, &splitter.idle)
     scan.n_present = stats.n_counted - own.n_missing
     scan.n_rows = scan.n_present if fit.options.surrogate_mode else stats.n_counted
     if stats.family == MEDIANS:
         return 0
-    if own.n_missing:
-        clear(scan.missing, stats.width)
-        add_rows(
-            stats, own.entries + own.n_low + own.n_high, own.n_missing, scan.reader.mask,
-            scan.missing,
-        )
     if scan.n_rows == stats.n_counted:
         if scan.parent.total != stats.total:
             set_total(&scan.parent, stats.total)
@@ -194,28 +221,23 @@ cdef int score_part(void* job, Workspace* own, Py_ssize_t part, Py_ssize_t n_par
         if cut.rank > perfect_rank or splitter.upper_bounds and splitter.upper_bounds[k] <= needed:
             continue
         turn_to_feature(&scan, splitter, k)
-        splitter.search(&scan, needed)
-        if scan.cost != 1:
-            cut.score /= scan.cost if cut.score > 0 else 1
-            cut.runner_up /= scan.cost if cut.runner_up > 0 else 1
+        score_feature(&scan, splitter, needed if splitter.reached == NULL else max(
+            needed, tie_limit(splitter.reached[k], splitter.noise)
+        ))
+        if scan.grouping != NULL:
+            scan.grouping.score = cut.score
         if cut.score >= splitter.perfect_score < INFINITY:
             perfect_rank = cut.rank
         if cut.score > leaders[last]:
-            j = last
-            while j > 0 and leaders[j - 1] < cut.score:
-                leaders[j] = leaders[j - 1]
-                j -= 1
-            leaders[j] = cut.score
+            enter_score(leaders, splitter.n_wanted, cut.score)
             needed = max(needed, tie_limit(leaders[last], splitter.noise))
     return 0
 
 
-cdef int score_features(
-    Splitter* splitter, Workspace* workspace, Py_ssize_t n_open
-) except -1 nogil:
-    """Score the drawn features, of which `n_open` are still in the running."""
-    cdef Py_ssize_t n_cells = splitter.node.n_cells // splitter.node.n_lists * n_open
-    return share(workspace, score_part, splitter, n_cells if n_open > 1 else 0) if n_open else 0
+cdef int score_features(Splitter* splitter, Workspace* workspace) except -1 nogil:
+    """Score the drawn features that are still in the running."""
+    cdef Py_ssize_t n_cells = splitter.node.n_cells // splitter.node.n_lists * splitter.n_open
+    return share(workspace, score_part, splitter, n_cells if splitter.n_open > 1 else 0)
 
 
 cdef int record_leader(const Splitter* splitter, Scan* scan, uint8_t role) except -1 nogil:

@@ -15,10 +15,14 @@ from hornbeam._kernels.common.tolerances cimport BOUND_MARGIN, SUM_SHARE, TIE_SH
 from hornbeam._kernels.criteria.statistics cimport SQUARES, NodeStats
 from hornbeam._kernels.partition.sides cimport heavier
 from hornbeam._kernels.presort.lists cimport SortedList, same_value
+from hornbeam._kernels.screen.totals cimport total_directions
+from hornbeam._kernels.search.bucket_cuts cimport BucketRange, search_buckets
+from hornbeam._kernels.search.bucket_rows cimport list_all_rows
 from hornbeam._kernels.search.candidates cimport Scan, is_admissible, keep_gain
 from hornbeam._kernels.search.level_sums cimport (
-    Levels, gather, scored_sums, sum_lighter_side, write_levels
+    Levels, gather, scored_sums, shrink, sum_lighter_side, write_levels
 )
+from hornbeam._kernels.search.screening cimport screen_features
 from hornbeam._kernels.search.splitter cimport (
     Splitter, draw_feature, last_split, open_scan, open_splitter, rank_features, record_leader,
     score_features,
@@ -28,33 +32,41 @@ from hornbeam._kernels.search.walk cimport Sweep, order_of
 from hornbeam._kernels.state cimport SplitRecord
 
 
+cdef inline int offer_agreement(
+    Scan* scan, const Sweep* sweep, Py_ssize_t i, double mass, double excess
+) except -1 nogil:
+    """Offer the cut after entry `i`, whose near side has this mass and this S - T / 2."""
+    scan.near[0] = mass
+    if is_admissible(scan, scan.near, sweep.n_before + i + 1):
+        if keep_gain(scan, scan.parent.total[0] / 2 + fabs(excess), order_of(scan, sweep, i)):
+            scan.cut.reverse = excess * (1 if sweep.ascending else -1) < 0
+    return 0
+
+
 cdef inline int walk_directions(
     Scan* scan, const Sweep* sweep, Py_ssize_t start, Py_ssize_t stop, bint weighted
 ) except -1 nogil:
     """Offer the cuts after entries `start:stop`, where `start` begins a block."""
-    cdef const double* before = sweep.table + 3 * (start // sweep.block) if start else NULL
-    cdef double mass = before[0] if start else 0, balance = before[1] if start else 0
+    cdef const double* before = sweep.table + 3 * (start // sweep.block) if start else scan.before
+    cdef double mass = before[0] if start or sweep.n_before else 0
+    cdef double balance = before[1] if start or sweep.n_before else 0
     cdef double half_mass = scan.parent.total[0] / 2, half_balance = scan.parent.total[1] / 2
-    cdef double agreement, needed = scan.needed_gain
+    cdef double needed = scan.needed_gain
     cdef const double* values = scan.stats.values
     cdef const uint32_t* entries = sweep.entries
     cdef const double* row
     cdef uint32_t mask = scan.reader.mask
     cdef Py_ssize_t i
+    if not sweep.n:
+        return offer_agreement(scan, sweep, -1, mass, balance - half_balance)
     for i in range(start, min(stop, sweep.n_cuts)):
         row = values + <Py_ssize_t>(entries[i] & mask) * (1 + weighted)
         mass += row[0] if weighted else 1.0
         balance += row[weighted]
-        agreement = half_mass + fabs(balance - half_balance)
-        if agreement < needed:
+        if half_mass + fabs(balance - half_balance) < needed:
             continue
-        if i + 1 < sweep.n and same_value(&scan.reader, entries[i], entries[i + 1]):
-            continue
-        scan.near[0] = mass
-        if not is_admissible(scan, scan.near, i + 1):
-            continue
-        if keep_gain(scan, agreement, order_of(scan, sweep, i)):
-            scan.cut.reverse = (balance - half_balance) * (1 if sweep.ascending else -1) < 0
+        if i + 1 == sweep.n or not same_value(&scan.reader, entries[i], entries[i + 1]):
+            offer_agreement(scan, sweep, i, mass, balance - half_balance)
             needed = scan.needed_gain
     return 0
 
@@ -68,23 +80,29 @@ cdef int walk_block(
     return walk_directions(scan, sweep, start, stop, False)
 
 
-cdef int search_sweep(Scan* scan, Sweep* sweep) except -1 nogil:
-    """Walk the most promising block, and then any other that can still agree enough.
+cdef inline double agreement_bound(
+    const Scan* scan, double before, double after, double mass
+) noexcept nogil:
+    """Bound the cuts among rows of some mass, over which S goes from `before` to `after`.
 
-    Within a block, S stays within half the block's weight of the mean of its two ends.
+    S stays within half their weight of the mean of its two ends.
     """
+    cdef const double* total = scan.parent.total
+    return (total[0] + fabs(before + after - total[1]) + mass) * (BOUND_MARGIN / 2)
+
+
+cdef int search_sweep(Scan* scan, Sweep* sweep) except -1 nogil:
+    """Walk the most promising block, and then any other that can still agree enough."""
     if not sweep.n_blocks:
         return walk_block(scan, sweep, 0, sweep.n)
     cdef double* bounds = <double*>reserve(
         &scan.workspace.scratch.block_bounds, sweep.n_blocks, sizeof(double)
     )
-    cdef const double* total = scan.parent.total
     cdef const double* sums = sweep.table
     cdef double highest = scan.needed_gain
     cdef Py_ssize_t b, best = -1
     for b in range(sweep.n_blocks):
-        bounds[b] = total[0] + fabs(sums[1] + sums[4] - total[1]) + sums[3] - sums[0]
-        bounds[b] *= BOUND_MARGIN / 2
+        bounds[b] = agreement_bound(scan, sums[1], sums[4], sums[3] - sums[0])
         sums += 3
         if bounds[b] >= highest and has_cut(scan, sweep, b, b + 1):
             highest, best = bounds[b], b
@@ -95,6 +113,12 @@ cdef int search_sweep(Scan* scan, Sweep* sweep) except -1 nogil:
         if bounds[b] >= scan.needed_gain and b != best and has_cut(scan, sweep, b, b + 1):
             walk_block(scan, sweep, b * sweep.block, (b + 1) * sweep.block)
     return 0
+
+
+cdef double bound_buckets(const Scan* scan, const BucketRange* buckets) noexcept nogil:
+    """Bound the agreement of the cuts in some buckets."""
+    cdef double mass = buckets.last[0] - buckets.first[0]
+    return agreement_bound(scan, buckets.first[1], buckets.last[1], mass)
 
 
 cdef double real_agreement(const Levels* levels) noexcept nogil:
@@ -123,10 +147,15 @@ cdef double follow_majorities(const Scan* scan, Levels* levels) noexcept nogil:
     return min(agreement, real_agreement(levels)) if scan.shrunk else agreement
 
 
-cdef bint has_dissent(const Scan* scan, const Levels* levels) noexcept nogil:
+cdef int has_dissent(Scan* scan, const Levels* levels) except -1 nogil:
     """Whether two rows agree with the levels' sides and two do not."""
     cdef const NodeStats* stats = scan.stats
     cdef Py_ssize_t i, k, row, n_agree = 0
+    if not stats.weighted:
+        n_agree = <Py_ssize_t>(real_agreement(levels) + 0.5)
+        return min(n_agree, scan.n_rows - n_agree) >= 2
+    if scan.buckets != NULL:
+        list_all_rows(scan)
     for k in range(levels.n):
         for i in range(levels.starts[k], levels.starts[k + 1]):
             row = scan.sorted.entries[i] & scan.reader.mask
@@ -154,8 +183,10 @@ cdef int search_feature(Scan* scan, double needed_score) except -1 nogil:
     if scan.n_present == 0:
         return 0
     if not scan.reader.feature.n_levels:
-        return sweep_runs(scan, search_sweep)
-    if not gather(scan, &levels):
+        if scan.buckets == NULL:
+            return sweep_runs(scan, search_sweep)
+        return search_buckets(scan, search_sweep, bound_buckets)
+    if not (gather(scan, &levels) and shrink(&levels)):
         return 0
     agreement = follow_majorities(scan, &levels)
     if agreement >= scan.needed_gain:
@@ -171,12 +202,13 @@ cdef int describe(Scan* scan, const SortedList* whole, SplitRecord* split) excep
     cdef Levels levels
     if scan.reader.feature.n_levels:
         gather(scan, &levels)
+        shrink(&levels)
         follow_majorities(scan, &levels)
         write_levels(&levels, split)
         if scan.shrunk:
             split.gain = real_agreement(&levels) / scan.cost
     else:  # Rows that the primary does not direct still count as neighbours of the threshold.
-        describe_threshold(scan, whole, scan.node.n_rows - whole.n_missing, split)
+        describe_threshold(scan, whole if scan.stats.n_counted < scan.node.n_rows else NULL, split)
     split.adjusted = (split.gain * scan.cost - majority) / (scan.cost - majority)
     return 0
 
@@ -202,7 +234,10 @@ cdef int record_surrogates(
             draw_feature(&splitter, i)
     rank_features(&splitter)
     splitter.n_wanted = min(fit.options.max_surrogates, splitter.n_drawn)
-    score_features(&splitter, workspace, splitter.n_drawn)
+    if node.is_screened and splitter.n_drawn:
+        splitter.totals = total_directions(fit, node, directions, workspace)
+        screen_features(&splitter, workspace)  # An even split opens much, but only at this node.
+    score_features(&splitter, workspace)
     open_scan(&scan, &splitter, workspace)
     for _ in range(splitter.n_wanted):
         if not record_leader(&splitter, &scan, SURROGATE):
@@ -218,7 +253,7 @@ cdef uint8_t find_surrogates(
     cdef const uint8_t* sides = fit.rows.sides + node.start
     cdef const double* weight = node.stats.sample.weight
     cdef NodeStats stats = node.stats
-    cdef double[3] signs = [1, -1, 0], total
+    cdef double[3] signs = [1, -1, 0], sizes = [1, 1, 0], total
     cdef double direction, mass = 0, balance = 0
     cdef Py_ssize_t i, n_counted = 0
     cdef bint weighted = weight != NULL
@@ -235,7 +270,8 @@ cdef uint8_t find_surrogates(
         mass += fabs(direction)
         balance += direction
     total = [mass, balance, mass]
-    stats.family, stats.weighted, stats.paired, stats.wide = SQUARES, weighted, False, False
+    stats.family, stats.weighted, stats.paired, stats.wide = SQUARES, weighted, True, False
+    stats.centre, stats.squares = sizes, mass
     stats.n_labels, stats.n_channels, stats.n_scored, stats.width = 0, 1, 1, 3
     stats.stride, stats.total, stats.n_counted = 1 + weighted, total, n_counted
     if wanted:

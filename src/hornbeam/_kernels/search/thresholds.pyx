@@ -4,83 +4,28 @@ One pass over the list sums it in blocks. From those sums an upper bound shows, 
 blocks, that no cut inside can win; only the remaining blocks are walked row by row.
 """
 
-from libc.math cimport INFINITY, fabs, nextafter
-from libc.stdint cimport uint32_t
+from libc.math cimport INFINITY, nextafter
 from libc.string cimport memcpy
 
 from hornbeam._kernels.common.memory cimport reserve
 from hornbeam._kernels.common.simd cimport prefetch
-from hornbeam._kernels.common.tolerances cimport BOUND_MARGIN, SUM_SHARE
-from hornbeam._kernels.criteria.criterion cimport is_quadratic, largest_gain
+from hornbeam._kernels.criteria.criterion cimport is_quadratic
 from hornbeam._kernels.criteria.statistics cimport (
-    BLOCK, Interval, NodeStats, add, add_block, add_rows, add_weighted, clear
+    BLOCK, NodeStats, add, add_block, add_rows, add_weighted, clear
 )
 from hornbeam._kernels.presort.lists cimport count_up_to, nth_value, same_value
+from hornbeam._kernels.search.bounds cimport gain_upper_bound
+from hornbeam._kernels.search.bucket_rows cimport (
+    bucket_at, least_idle_value, rows_in, sorted_bucket, sum_buckets
+)
 from hornbeam._kernels.search.candidates cimport offer
+from hornbeam._kernels.search.ranks cimport value_at_rank
 from hornbeam._kernels.search.walk cimport walk
 
 cpdef enum:
     BLOCK_ROWS = BLOCK
     MIN_BLOCKS = 4  # A shorter list is walked whole.
     FAN_OUT = 8     # Ranges into which a range of blocks is cut.
-
-
-cdef inline Interval deviation_range(
-    const Scan* scan, const Sweep* sweep, Py_ssize_t c, const double* first, const double* last,
-    double near_mass,
-) noexcept nogil:
-    """Bound one channel's deviation at every cut between two rows of the table.
-
-    On the way it rises by some P in all and falls by some N, so it stays within (P + N) / 2 of the
-    mean of its two ends. For values, P + N is at most their magnitudes plus |mean| times the mass.
-    For a label, its own rows add 1 - mean per unit of mass, and all others take away the mean.
-    """
-    cdef Py_ssize_t magnitude = 1 + scan.stats.n_channels + c
-    cdef double mean = scan.parent.mean[c], span = last[0] - first[0]
-    cdef double radius, step = last[1 + c] - first[1 + c]
-    cdef double centre = first[1 + c] + (scan.missing[1 + c] if sweep.n_joined else 0) + step / 2
-    if scan.stats.n_labels:
-        radius = (step * (1 - mean) + (span - step) * mean) / 2 + SUM_SHARE * last[1 + c]
-    else:
-        radius = (last[magnitude] - first[magnitude] + fabs(mean) * span) / 2
-        radius += SUM_SHARE * last[magnitude]
-    centre -= mean * (near_mass + span / 2)
-    if not scan.monotonic:
-        return Interval(centre - radius, centre + radius)
-    # Only one sign of the deviation is admissible.
-    if (scan.monotonic > 0) == sweep.ascending:
-        return Interval(centre - radius, min(centre + radius, 0))
-    return Interval(max(centre - radius, 0), centre + radius)
-
-
-cdef inline double gain_upper_bound(
-    const Scan* scan, const Sweep* sweep, const double* first, const double* last, bint tight
-) noexcept nogil:
-    """Bound the gain of every cut between two rows of the table.
-
-    A gain grows with the deviation and falls with each side's mass. The near side is lightest at
-    the first row and the far side at the last. Unless `tight`, the curvature serves for the gain.
-    """
-    cdef double joined = scan.missing[0] if sweep.n_joined else 0, all_mass = scan.parent.total[0]
-    cdef double near = first[0] + joined, far = all_mass - last[0] - joined, gain = 0
-    cdef Interval deviation
-    cdef Py_ssize_t c
-    if near > sweep.max_mass:
-        return -INFINITY
-    if near <= 0 or far <= 0:
-        return INFINITY
-    for c in range(scan.stats.n_scored):
-        deviation = deviation_range(scan, sweep, c, first, last, near)
-        if deviation.lower > deviation.upper:
-            return -INFINITY
-        if tight:
-            gain += largest_gain(&scan.parent, c, deviation.lower, deviation.upper, near, far)
-        else:
-            gain += scan.parent.curvature[c] * max(
-                deviation.lower * deviation.lower, deviation.upper * deviation.upper
-            )
-    # At a real cut, 1 / (mass * other mass) is (1 / mass + 1 / other mass) / all mass.
-    return BOUND_MARGIN * (gain if tight else gain * (near + far) / (near * far * all_mass))
 
 
 cdef bint has_cut(
@@ -141,8 +86,10 @@ cdef int search_sweep(Scan* scan, Sweep* sweep) except -1 nogil:
     cdef int join
     for join in range(1 + (scan.n_rows > scan.n_present)):
         sweep.n_joined = join * (scan.n_rows - scan.n_present)
-        sweep.start = scan.min_leaf - sweep.n_joined - 1
-        sweep.stop = min(sweep.n_cuts, scan.n_rows - scan.min_leaf - sweep.n_joined)
+        sweep.start = scan.min_leaf - sweep.n_before - sweep.n_joined - 1
+        sweep.stop = min(
+            sweep.n_cuts, scan.n_rows - scan.min_leaf - sweep.n_before - sweep.n_joined
+        )
         if sweep.n_blocks:
             search_blocks(scan, sweep, 0, sweep.n_blocks)
             continue
@@ -152,13 +99,15 @@ cdef int search_sweep(Scan* scan, Sweep* sweep) except -1 nogil:
             scan.near[0] = scan.near[1] = scan.near[2] = 0
         else:
             clear(scan.near, scan.stats.width)
+        if sweep.n_before:
+            add(scan.near, scan.near, scan.before, scan.stats.width)
         walk(scan, sweep, 0, sweep.stop)
     return 0
 
 
 cdef Py_ssize_t sum_one_channel(const Scan* scan, const Sweep* sweep) noexcept nogil:
     """Fill the table for the whole blocks, with the sums in registers. Return their number."""
-    cdef double[3] sums = [0, 0, 0]
+    cdef double[3] sums = [sweep.table[0], sweep.table[1], sweep.table[2]]
     cdef const double* values = scan.stats.values
     cdef double* table = sweep.table
     cdef uint32_t mask = scan.reader.mask
@@ -177,22 +126,26 @@ cdef Py_ssize_t sum_one_channel(const Scan* scan, const Sweep* sweep) noexcept n
     return b
 
 
-cdef inline int sweep_entries(
+cdef int sweep_entries(
     Scan* scan, SweepSearch search, const uint32_t* entries, Py_ssize_t n, Py_ssize_t n_cuts,
-    bint ascending, double max_mass,
+    bint ascending, double max_mass, Py_ssize_t n_before,
 ) except -1 nogil:
     """Sum some sorted entries in blocks, and search them. A block is at least two rows of sums."""
     cdef const NodeStats* stats = scan.stats
     cdef Py_ssize_t start, b = 0, width = stats.width
     cdef Py_ssize_t block = max(<Py_ssize_t>BLOCK, 2 * stats.n_channels if stats.n_labels else 0)
-    cdef Sweep sweep = Sweep(entries, n, n_cuts, ascending, max_mass, 0, 0, n_cuts, NULL, block, 0)
+    cdef Sweep sweep = Sweep(
+        entries, n, n_cuts, ascending, max_mass, n_before, 0, 0, n_cuts, NULL, block, 0
+    )
     if n < MIN_BLOCKS * block:
-        return search(scan, &sweep) if n_cuts > 0 else 0
+        return search(scan, &sweep) if n_cuts > 0 or n_before else 0
     cdef Py_ssize_t n_blocks = (n + block - 1) // block
     sweep.table = <double*>reserve(
         &scan.workspace.scratch.block_sums, width * (n_blocks + 1), sizeof(double)
     )
     clear(sweep.table, width)
+    if n_before:
+        memcpy(sweep.table, scan.before, sizeof(double) * width)
     if not stats.n_labels and stats.n_channels == 1:
         b = sum_one_channel(scan, &sweep)
     cdef double* sums = sweep.table + b * width
@@ -210,12 +163,19 @@ cdef int sweep_runs(Scan* scan, SweepSearch search) except -1 nogil:
     cdef const uint32_t* entries = scan.sorted.entries
     cdef Py_ssize_t n_low = scan.sorted.n_low, n_high = scan.sorted.n_high
     cdef bint has_common = n_low + n_high < scan.n_present
-    sweep_entries(scan, search, entries, n_low, n_low - (n_low == scan.n_present), True, INFINITY)
+    cdef Py_ssize_t n_cuts = n_low - (n_low == scan.n_present)
+    sweep_entries(scan, search, entries, n_low, n_cuts, True, INFINITY, 0)
     if n_high:
         sweep_entries(
-            scan, search, entries + n_low, n_high, n_high - 1 + has_common, False, INFINITY
+            scan, search, entries + n_low, n_high, n_high - 1 + has_common, False, INFINITY, 0
         )
     return 0
+
+
+cdef int offer_is_missing(Scan* scan) except -1 nogil:
+    """Offer the cut between the present rows and the missing ones, if those are searched."""
+    cdef Py_ssize_t n = scan.n_present
+    return offer(scan, scan.missing, scan.n_rows - n, False, 2 * n) if scan.n_rows > n else 0
 
 
 cdef int scan_thresholds(Scan* scan) except -1 nogil:
@@ -223,7 +183,7 @@ cdef int scan_thresholds(Scan* scan) except -1 nogil:
     cdef Py_ssize_t i, n = scan.n_present
     if not scan.stats.wide or scan.sorted.n_low < n:
         sweep_runs(scan, search_sweep)
-        return offer(scan, scan.missing, scan.n_rows - n, False, 2 * n) if scan.n_rows > n else 0
+        return offer_is_missing(scan)
     # Sweep to just past the middle from both ends, so that each lighter side is summed directly.
     cdef double half = 0.501 * scan.parent.total[0]
     cdef uint32_t* mirrored = <uint32_t*>reserve(
@@ -231,19 +191,32 @@ cdef int scan_thresholds(Scan* scan) except -1 nogil:
     )
     for i in range(n):
         mirrored[i] = scan.sorted.entries[n - 1 - i]
-    sweep_entries(scan, search_sweep, scan.sorted.entries, n, n - 1, True, half)
-    sweep_entries(scan, search_sweep, mirrored, n, n - 1, False, half)
+    sweep_entries(scan, search_sweep, scan.sorted.entries, n, n - 1, True, half, 0)
+    sweep_entries(scan, search_sweep, mirrored, n, n - 1, False, half, 0)
     return offer_threshold(scan, n, False) if scan.n_rows > n else 0
+
+
+cdef int sum_lowest_rows(Scan* scan, Py_ssize_t n) except -1 nogil:
+    """Put the sums of the rows below a cut of a screened node in `near`."""
+    cdef Py_ssize_t b = bucket_at(scan, n - 1)
+    b += rows_in(scan, 0, b + 1) == n
+    n -= sum_buckets(scan, 0, b, scan.near)
+    if n:
+        add_rows(scan.stats, sorted_bucket(scan, b), n, scan.reader.mask, scan.near)
+    return 0
 
 
 cdef inline Py_ssize_t sum_side(
     Scan* scan, Py_ssize_t n_below, bint missing_left, bint left
-) noexcept nogil:
+) except -1 nogil:
     """Put the sums of one side of a cut, which must be listed, in `near`. Return its rows."""
     cdef Py_ssize_t n = n_below if left else scan.n_present - n_below
     cdef Py_ssize_t start = 0 if left else min(n_below, scan.sorted.n_low)
-    clear(scan.near, scan.stats.width)
-    add_rows(scan.stats, scan.sorted.entries + start, n, scan.reader.mask, scan.near)
+    if scan.buckets != NULL:
+        sum_lowest_rows(scan, n)
+    else:
+        clear(scan.near, scan.stats.width)
+        add_rows(scan.stats, scan.sorted.entries + start, n, scan.reader.mask, scan.near)
     if left != missing_left or scan.n_rows == scan.n_present:
         return n
     add(scan.near, scan.near, scan.missing, scan.stats.width)
@@ -252,7 +225,7 @@ cdef inline Py_ssize_t sum_side(
 
 cdef int offer_threshold(Scan* scan, Py_ssize_t n_below, bint missing_left) except -1 nogil:
     """Offer one cut, by the side without the common rows, or else the shorter or the lighter."""
-    cdef bint all_listed = scan.sorted.n_low == scan.n_present
+    cdef bint all_listed = scan.sorted.n_low == scan.n_present and scan.buckets == NULL
     cdef bint left = 2 * n_below <= scan.n_present if all_listed else n_below <= scan.sorted.n_low
     cdef Py_ssize_t n_near = sum_side(scan, n_below, missing_left, left)
     if all_listed and scan.stats.wide and 2 * scan.near[0] > scan.parent.total[0]:
@@ -278,18 +251,26 @@ def thresholds_between(const double[::1] values, bint cut_is_high, double[::1] o
         out[i] = threshold_between(values[i], values[i + 1], cut_is_high)
 
 
-cdef void describe_threshold(
-    const Scan* scan, const SortedList* neighbours, Py_ssize_t n_neighbours, SplitRecord* split
-) noexcept nogil:
-    """Write the rule of the scan's cut, halfway to the next value among some `neighbours`."""
-    cdef Py_ssize_t n_below = scan.cut.order // 2
-    split.below = nth_value(&scan.reader, &scan.sorted, scan.n_present, n_below - 1)
+cdef int describe_threshold(
+    Scan* scan, const SortedList* whole, SplitRecord* split
+) except -1 nogil:
+    """Write the rule of the scan's cut, halfway to the next value.
+
+    If the feature's `whole` list is given, rows that take no part count for that value too.
+    """
+    cdef Py_ssize_t n_present, n_below = scan.cut.order // 2
+    split.below = value_at_rank(scan, n_below - 1)
     split.missing_left, split.rule.threshold = scan.cut.order % 2, INFINITY
     if n_below == scan.n_present:
-        return
-    if n_neighbours > scan.n_present:
-        n_below = count_up_to(&scan.reader, neighbours, n_neighbours, split.below)
-    split.above = nth_value(&scan.reader, neighbours, n_neighbours, min(n_below, n_neighbours - 1))
+        return 0
+    split.above = value_at_rank(scan, n_below)
+    if whole != NULL and scan.buckets != NULL:
+        split.above = least_idle_value(scan, split.below, split.above)
+    elif whole != NULL:
+        n_present = scan.node.n_rows - whole.n_missing
+        n_below = min(count_up_to(&scan.reader, whole, n_present, split.below), n_present - 1)
+        split.above = nth_value(&scan.reader, whole, n_present, n_below)
     split.rule.threshold = threshold_between(
         split.below, split.above, scan.fit.conventions.cut_is_high
     )
+    return 0

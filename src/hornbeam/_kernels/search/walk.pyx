@@ -20,7 +20,8 @@ cdef int consider(Scan* scan, const Sweep* sweep, Py_ssize_t i) except -1 nogil:
     if scan.near[0] > sweep.max_mass:
         return 0
     cdef double best = scan.cut.score
-    offer(scan, scan.near, sweep.n_joined + i + 1, sweep.ascending, order_of(scan, sweep, i))
+    cdef Py_ssize_t n_near = sweep.n_before + sweep.n_joined + i + 1
+    offer(scan, scan.near, n_near, sweep.ascending, order_of(scan, sweep, i))
     if scan.cut.score > best and i + 1 < sweep.n:
         # If this cut wins, its threshold needs two values that are not in the cache.
         prefetch_value(&scan.reader, sweep.entries[i])
@@ -104,6 +105,8 @@ cdef int walk(Scan* scan, const Sweep* sweep, Py_ssize_t start, Py_ssize_t stop)
     """Try the cuts after entries `start:stop`. `scan.near` holds the sums before them."""
     # The constant arguments give each common case a loop of its own.
     cdef const NodeStats* stats = scan.stats
+    if not sweep.n:
+        return consider(scan, sweep, -1)
     if not stats.n_labels:
         if stats.n_channels > 1:
             return walk_channels(scan, sweep, start, stop)

@@ -1,0 +1,76 @@
+# Whether a node is cheaper to screen or to sort. Either way it gets the same split.
+#
+# Costs are rough nanoseconds. They depend on the node alone, so no schedule changes the choice.
+
+from hornbeam._kernels.common.tolerances cimport TINY
+from hornbeam._kernels.criteria.statistics cimport CLASSES, MEDIANS
+from hornbeam._kernels.presort.radix cimport bit_length
+from hornbeam._kernels.screen.tallies cimport n_planes_of
+from hornbeam._kernels.state cimport Fit, OpenNode
+
+
+cdef extern from *:
+    const double READ_CELL "0.8"       # To read a cell from the matrix as a key.
+    const double SORT_CELL "4.0"       # These three are for a cell that is listed.
+    const double PARTITION_CELL "0.4"
+    const double SCAN_CELL "0.5"
+    const double BUCKET_CELL "0.6"
+    const double BUCKET_FEATURE "10000.0"  # To choose a feature's buckets.
+    const double TOTAL_CELL "0.45"
+    const double GROUP_ROW "0.7"       # To look up a row's bucket in an open feature.
+    const double SORT_OPEN_ROW "7.0"   # To find a row of an open bucket, sort it and scan it.
+    const double SLOT "2.5"            # To clear, accumulate, subtract and bound a bucket's tally.
+    const double NODE "2000.0"
+
+
+cdef inline Py_ssize_t levels_left(const Fit* fit, const OpenNode* node) noexcept nogil:
+    """Guess the depth of the branch that a node will grow."""
+    cdef double n_leaves = <double>node.n_rows / fit.stopping.min_split
+    if fit.stopping.alpha > 0:
+        n_leaves = min(n_leaves, node.position.allowance / fit.stopping.alpha)
+    return min(fit.stopping.max_depth - node.position.depth, bit_length(<size_t>n_leaves | 1))
+
+
+cdef inline bint screen_pays(
+    const Fit* fit, const OpenNode* node, double n_open, double n_unsorted
+) noexcept nogil:
+    """Whether to screen a node that has so many open features, and rows in their open buckets.
+
+    The levels below are taken to be like it, but for having twice the nodes each. Some of them can
+    be screened before the rest are sorted, or else all, which saves the sort. Buckets that are yet
+    to be made must pay for themselves too.
+    """
+    cdef double n = node.n_rows, n_drawn = min(fit.options.max_features, node.n_lists)
+    cdef double n_outputs = fit.criterion.n_outputs, n_listed = n * fit.listed_share
+    cdef double n_adds = n_drawn * (n_outputs + (fit.weighted and fit.criterion.family != CLASSES))
+    cdef double sort = node.n_lists * (n * READ_CELL + n_listed * SORT_CELL), saved = 0
+    cdef double n_tallies = n_planes_of(&node.stats) * fit.n_slots * n_drawn / fit.n_features
+    cdef double fixed = NODE + SLOT * n_tallies
+    cdef double each_level = (
+        n_listed * (node.n_lists * PARTITION_CELL + n_drawn * n_outputs * SCAN_CELL)
+        - n * n_adds * TOTAL_CELL * (0.4 if n_drawn == node.n_lists else 1)  # The smaller child.
+        - n * n_open * GROUP_ROW - n_unsorted * SORT_OPEN_ROW
+    )
+    if fit.bucketed == NULL:
+        saved -= node.n_lists * (BUCKET_FEATURE + n * BUCKET_CELL)
+    for _ in range(levels_left(fit, node)):
+        saved, fixed = saved + each_level - fixed, 2 * fixed
+        if saved > 0:
+            return True
+    return saved + sort > 0
+
+
+cdef inline bint may_screen(const Fit* fit, const OpenNode* node) noexcept nogil:
+    """Whether a node can be screened, and would repay that if it went well.
+
+    Totals count every row, and their units must hold the lightest. The limits on size are those of
+    their words.
+    """
+    return (
+        node.splittable and node.stats.family != MEDIANS and fit.options.profile == NULL
+        and node.stats.n_counted == node.n_rows and not node.stats.wide
+        and not fit.criterion.carries_weight
+        and (node.stats.family == CLASSES or TINY < node.stats.squares < 1 / TINY)
+        and node.n_rows < 1 << 29 and n_planes_of(&node.stats) * fit.n_slots < 1 << 29
+        and screen_pays(fit, node, 1, 0.15 * node.n_rows)
+    )

@@ -1,0 +1,3 @@
+TILE: int
+TOGETHER: int
+AHEAD: int

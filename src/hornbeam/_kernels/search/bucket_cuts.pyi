@@ -1,0 +1,3 @@
+FAN_OUT: int
+N_GUESSES: int
+NEAR_END: int

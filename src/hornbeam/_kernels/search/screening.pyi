@@ -1,0 +1,1 @@
+# Reached only from other compiled modules.
