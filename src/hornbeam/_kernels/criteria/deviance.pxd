@@ -165,8 +165,9 @@ cdef inline bint centre_counts(NodeStats* stats, Py_ssize_t output) noexcept nog
         mass = stats.values[i * stride] if stats.weighted else 1
         if by_origin:
             value = mass * (out[i * stride] - offset)
-        else:
-            value = weight_at(&stats.sample, i) * counts[i * width] - rate * mass if varies else 0
+        else:  # Subtracting first keeps the digits of rates that lie close together.
+            value = counts[i * width] / exposures[i * width] if timed else counts[i * width]
+            value = mass * (value - rate) if varies else 0
         out[i * stride] = value
         total += value
         magnitude += fabs(value)

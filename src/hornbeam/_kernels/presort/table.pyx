@@ -61,7 +61,7 @@ cdef class Presort:
         with nogil:
             sort_rows(rows, &self.sorted_rows, workspaces.first)
         for j in range(n):
-            matrix.features[j].has_missing = self.sorted_rows.features[j].has_missing
+            matrix.features[j].has_missing |= self.sorted_rows.features[j].has_missing
 
     def __dealloc__(self):
         let_go(self.sorted_rows)

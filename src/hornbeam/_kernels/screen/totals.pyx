@@ -83,7 +83,8 @@ cdef Totals units_for(const Fit* fit, const NodeStats* stats, double* origins) n
     cdef double mass = stats.total[0], squares = stats.squares
     cdef Py_ssize_t c
     for c in range(0 if stats.paired else stats.n_scored):
-        squares += mass * (4 * DBL_EPSILON * origins[c]) ** 2
+        if stats.total[1 + stats.n_channels + c] > 0:  # A constant output is centred exactly.
+            squares += mass * (4 * DBL_EPSILON * origins[c]) ** 2
     return Totals(
         stats, NULL, fit.n_slots, origins, NULL, unit_for(sqrt(mass) * sqrt(2 * squares)),
         squares / 2.0**30, unit_for(mass), 0, 1e-11 * stats.sample.n_rows * squares, False,

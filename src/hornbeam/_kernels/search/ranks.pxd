@@ -25,7 +25,7 @@ cdef inline Py_ssize_t rows_up_to(Scan* scan, double limit) except -1 nogil:
     cdef Py_ssize_t b = bucket_of(scan.buckets, limit)
     cdef Py_ssize_t n_before = rows_in(scan, 0, b), n = rows_in(scan, b, b + 1)
     if not n or value_at_rank(scan, n_before) > limit:
-        return n_before
+        return max(n_before, 1)  # It is 0 only if the caller's matrix changes during the fit.
     if has_one_value(scan.buckets, b):
         return n_before + n
     cdef SortedList own = SortedList(
