@@ -249,3 +249,63 @@ def test_a_few_rows_of_mixed_types_go_where_many_do():
     X = pd.DataFrame(types)
     model = hb.DecisionTreeRegressor().fit(X, values[3])
     assert model.apply(X[:1000]).tolist() == model.apply(X)[:1000].tolist()
+
+
+def incomes():
+    """Return whole numbers as a reader leaves them for one "?", and a target that follows them."""
+    values = np.random.default_rng(0).integers(100, 700, 600)
+    return frame(["?", *map(str, values[1:])]), values / 10
+
+
+@pytest.mark.parametrize(
+    ("fitted", "new", "clean"),
+    [
+        (["?", "1", "5", "30"], ["1", "5", "30"], [1, 5, 30]),
+        ([1, 5, 30], pd.Categorical(["1", "5", "30"]), [1, 5, 30]),
+        (["x", "1.5", "2.5", "3.5"], ["1.5", "2.5", "3.5"], list("abc")),
+        (["01", "02", "03"], [1, 2, 3], list("abc")),
+        ([True, False], ["true", "false", "?"], [1, 0, np.nan]),
+        (pd.Categorical(list("lmh"), list("lmh"), ordered=True), ["l", "m", "h"], [0, 1, 2]),
+    ],
+)
+@pytest.mark.parametrize("hold", [frame, lambda x: frame(x).set_axis([0], axis=1)])
+def test_resampling_reads_columns_as_the_fit_did(fitted, new, clean, hold):
+    model = Regressor(max_depth=1).fit(hold(fitted), np.arange(len(fitted)))
+    rows = np.arange(60) % 3
+    X, expected = hold(new).iloc[rows], hold(clean).iloc[rows]
+    # A subset of levels can set the middle value apart, and a threshold cannot.
+    y = np.array([1.0, 9.0, 0.0])[rows]
+    unfitted = Regressor(max_depth=1)
+    assert_array_equal(hb.cv_predict(model, X, y, cp=0), hb.cv_predict(unfitted, expected, y, cp=0))
+    cuts = [hb.stability(*pair, y, n_trees=3) for pair in ((model, X), (unfitted, expected))]
+    assert_array_equal(*(pd.isna(table["threshold_50"]) for table in cuts))
+
+
+def test_bare_digits_are_numbers_to_every_method_if_they_were_at_fit():
+    X, y = incomes()
+    model = Regressor(max_depth=4).fit(X, y)
+    text, y = X[1:], y[1:]
+    for call in (
+        model.predict,
+        model.apply,
+        lambda X: model.score(X, y),
+        lambda X: model.residuals(X, y),
+        lambda X: model.decision_path(X).indices,
+        lambda X: str(model.explain(X[:1])),
+        lambda X: hb.cv_predict(model, X, y, cp=0),
+        lambda X: str(hb.stability(model, X, y, n_trees=3)),
+    ):
+        assert_array_equal(call(text), call(text.astype(int)))
+
+
+@pytest.mark.parametrize(
+    "fit", [Regressor().fit, lambda X, y: hb.rpart("y ~ x", X.assign(y=y), xval=0)]
+)
+def test_a_fit_warns_of_numbers_whose_marker_went_with_other_rows(fit):
+    X, y = incomes()
+    with pytest.warns(UserWarning, match="'x' of .* whole numbers as text.* na_values"):
+        fit(X[1:], y[1:])
+    # The whole column, a declared category, codes and a few values pass quietly.
+    fit(X, y)
+    for quiet in (X[1:].astype("category"), "0" + X[1:], frame(X["x"][1:].str[0])):
+        fit(quiet, y[1:])

@@ -47,7 +47,8 @@ def cv_predict(
     model : DecisionTreeRegressor or DecisionTreeClassifier
         Its parameters are used. It need not be fitted, and is left unchanged.
     X, y, sample_weight, groups
-        As for `fit`. If the model was fitted on named columns, a frame's others are ignored.
+        As for `fit`. A fitted model reads each column as the kind that it was at fit, and if the
+        columns were named, a frame's others are ignored.
     cp : float or list of float, optional
         Where to prune. By default, one value within each row of the ``cp_table`` that a fit with
         ``select=None`` gives, provided that the result takes at most 2 GiB.

@@ -25,7 +25,7 @@ from hornbeam._api.rpart_control import (
 from hornbeam._data.caller import warn
 from hornbeam._data.column import Column, to_numbers
 from hornbeam._data.limits import check_shape
-from hornbeam._data.parsing import reread, reread_numbers
+from hornbeam._data.parsing import reread, reread_feature, reread_numbers
 from hornbeam._data.tables import Frame, Selection, read_columns, to_table
 from hornbeam._data.targets import encode_weights
 from hornbeam._tree.schema import CATEGORICAL, NUMERIC
@@ -185,7 +185,7 @@ def _read_predictors(frame: Frame, terms: Formula) -> dict[str, Column]:
     """Read each predictor once, from all rows: those that are dropped may hold its only marker."""
     predictors = {}
     for j, column in zip(terms.predictors, frame.columns(terms.predictors), strict=True):
-        column = reread(column, frame.describe(j), in_frame=True)
+        column = reread_feature(column, frame.describe(j), in_frame=True)
         predictors[str(frame.labels[j])] = column._replace(is_text=False)
     return predictors
 

@@ -15,8 +15,8 @@ from hornbeam._data.caller import warn
 from hornbeam._data.column import READABLE, Column, has_huge_integers, to_numbers
 from hornbeam._data.levels import as_categorical, learn_levels
 from hornbeam._data.limits import check_shape
-from hornbeam._data.matching import OnUnseen, match_levels, match_values
-from hornbeam._data.parsing import reread
+from hornbeam._data.matching import OnUnseen, as_kind_of, match_levels, match_values
+from hornbeam._data.parsing import reread_feature
 from hornbeam._data.rows import has_names, in_feature_order
 from hornbeam._data.sparse import encode_sparse
 from hornbeam._data.tables import (
@@ -157,13 +157,22 @@ def warn_of_no_names() -> None:
 
 
 def fitted_columns(X: Any, schema: Schema) -> Any:
-    """Return the columns of a frame that a fit read, in its order. Other input is unchanged."""
-    if not schema.named or is_sparse(X) or not isinstance(table := to_table(X, "X"), Frame):
+    """Return the columns that a fit read, in its order and as the kinds that it took them for.
+
+    Other rows could lead to other kinds. Input that cannot be those columns is unchanged.
+    """
+    if is_sparse(X):
+        return X
+    table = to_table(X, "X")
+    if not (schema.named and isinstance(table, Frame)) and table.shape[1:] != (schema.n_features,):
         return X
     positions = _positions(table, schema)
-    if isinstance(positions, range):
+    if isinstance(positions, range) and schema.numeric and table.block() is not None:
         return X
-    return Selection(list(table.columns(positions)), "X", schema.names)
+    found = zip(table.columns(positions), schema.features, positions, strict=True)
+    columns = [as_kind_of(column, feature, table.describe(j)) for column, feature, j in found]
+    labels = table.labels or range(schema.n_features)
+    return Selection(columns, "X", [labels[j] for j in positions])
 
 
 def _named_rows(X: Any, schema: Schema) -> NDArray[Any] | None:
@@ -183,7 +192,7 @@ def _learn(
     if categorical:
         column = as_categorical(column)._replace(kind="category")
     else:
-        column = reread(column, what, in_frame)
+        column = reread_feature(column, what, in_frame)
     if column.kind in CATEGORICAL:
         return learn_levels(column, name)
     values = to_numbers(column, what, exact=True)

@@ -42,14 +42,32 @@ class MismatchError(TypeError, ValueError):
     """A column that cannot stand for its feature, be it for its type or for one of its values."""
 
 
+def as_kind_of(column: Column, feature: Feature, what: str) -> Column:
+    """Return a column that a new fit takes for the feature's kind. It may learn other levels."""
+    if feature.kind not in CATEGORICAL:
+        return _as_values(column, feature, what)
+    if feature.kind == "category":
+        column = as_text(column) if column.is_text else as_categorical(column)
+        return column._replace(kind="category", is_text=False)
+    if column.kind == "ordered":
+        return column
+    codes = np.nan_to_num(match_levels(column, feature, what, lambda: "warn"), nan=-1)
+    return Column(codes.astype(np.int32), "ordered", labels=feature.levels, declared=True)
+
+
 def match_values(column: Column, feature: Feature, what: str) -> NDArray[Any]:
-    """Encode a column as a feature of numbers or times, or say why it cannot stand for it."""
+    """Encode a column as a feature of numbers or times."""
+    return to_numbers(_as_values(column, feature, what), what, exact=False)
+
+
+def _as_values(column: Column, feature: Feature, what: str) -> Column:
+    """Return a column as the feature's numbers or times, or say why it cannot stand for them."""
     if column.kind in CATEGORICAL:
         column = _read_labels(column.keep_labels(column.count_labels() > 0), feature, what)
     if _holds(column) == _holds(feature):
-        return to_numbers(column, what, exact=False)
+        return column
     if column.is_missing().all():  # The type of an empty column is an accident.
-        return np.full(len(column.values), np.nan)
+        return Column(np.full(len(column.values), np.nan))
     raise MismatchError(
         f"{what} holds {_holds(column)}, but it held {_holds(feature)} at fit; convert it."
     )

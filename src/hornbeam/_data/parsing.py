@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from hornbeam._data.caller import warn
 from hornbeam._data.column import EXACT, Column
 from hornbeam._data.labels import labels_of
 from hornbeam._data.text import MISSING_MARKERS
@@ -68,6 +69,23 @@ def reread(column: Column, what: str, in_frame: bool) -> Column:
     if times := parse_times(column):
         return times
     _refuse_formatted(column.labels, what)
+    return column
+
+
+def reread_feature(column: Column, what: str, in_frame: bool) -> Column:
+    """Return what `reread` does, and warn of many bare digits that stay text.
+
+    They may be numbers whose only marker went with other rows. A prediction cannot tell, since a
+    tree seldom splits on so many levels, and then the column is not read.
+    """
+    column = reread(column, what, in_frame)
+    labels = column.labels if column.is_text else ()
+    if len(labels) > _FEW_VALUES and all(map(str.isdigit, labels)) and not _holds_codes(labels):
+        warn(
+            f"{what} holds whole numbers as text, so it is read as a category of {len(labels)} "
+            "unordered levels. If they are amounts, convert it, for instance with read_csv's "
+            "na_values= or with to_numeric. If they are labels, make it a categorical."
+        )
     return column
 
 

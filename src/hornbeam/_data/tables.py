@@ -53,7 +53,7 @@ class Frame(Source):
 class Selection(Frame):
     """Columns that have been read already, as a frame."""
 
-    def __init__(self, columns: list[Column], name: str, labels: list[str]) -> None:
+    def __init__(self, columns: list[Column], name: str, labels: list[Any]) -> None:
         self.data, self.name, self.labels = columns, name, labels
         self.shape = (len(columns[0].values), len(columns))
 
