@@ -113,3 +113,18 @@ def test_single_splits_take_the_power():
 def test_targets_outside_the_domain_are_refused(params, y, message):
     with pytest.raises(ValueError, match=message):
         hb.DecisionTreeRegressor(**params).fit([[0], [1]], y)
+
+
+@pytest.mark.parametrize("criterion", ["poisson", "tweedie", "gamma"])
+@pytest.mark.parametrize("odd", [0, -1, 1e-30, 1e300])
+def test_a_row_of_zero_weight_may_hold_any_amount(criterion, odd):
+    random = np.random.default_rng(0)
+    X, y, folds = random.normal(size=(80, 2)), random.gamma(2, size=80), np.arange(80) % 4
+    y[0] = odd
+    model = hb.DecisionTreeRegressor(criterion=criterion, cv=folds, select=None)
+    expected = hb.DecisionTreeRegressor(criterion=criterion, cv=folds[1:], select=None)
+    model.fit(X, y, np.arange(80) > 0)
+    expected.fit(X[1:], y[1:])
+    assert_allclose(model.predict(X[1:]), expected.predict(X[1:]))
+    assert_allclose(model.cp_table()["cv_error"], expected.cp_table()["cv_error"])
+    assert y[0] == odd

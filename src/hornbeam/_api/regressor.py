@@ -15,7 +15,6 @@ from hornbeam._api.estimator import BaseDecisionTree, Weights
 from hornbeam._api.parameters import SHARED_DOC
 from hornbeam._data.rates import (
     check_domain,
-    check_span,
     encode_counts,
     encode_rates,
     encode_survival,
@@ -119,8 +118,6 @@ class DecisionTreeRegressor(BaseDecisionTree):
                 y = encode_rates(y, n_rows)
             case "counts" | "amounts":
                 y = encode_counts(y, n_rows, weight, criterion)
-                if criterion.target == "amounts":
-                    check_span(y, criterion)
             case "survival":
                 # R estimates the time scale without the weights.
                 hazard_weight = weight if self.compat is None else None

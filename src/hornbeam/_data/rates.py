@@ -20,12 +20,14 @@ def encode_counts(
     """Return the counts or amounts that a deviance takes, one column per output."""
     # Like scikit-learn, report unusable values ahead of a wrong length.
     counts = encode_numbers(y, length_hint(y) or n_rows)
+    if weight is not None and len(counts) == n_rows and not weight.all():
+        # A weight of 0 would not cancel an infinite deviance, so such rows copy one that counts.
+        counts = np.where(weight[:, None] > 0, counts, counts[weight.argmax()])
     check_domain(counts, criterion)
     _require_an_event(counts, criterion)
-    counts = encode_numbers(counts, n_rows)
-    if weight is not None:
-        _require_an_event(counts[weight > 0], criterion)
-    return counts
+    if criterion.target == "amounts":
+        _check_span(counts, criterion)
+    return encode_numbers(counts, n_rows)
 
 
 def check_domain(y: NDArray[np.float64], criterion: Criterion) -> None:
@@ -42,7 +44,7 @@ def check_domain(y: NDArray[np.float64], criterion: Criterion) -> None:
         )
 
 
-def check_span(y: NDArray[np.float64], criterion: Criterion) -> None:
+def _check_span(y: NDArray[np.float64], criterion: Criterion) -> None:
     """Raise if the powers of some amounts would leave float64, or gains would lose their digits.
 
     A side's mean is taken from its parent's, which leaves four digits at a span of 1e12. And above
