@@ -9,6 +9,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from numpy.testing import assert_array_equal
 from support.encoded import dense
 
 from hornbeam._data.features import encode_for_fit, encode_for_predict
@@ -239,3 +240,14 @@ def test_a_long_column_of_repeated_objects_reads_like_a_short_one(items):
 def test_a_dict_is_told_to_become_a_frame():
     with pytest.raises(TypeError, match=r"X is a dict.*DataFrame\(X\)"):
         encode_for_fit({"a": [1, 2]})
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])
+@pytest.mark.parametrize("cells", [["b", None, "", "a"], ["1.5", "?", None], ["1", "2"]])
+def test_strings_of_a_release_without_arrow_streams(monkeypatch, dtype, cells):
+    frame = pl.DataFrame({"x": pl.Series(cells, dtype=dtype)})
+    expected, expected_schema = encode_for_fit(frame)
+    monkeypatch.delattr(pl.Series, "__arrow_c_stream__")
+    matrix, schema = encode_for_fit(frame)
+    assert schema == expected_schema
+    assert_array_equal(dense(matrix), dense(expected))
