@@ -185,3 +185,11 @@ def test_dot_shows_the_route_of_missing_values():
     model = Regressor(missing="surrogate", feature_costs=[1, 2]).fit(X, X[:, 0] > 5)
     assert "if missing: by x1, left" in model.to_dot()
     assert "if missing: stays" in model_kinds.fitted("rpart_stays").to_dot()
+
+
+def test_exports_of_one_shape_share_nothing():
+    model = hb.DecisionTreeClassifier().fit([[0], [1]], ["a", "b"])
+    first, second = (vars(model.to_sklearn()) for _ in range(2))
+    arrays = [name for name, value in first.items() if isinstance(value, np.ndarray)]
+    assert "classes_" in arrays
+    assert not any(first[name] is second[name] for name in [*arrays, "tree_"])

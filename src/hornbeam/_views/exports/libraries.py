@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -95,12 +97,14 @@ def to_sklearn(model: Model, params: dict[str, Any]) -> Any:
     classes, criterion = model.response.classes, model.response.criterion
     tree = _plain_tree(model, "to_sklearn")
     _require_float32(model)
-    # A fit on one row sets whatever private attributes the installed release reads.
-    estimator = (DecisionTreeClassifier if classes else DecisionTreeRegressor)(random_state=0)
-    estimator.fit(np.zeros((1, tree.n_features)), np.zeros((1, tree.n_outputs)))
-    estimator.set_params(criterion=criterion.sklearn_name, random_state=None, **params)
+    make = DecisionTreeClassifier if classes else DecisionTreeRegressor
+    stump = _stump(make, tree.n_features, tree.n_outputs)
+    estimator = make(criterion=criterion.sklearn_name, **params)
     value = _leading_labels(model) if classes else tree.value
-    estimator.tree_ = _sklearn_tree(tree, value, estimator.tree_)
+    estimator.tree_ = _sklearn_tree(tree, value, stump.tree_)
+    for name, attribute in vars(stump).items():
+        if name not in vars(estimator):
+            setattr(estimator, name, copy(attribute))
     if model.schema.named:
         estimator.feature_names_in_ = np.array(model.schema.names, object)
     if classes:
@@ -108,6 +112,12 @@ def to_sklearn(model: Model, params: dict[str, Any]) -> Any:
         estimator.classes_ = copies[0] if len(classes) == 1 else copies
         estimator.n_classes_ = counts[0] if len(classes) == 1 else counts
     return estimator
+
+
+@lru_cache(maxsize=8)
+def _stump(make: Any, n_features: int, n_outputs: int) -> Any:
+    """Return a fit on one row, which has whatever attributes the installed release reads."""
+    return make(random_state=0).fit(np.zeros((1, n_features)), np.zeros((1, n_outputs)))
 
 
 def _plain_tree(model: Model, method: str) -> Tree:
