@@ -58,8 +58,9 @@ def complexities(tree: Tree, alpha: float, local: bool) -> NDArray[np.float64]:
 def unpruned_complexities(tree: Tree) -> NDArray[np.float64]:
     """Return the complexities of a tree that keeps every split at a price of 0."""
     complexity = complexities(tree, 0.0, False)
-    least = complexity.min(where=complexity > 0, initial=np.inf)
-    complexity[~tree.is_leaf & (complexity <= 0)] = min(NO_GAIN * (tree.risk[0] or 1.0), least / 2)
+    if (is_idle := ~tree.is_leaf & (complexity <= 0)).any():
+        least = complexity.min(where=complexity > 0, initial=np.inf)
+        complexity[is_idle] = min(NO_GAIN * (tree.risk[0] or 1.0), least / 2)
     return complexity
 
 

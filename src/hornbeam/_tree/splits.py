@@ -89,7 +89,7 @@ class Splits:
             level_start=np.concatenate(([0], np.cumsum(stops - starts))),
             level_code=self.level_code[entries],
             level_left=self.level_left[entries],
-            **{name: getattr(self, name)[rows] for name in _PER_SPLIT},
+            **{name: getattr(self, name).take(rows) for name in _PER_SPLIT},
         )
 
 

@@ -1,21 +1,200 @@
-"""The fitted tree, with methods that take features which are already encoded."""
+"""The fitted tree, as read-only flat arrays."""
 
 from __future__ import annotations
 
 import sys
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hornbeam._kernels.common.shape import node_depths, subtree_stops
+from hornbeam._kernels.predict.traverse import Router
 from hornbeam._tree.matrix import Matrix, Sparse
-from hornbeam._tree.nodes import Nodes
-from hornbeam._tree.splits import COMPETITOR, PRIMARY
+from hornbeam._tree.nodes import LEAF, LEFT, PER_NODE, UNDEFINED
+from hornbeam._tree.splits import COMPETITOR, PRIMARY, Splits
+from hornbeam._tree.unpickle import rebuild
 
 
-class Tree(Nodes):
-    """A fitted tree: the arrays of `Nodes`, and the methods that scikit-learn's ``tree_`` has."""
+def _frozen(array: NDArray[Any]) -> NDArray[Any]:
+    array.setflags(False)  # type: ignore[call-arg]  # A keyword takes three times as long.
+    return array
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tree:
+    """A binary tree with its nodes in preorder, under scikit-learn's names where it has them.
+
+    A row goes where the node's primary split sends it. If that split cannot direct it (the
+    value is missing, or a level that the split did not meet), the node's surrogates are asked in
+    order, provided ``use_surrogates``; after them ``missing_route`` decides. The methods take
+    features that are already encoded.
+
+    Attributes
+    ----------
+    children_left, children_right : ndarray of int64
+        -1 at a leaf.
+    missing_route : ndarray of uint8
+        0 for left, 1 for right, or 2 where the row stays and takes this node's prediction.
+    value : ndarray of shape (node_count, n_outputs, max_n_classes)
+        The prediction, or the class probabilities.
+    label : ndarray of int32, shape (node_count, n_outputs)
+        Index of the predicted class. It has no columns in a regression tree.
+    totals : ndarray of shape (node_count, n_totals)
+        Weight of each class, output after output, before priors. A rate tree has events and
+        exposure; other regression trees have no columns.
+    impurity : ndarray of float64
+    risk : ndarray of float64
+        What pruning minimises, summed over the node's rows, in units of ``2 ** risk_exponent``.
+    n_node_samples : ndarray of int64
+    weighted_n_node_samples : ndarray of float64
+    splits : Splits
+    n_features : int
+    n_classes : ndarray of int64
+        Per output; 1 in a regression tree.
+    risk_exponent : int
+        0 unless the targets or weights are so large or small that risks would leave float64.
+    use_surrogates : bool
+    """
+
+    children_left: NDArray[np.int64]
+    children_right: NDArray[np.int64]
+    missing_route: NDArray[np.uint8]
+    value: NDArray[np.float64]
+    label: NDArray[np.int32]
+    totals: NDArray[np.float64]
+    impurity: NDArray[np.float64]
+    risk: NDArray[np.float64]
+    n_node_samples: NDArray[np.int64]
+    weighted_n_node_samples: NDArray[np.float64]
+    splits: Splits
+    n_features: int
+    n_classes: NDArray[np.int64]
+    risk_exponent: int
+    use_surrogates: bool
+
+    def __post_init__(self) -> None:
+        for name in ("children_left", "children_right", "n_classes", *PER_NODE):
+            getattr(self, name).setflags(False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return rebuild, (type(self), *(getattr(self, field.name) for field in fields(self)))
+
+    def __repr__(self) -> str:
+        return f"<Tree of {self.node_count} nodes, {self.n_leaves} of them leaves>"
+
+    @property
+    def node_count(self) -> int:
+        """Number of nodes."""
+        return len(self.children_left)
+
+    capacity = node_count
+
+    @property
+    def n_leaves(self) -> int:
+        """Number of leaves."""
+        return (self.node_count + 1) // 2
+
+    @property
+    def n_outputs(self) -> int:
+        """Number of targets."""
+        return self.value.shape[1]
+
+    @property
+    def max_n_classes(self) -> int:
+        """Largest number of classes of any output."""
+        return self.value.shape[2]
+
+    @property
+    def max_depth(self) -> int:
+        """Depth of the deepest leaf; the root is at 0."""
+        return int(self.depth.max())
+
+    @cached_property
+    def is_leaf(self) -> NDArray[np.bool_]:
+        """Whether each node is a leaf."""
+        return _frozen(self.children_left == LEAF)
+
+    @cached_property
+    def inner(self) -> NDArray[np.int64]:
+        """Ids of the internal nodes."""
+        return _frozen(np.flatnonzero(~self.is_leaf))
+
+    @cached_property
+    def depth(self) -> NDArray[np.int64]:
+        """Depth of each node."""
+        return _frozen(node_depths(self.children_left, self.children_right))
+
+    @cached_property
+    def subtree_stop(self) -> NDArray[np.int64]:
+        """The branch of node ``t`` is the nodes ``t:subtree_stop[t]``."""
+        return _frozen(subtree_stops(self.children_left, self.children_right))
+
+    @cached_property
+    def parent(self) -> NDArray[np.int64]:
+        """Parent of each node; -1 at the root."""
+        parent, inner = np.full(self.node_count, -1, np.int64), self.inner
+        parent[self.children_left[inner]] = parent[self.children_right[inner]] = inner
+        return _frozen(parent)
+
+    @cached_property
+    def split_start(self) -> NDArray[np.int64]:
+        """Node ``t`` owns rows ``split_start[t]:split_start[t + 1]`` of `splits`, primary first."""
+        if self.splits.node.max(initial=0) >= self.node_count:  # bincount would allocate as much.
+            raise ValueError("splits.node must hold ids of this tree's nodes; do not edit it.")
+        counts = np.bincount(self.splits.node, minlength=self.node_count)
+        return _frozen(np.concatenate(([0], np.cumsum(counts))))
+
+    @cached_property
+    def feature(self) -> NDArray[np.int64]:
+        """Feature of each node's primary split; -2 at a leaf."""
+        return self._of_primary(self.splits.feature)
+
+    @cached_property
+    def threshold(self) -> NDArray[np.float64]:
+        """``x <= threshold`` goes left. NaN for a split by levels, and -2 at a leaf."""
+        return self._of_primary(self.splits.threshold)
+
+    @cached_property
+    def missing_go_to_left(self) -> NDArray[np.uint8]:
+        """1 where a row that no split directs goes left."""
+        return _frozen(((self.missing_route == LEFT) & ~self.is_leaf).view(np.uint8))
+
+    @cached_property
+    def router(self) -> Router:
+        """The tree packed for walking rows through it."""
+        return Router(self)
+
+    def _of_primary(self, column: NDArray[Any]) -> NDArray[Any]:
+        out = np.full(self.node_count, UNDEFINED, column.dtype)
+        out[self.inner] = column[self.splits.role == PRIMARY]
+        return _frozen(out)
+
+    def absolute(self, risk: ArrayLike) -> NDArray[np.float64]:
+        """Convert risks or gains from the tree's risk unit to that of the data."""
+        with np.errstate(over="ignore", under="ignore"):
+            return np.ldexp(np.asarray(risk, np.float64), self.risk_exponent)
+
+    def collapse(self, to_leaf: NDArray[np.bool_]) -> tuple[Self, NDArray[np.int64]]:
+        """Turn the marked nodes into leaves. Return the new tree and the old ids of its nodes."""
+        cut = np.flatnonzero(to_leaf & ~self.is_leaf)
+        size = self.node_count + 1
+        covers = np.bincount(cut + 1, minlength=size)
+        covers -= np.bincount(self.subtree_stop[cut], minlength=size)
+        stays = np.cumsum(covers[:-1]) == 0
+        kept, new_id = np.flatnonzero(stays), np.cumsum(stays) - 1
+        splits = stays & ~to_leaf & ~self.is_leaf
+        rows, is_inner = np.flatnonzero(splits.take(self.splits.node)), splits.take(kept)
+        tree = replace(
+            self,
+            children_left=np.where(is_inner, np.arange(1, len(kept) + 1), LEAF),
+            children_right=np.where(is_inner, new_id.take(self.children_right.take(kept)), LEAF),
+            splits=self.splits.take(rows, new_id[self.splits.node[rows]]),
+            **{name: getattr(self, name).take(kept, axis=0) for name in PER_NODE},
+        )
+        return tree, kept
 
     @cached_property
     def used_features(self) -> NDArray[np.bool_]:
@@ -23,8 +202,7 @@ class Tree(Nodes):
         splits = self.splits
         used = np.zeros(self.n_features, bool)
         used[splits.feature[splits.role != COMPETITOR]] = True
-        used.setflags(write=False)
-        return used
+        return _frozen(used)
 
     @property
     def split_kind(self) -> NDArray[np.int8]:
@@ -70,11 +248,7 @@ class Tree(Nodes):
         totals = np.bincount(self.splits.feature, gain, self.n_features).astype(float)
         if not normalize:
             return self.absolute(totals) / self.weighted_n_node_samples[0]
-        if not totals.any():
-            return totals
-        # A tiny feature cost can make a gain infinite.
-        totals = np.isinf(totals) * 1.0 if np.isinf(totals).any() else totals / totals.max()
-        return totals / totals.sum()
+        return shares_of(totals)
 
     def compute_partial_dependence(
         self, X: ArrayLike, target_features: ArrayLike, out: NDArray[np.float64]
@@ -108,6 +282,15 @@ class Tree(Nodes):
                 )
                 shares = np.concatenate((shares * to_left, shares * (1 - to_left)))
                 nodes, shares = np.concatenate((left, right))[shares > 0], shares[shares > 0]
+
+
+def shares_of(gains: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return gains as shares of a total that may overflow, or zeros if there is no gain."""
+    if not gains.any():
+        return gains
+    # A gain over a tiny feature cost may be infinite. Such gains share the whole.
+    gains = np.isinf(gains) * 1.0 if np.isinf(gains).any() else gains / gains.max()
+    return gains / gains.sum()
 
 
 def _as_matrix(X: Any, n_features: int) -> Matrix:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from hornbeam._tree.model import Model
 from hornbeam._tree.splits import PRIMARY
+from hornbeam._tree.tree import shares_of
 
 
 def gain_unit(model: Model) -> float:
@@ -23,9 +24,7 @@ def variable_importance(model: Model) -> dict[str, float]:
 def importance_percentages(model: Model) -> dict[str, float]:
     """Return the importances as percentages of their total, which cannot overflow."""
     names, credits = _ranked_credits(model)
-    # A gain over a tiny cost may be infinite. Such features share the whole.
-    credits = np.isinf(credits) * 1.0 if np.isinf(credits).any() else credits / credits[:1]
-    return dict(zip(names, (credits / credits.sum() * 100).tolist(), strict=True))
+    return dict(zip(names, (shares_of(credits) * 100).tolist(), strict=True))
 
 
 def _ranked_credits(model: Model) -> tuple[list[str], NDArray[np.float64]]:
