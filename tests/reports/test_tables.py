@@ -102,3 +102,10 @@ def test_a_row_of_a_binned_column_is_explained():
         assert model.explain(X.iloc[row])["node"][-1] == model.apply(X)[row]
     with pytest.warns(UserWarning, match="feature names"):
         assert (model.predict(X.to_numpy()) == model.predict(X)).all()
+
+
+def test_the_cp_before_splits_of_no_gain_is_tiny_and_prints_as_zero():
+    X = [[0, 0], [0, 1], [1, 0], [1, 1]]
+    table = hb.DecisionTreeRegressor(max_depth=1).fit(X, [0, 1, 1, 0]).cp_table()
+    assert table["cp"].tolist() == [1e-100, 0]
+    assert [line.split()[1] for line in str(table).splitlines()[-2:]] == ["0", "0"]

@@ -1,4 +1,4 @@
-"""Trees on bootstrap samples, all from one presort."""
+"""Trees on bootstrap samples, which share the buckets or sorted lists of one training set."""
 
 from __future__ import annotations
 

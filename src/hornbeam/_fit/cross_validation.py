@@ -1,4 +1,4 @@
-"""Cross-validation: grow a tree per fold from the one presort, and score all its sizes at once."""
+"""Cross-validation: grow a tree per fold from one training set, and score all its sizes at once."""
 
 from __future__ import annotations
 
@@ -56,11 +56,12 @@ def prune_grown(
 ) -> tuple[Tree, PruningPath | None]:
     """Prune at the price the tree was grown for. The path is left out if nothing needs it."""
     tree, alpha, _ = grown
-    if not prunes(alpha, targets, settings):
-        return tree, path_of(
-            tree, complexities_of(grown, targets, settings), 0.0
-        ) if wants_path else None
+    is_whole = not prunes(alpha, targets, settings)
+    if is_whole and not wants_path:
+        return tree, None
     complexity = complexities_of(grown, targets, settings)
+    if is_whole:
+        return tree, path_of(tree, complexity, 0.0)
     tree, kept = tree.collapse(is_pruned(complexity, alpha))
     return tree, path_of(tree, complexity[kept], alpha)
 

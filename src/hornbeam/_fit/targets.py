@@ -40,11 +40,6 @@ class Targets(NamedTuple):
     declared: NDArray[np.int64] | None = None
 
     @property
-    def weight_of_one(self) -> float:
-        """What a given weight of 1 has become, capped so that it stays finite."""
-        return 2.0 ** min(-self.weight_exponent, 1000)
-
-    @property
     def impurity_exponent(self) -> int:
         """Impurities from the kernels are in units of two to this power."""
         return self.y_exponent * self.criterion.degree
@@ -82,8 +77,9 @@ def _rescale(array: Floats, lowest: int, highest: int) -> tuple[Floats, int]:
 
 def weight_of_observation(targets: Targets, settings: Settings) -> float | None:
     """Return the weight that counts as one observation; None if each row is one, however heavy."""
-    are_observations = settings.has_counts or settings.conventions.weights_are_observations
-    return targets.weight_of_one if are_observations else None
+    if settings.conventions.weights_are_observations:
+        return 2.0 ** min(-targets.weight_exponent, 1000)  # Capped, so that it stays finite.
+    return targets.one_count or None
 
 
 def with_prior(targets: Targets, settings: Settings, times: NDArray[Any] | None = None) -> Targets:

@@ -46,7 +46,7 @@ class Exports(Fitted):
         Parameters
         ----------
         dialect : {"sqlite", "duckdb", "postgresql"}
-            In SQLite, dates and times must be ISO 8601 text.
+            "postgres" also names the last. In SQLite, dates and times must be ISO 8601 text.
         result : {"prediction", "probability", "leaf"}
             What `predict`, a column of `predict_proba` or `apply` would give.
         label : optional

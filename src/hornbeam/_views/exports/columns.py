@@ -18,7 +18,7 @@ from hornbeam._views.exports.dialects import Dialect
 _YEARS_1_TO_9999 = (-62_135_596_800e6, 253_402_300_799e6)
 _DAY, _CLOCK = "[0-9]{4}-[0-9]{2}-[0-9]{2}", "[ T][0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]{1,6})?)?"
 # Without a zone, and with one. Engines read much else, by their settings.
-_ISO_TEXT = (f"^ *{_DAY}({_CLOCK})? *$", f"^ *{_DAY}{_CLOCK}(Z|[+-][0-9:]+) *$")
+_ISO_PATTERNS = (f"^ *{_DAY}({_CLOCK})? *$", f"^ *{_DAY}{_CLOCK}(Z|[+-][0-9:]+) *$")
 
 
 class SqlColumn:
@@ -88,7 +88,7 @@ class CutColumn(SqlColumn):
         name, is_zoned = self.name, bool(self.feature.timezone)
         demand = f"ISO 8601 times with{'' if is_zoned else 'out'} a zone"
         if self.dialect.time is None:
-            is_other = f"CAST({name} AS TEXT) !~ '{_ISO_TEXT[is_zoned]}'"
+            is_other = f"CAST({name} AS TEXT) !~ '{_ISO_PATTERNS[is_zoned]}'"
             is_typed = self.has_type("zoned" if is_zoned else "time")
             self.refuse(f"NOT {is_typed} AND {is_other}", demand)
             return f"CAST({name} AS TIMESTAMP{'TZ' * is_zoned})"

@@ -194,7 +194,7 @@ def _writable(text: str) -> str:
 
 
 # SQLite's date functions round to milliseconds, so the fraction of a second is read on its own.
-_ISO_TEXT = (
+_SQLITE_TIME = (
     "(strftime('%s', substr({0}, 1, 19) || ltrim(substr({0}, 20), '.0123456789')) * 1e6"
     " + round(CAST('0' || substr({0}, 20) AS REAL) * 1e9) / 1e3)"
 )
@@ -224,7 +224,7 @@ DIALECTS = {
         # Outside a trigger it cannot raise, but it quotes a bad JSON path in its error.
         guard="WHEN {0} THEN json_extract('0', {1} || quote({2}))",
         types={"text": "'text'", "integer": "'integer'"},
-        time=_ISO_TEXT,
+        time=_SQLITE_TIME,
         # The parser's stack has 100 entries. A CASE takes up to 6 and a condition up to 25, and
         # the query around the expression needs some too.
         most_nesting=8,
