@@ -18,8 +18,8 @@ cdef extern from *:
     const double BUCKET_FEATURE "10000.0"  # To choose a feature's buckets.
     const double TOTAL_CELL "0.45"
     const double GROUP_ROW "0.7"       # To look up a row's bucket in an open feature.
-    const double SORT_OPEN_ROW "7.0"   # To find a row of an open bucket, sort it and scan it.
-    const double SLOT "2.5"            # To clear, accumulate, subtract and bound a bucket's tally.
+    const double SORT_OPEN_ROW "6.0"   # To find a row of an open bucket, sort it and scan it.
+    const double SLOT "3.5"            # To clear, accumulate, subtract and bound a bucket's tally.
     const double NODE "2000.0"
 
 

@@ -24,7 +24,11 @@ cdef void gather_bytes(
     """Copy the buckets of some rows."""
     cdef const uint8_t* column = buckets.column
     cdef Py_ssize_t i
-    for i in range(n):
+    cdef Py_ssize_t n_far = n - AHEAD if ids[n - 1] - ids[0] > 16 * n else 0  # If they are sparse.
+    for i in range(n_far):
+        prefetch_far(column + ids[i + AHEAD])
+        out[i] = column[ids[i]]
+    for i in range(max(n_far, 0), n):
         out[i] = column[ids[i]]
 
 

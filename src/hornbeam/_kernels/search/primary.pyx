@@ -6,10 +6,13 @@ from libc.stdint cimport UINT64_MAX, uint64_t
 
 from hornbeam._kernels.common.routing cimport COMPETITOR, PRIMARY
 from hornbeam._kernels.common.seeds cimport mix, seed_of_child, seed_of_sampling, tie_rank, uniform
-from hornbeam._kernels.common.tolerances cimport BOUND_MARGIN, NOISE_SHARE, TIE_SHARE, tie_limit
+from hornbeam._kernels.common.tolerances cimport (
+    BOUND_MARGIN, NOISE_SHARE, TIE_SHARE, WINDOW_SHARE, tie_limit
+)
 from hornbeam._kernels.criteria.criterion cimport set_total
 from hornbeam._kernels.criteria.statistics cimport MEDIANS
 from hornbeam._kernels.partition.divide cimport drop_constant_features, sort_node
+from hornbeam._kernels.presort.lists cimport SortedFeature
 from hornbeam._kernels.screen.totals cimport total_afresh
 from hornbeam._kernels.search.bucket_cuts cimport scan_buckets
 from hornbeam._kernels.search.candidates cimport SEARCH, Scan
@@ -25,7 +28,7 @@ from hornbeam._kernels.search.splitter cimport (
 from hornbeam._kernels.search.thresholds cimport (
     describe_threshold, offer_threshold, scan_thresholds
 )
-from hornbeam._kernels.state cimport SplitRecord, cost_of
+from hornbeam._kernels.state cimport SearchOptions, SplitRecord, cost_of
 
 
 cdef double random_threshold(Scan* scan) except? -1 nogil:
@@ -93,7 +96,7 @@ cdef int rule_out_by_preview(Splitter* splitter, Workspace* workspace) except -1
     cdef double reached = preview(&scan, splitter.drawn, n, bounds)
     cdef bint is_free = not (fit.options.monotonic or splitter.min_weight or fit.options.profile)
     if splitter.n_wanted == 1 and is_free and reached > splitter.noise:
-        splitter.needed_score = tie_limit(reached, splitter.noise)
+        splitter.needed_score = max(splitter.needed_score, tie_limit(reached, splitter.noise))
         lead_by_rank(splitter)
         return 0
     for k in range(n):
@@ -153,15 +156,20 @@ cdef int screen_node(const Fit* fit, OpenNode* node, Workspace* workspace) excep
 
 
 cdef int search_features(
-    const Fit* fit, OpenNode* node, Workspace* workspace, Py_ssize_t n_tried
+    const Fit* fit, OpenNode* node, Workspace* workspace, Py_ssize_t n_tried, double least_gain
 ) except -1 nogil:
-    """Draw so many of the node's features, and record the best."""
+    """Draw so many of the node's features, and record the best.
+
+    Given a `least_gain`, record only the primary, and only if it reaches that.
+    """
     cdef Splitter splitter
     cdef Scan scan
     cdef Py_ssize_t i
     draw_features(&splitter, fit, node, workspace, n_tried)
     if not splitter.n_drawn:
         return 0
+    if least_gain > 0:
+        splitter.needed_score, splitter.n_wanted = least_gain, 1
     if fit.options.costs == NULL and splitter.n_wanted == 1:
         splitter.perfect_score = node.stats.impurity * (1 - NOISE_SHARE / 10)
     if node.is_screened:
@@ -183,17 +191,45 @@ cdef int search_features(
     return 0
 
 
+cdef double gain_that_pays(const Fit* fit, const OpenNode* node) noexcept nogil:
+    """Return a gain below which the node's split would be pruned, or 0 if that cannot be told.
+
+    With an allowance of under two leaves, no later split can make up for it. It then saves at most
+    its gain, and what the node's risk has above its impurity. That fails where a feature competes
+    by something other than the gain on all rows, and the root may have only some of the features.
+    """
+    cdef const SearchOptions* options = &fit.options
+    cdef const SortedFeature* feature
+    cdef Py_ssize_t k
+    if not node.position.allowance <= 2 * fit.stopping.alpha or node.position.hint < 0 or (
+        fit.criterion.prune_by_error or options.costs or options.max_features < node.n_lists
+    ):
+        return 0
+    for k in range(node.n_lists if options.surrogate_mode or options.regularized else 0):
+        feature = fit.features + node.lists[k].feature
+        if options.surrogate_mode and feature.has_missing or (
+            options.regularized and options.regularized[node.lists[k].feature]
+        ):
+            return 0
+    cdef double price = fit.stopping.alpha * (1 - WINDOW_SHARE) - node.stats.risk
+    return max(price / fit.criterion.unit + node.stats.impurity, 0)
+
+
 cdef int choose_split(const Fit* fit, OpenNode* node, Workspace* workspace) except -1 nogil:
     """Record the node's best split and its competitors. Return whether it is worth making."""
     if node.is_screened:
         drop_constant_features(fit, node, node.n_lists)
     elif node.features == NULL:
         sort_node(fit, node, workspace)
-    search_features(fit, node, workspace, fit.options.max_features)
+    cdef double least_gain = gain_that_pays(fit, node)
+    search_features(fit, node, workspace, fit.options.max_features, least_gain)
+    if least_gain and node.record.n_splits and fit.options.max_competitors:
+        node.record.splits, node.record.n_splits = NULL, 0
+        search_features(fit, node, workspace, fit.options.max_features, 0)
     if not node.record.n_splits and fit.options.max_features < node.n_lists:
         if node.is_screened:
             sort_node(fit, node, workspace)
-        search_features(fit, node, workspace, node.n_lists)
+        search_features(fit, node, workspace, node.n_lists, 0)
     cdef const SplitRecord* split = node.record.splits
     return split != NULL and split.gain * cost_of(fit, split.feature) >= fit.stopping.min_gain
 

@@ -41,11 +41,11 @@ cdef int screen_features(Splitter* splitter, Workspace* workspace) except -1 nog
         &workspace.scratch.reached, n + n_leaders, sizeof(double)
     )
     cdef double* leaders = reached + n
-    cdef double needed = -INFINITY
+    cdef double needed = splitter.needed_score
     cdef Scan scan
     open_scan(&scan, splitter, workspace)
     for k in range(n_leaders):
-        leaders[k] = -INFINITY
+        leaders[k] = needed
     for k in range(n):
         bounds[k], reached[k], scan.stage = -INFINITY, -INFINITY, GUESS
         if not is_category(splitter, k):
