@@ -286,14 +286,15 @@ cdef inline void pair_classes(NodeStats* stats) noexcept nogil:
     cdef double first = stats.total[1] / stats.total[0], second = stats.total[2] / stats.total[0]
     cdef double[2] steps = [-second, first]
     cdef int32_t label = stats.classes[1]
+    cdef const int32_t* channels = stats.channels
+    cdef double* values = stats.values
     cdef Py_ssize_t i
     if stats.weighted:
         for i in range(stats.sample.n_rows - 1, -1, -1):
-            stats.values[2 * i] = stats.values[i]
-            stats.values[2 * i + 1] = stats.values[i] * steps[stats.channels[i] == label]
+            values[2 * i], values[2 * i + 1] = values[i], values[i] * steps[channels[i] == label]
     else:
         for i in range(stats.sample.n_rows):
-            stats.values[i] = steps[stats.channels[i] == label]
+            values[i] = first if channels[i] == label else -second
     stats.centre[0], stats.centre[1] = second, first
     stats.total[1], stats.total[2] = 0, 2 * first * stats.total[2]
     stats.paired, stats.n_labels, stats.n_channels, stats.n_scored = True, 0, 1, 1

@@ -214,6 +214,7 @@ cdef int sort_column(
         sizes = sort_by_radix(feature, ids, entries, lossy, row_bits, items)
     free(counts)
     feature.exact = sizes.n_distinct < <Py_ssize_t>1 << (32 - row_bits)
+    feature.is_distinct = sizes.n_distinct == sizes.n_listed
     feature.has_missing = sizes.n_missing > 0
 
     cdef Py_ssize_t i, n = sizes.n_listed

@@ -14,6 +14,7 @@ cdef struct SortedFeature:
     double common     # The value of the rows that its lists leave out; NaN if they hold all.
     int32_t n_levels  # 0 unless it splits by subsets.
     bint exact        # Whether equal codes in its lists prove equal values.
+    bint is_distinct  # No two listed rows have one value.
     bint has_missing
 
 

@@ -195,22 +195,23 @@ cdef void append_refined(
     cdef Py_ssize_t i, start = 0, stop, done = 0
     cdef uint64_t lowest, highest
     cdef int shift
-    while start + 1 < n:
-        stop = start + 1
+    while True:
+        while start + 1 < n and (items[start] ^ items[start + 1]) >> 32:
+            start += 1
+        if start + 1 >= n:
+            break
+        stop, lowest, highest = start, ~<uint64_t>0, 0
         while stop < n and items[stop] >> 32 == items[start] >> 32:
+            spare[stop] = long_key(value_in(ranking.source, ranking.ids, <uint32_t>items[stop]))
+            lowest, highest = min(lowest, spare[stop]), max(highest, spare[stop])
             stop += 1
-        if stop > start + 1:
-            lowest, highest = ~<uint64_t>0, 0
+        if lowest != highest:
+            append(ranking, items + done, start - done)
+            shift = bit_length((highest - lowest) >> 32)
             for i in range(start, stop):
-                spare[i] = long_key(value_in(ranking.source, ranking.ids, <uint32_t>items[i]))
-                lowest, highest = min(lowest, spare[i]), max(highest, spare[i])
-            if lowest != highest:
-                append(ranking, items + done, start - done)
-                shift = bit_length((highest - lowest) >> 32)
-                for i in range(start, stop):
-                    items[i] = (spare[i] - lowest) >> shift << 32 | <uint32_t>items[i]
-                rank_items(ranking, items + start, spare + start, stop - start, shift > 0)
-                done = stop
+                items[i] = (spare[i] - lowest) >> shift << 32 | <uint32_t>items[i]
+            rank_items(ranking, items + start, spare + start, stop - start, shift > 0)
+            done = stop
         start = stop
     append(ranking, items + done, n - done)
 

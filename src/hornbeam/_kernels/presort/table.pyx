@@ -34,7 +34,7 @@ cdef class BoundMatrix:
                 if not (self.is_sparse or n_levels[j]):
                     common = common_value(sources + j, self.n_rows)
                 self.features[j] = SortedFeature(
-                    sources[j], common.value, n_levels[j], False, False
+                    sources[j], common.value, n_levels[j], False, False, False
                 )
                 self.n_cells += sources[j].n_stored
                 self.listed_share += (1 - common.share) / n_features

@@ -41,7 +41,7 @@ cdef int screen_features(Splitter* splitter, Workspace* workspace) except -1 nog
         &workspace.scratch.reached, n + n_leaders, sizeof(double)
     )
     cdef double* leaders = reached + n
-    cdef double needed = splitter.needed_score
+    cdef double needed = splitter.needed_score, noise = splitter.noise
     cdef Scan scan
     open_scan(&scan, splitter, workspace)
     for k in range(n_leaders):
@@ -52,7 +52,7 @@ cdef int screen_features(Splitter* splitter, Workspace* workspace) except -1 nog
             turn_to_feature(&scan, splitter, k)
             score_feature(&scan, splitter, min(needed, needed * 0.75))
             reached[k] = take_back(scan.cut)
-            needed = tie_limit(enter_score(leaders, n_leaders, reached[k]), splitter.noise)
+            needed = tie_limit(enter_score(&scan, leaders, n_leaders, reached[k]), noise)
     for k in range(n):
         if not is_category(splitter, k):
             continue
@@ -60,7 +60,7 @@ cdef int screen_features(Splitter* splitter, Workspace* workspace) except -1 nog
         if has_totalled_levels(&scan) and not is_random:
             scan.stage = SEARCH
             score_feature(&scan, splitter, needed)
-            needed = tie_limit(enter_score(leaders, n_leaders, scan.cut.score), splitter.noise)
+            needed = tie_limit(enter_score(&scan, leaders, n_leaders, scan.cut.score), noise)
         else:
             bounds[k], n_open = INFINITY, n_open + 1
             n_unsorted += 0 if has_totalled_levels(&scan) else splitter.node.n_rows
@@ -69,9 +69,9 @@ cdef int screen_features(Splitter* splitter, Workspace* workspace) except -1 nog
             continue
         turn_to_feature(&scan, splitter, k)
         scan.stage, scan.n_unsorted, scan.highest_bound = COUNT_OPEN_ROWS, 0, -INFINITY
-        score_feature(&scan, splitter, max(needed, tie_limit(reached[k], splitter.noise)))
+        score_feature(&scan, splitter, max(needed, tie_limit(reached[k], noise)))
         if n_leaders == 1:
-            needed = max(needed, tie_limit(scan.cut.score, splitter.noise))
+            needed = max(needed, tie_limit(scan.cut.score, noise))
         if scan.n_unsorted or is_random:
             bounds[k] = INFINITY if scan.n_rows > scan.n_present else scan.highest_bound / scan.cost
             reached[k] = max(reached[k], take_back(scan.cut))

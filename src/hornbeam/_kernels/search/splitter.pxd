@@ -4,6 +4,7 @@ from hornbeam._kernels.common.memory cimport reserve
 from hornbeam._kernels.common.simd cimport RowMap
 from hornbeam._kernels.common.workspace cimport Workspace
 from hornbeam._kernels.criteria.statistics cimport NodeStats
+from hornbeam._kernels.presort.lists cimport SortedFeature
 from hornbeam._kernels.search.candidates cimport Scan
 from hornbeam._kernels.state cimport Cut, Fit, OpenNode, SplitRecord, Totals
 
@@ -80,12 +81,25 @@ cdef inline int score_feature(Scan* scan, const Splitter* splitter, double neede
     return 0
 
 
-cdef inline double enter_score(double* leaders, Py_ssize_t n, double score) noexcept nogil:
-    """Keep the `n` best scores in descending order, and return the last."""
-    cdef Py_ssize_t j = n - 1
-    if score > leaders[j]:
-        while j > 0 and leaders[j - 1] < score:
-            leaders[j] = leaders[j - 1]
-            j -= 1
-        leaders[j] = score
+cdef inline bint ends_the_list(const Scan* scan) noexcept nogil:
+    """Whether the scan is of a surrogate that directs every row that the tree will meet."""
+    cdef const SortedFeature* feature = scan.fit.features + scan.sorted.feature
+    cdef bint is_surrogate = scan.stats != &scan.node.stats
+    return is_surrogate and scan.fit.options.for_scoring and not (
+        feature.has_missing or feature.n_levels
+    )
+
+
+cdef inline double enter_score(
+    const Scan* scan, double* leaders, Py_ssize_t n, double score
+) noexcept nogil:
+    """Keep the `n` best scores in descending order, and return the last that is of any use."""
+    cdef Py_ssize_t j
+    for _ in range(n if n > 1 and ends_the_list(scan) else 1):
+        j = n - 1
+        if score > leaders[j]:
+            while j > 0 and leaders[j - 1] < score:
+                leaders[j] = leaders[j - 1]
+                j -= 1
+            leaders[j] = score
     return leaders[n - 1]

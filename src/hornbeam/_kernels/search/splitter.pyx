@@ -229,7 +229,7 @@ cdef int score_part(void* job, Workspace* own, Py_ssize_t part, Py_ssize_t n_par
         if cut.score >= splitter.perfect_score < INFINITY:
             perfect_rank = cut.rank
         if cut.score > leaders[last]:
-            enter_score(leaders, splitter.n_wanted, cut.score)
+            enter_score(&scan, leaders, splitter.n_wanted, cut.score)
             needed = max(needed, tie_limit(leaders[last], splitter.noise))
     return 0
 

@@ -24,8 +24,8 @@ from hornbeam._kernels.search.level_sums cimport (
 )
 from hornbeam._kernels.search.screening cimport screen_features
 from hornbeam._kernels.search.splitter cimport (
-    Splitter, draw_feature, last_split, open_scan, open_splitter, rank_features, record_leader,
-    score_features,
+    Splitter, draw_feature, ends_the_list, last_split, open_scan, open_splitter, rank_features,
+    record_leader, score_features,
 )
 from hornbeam._kernels.search.thresholds cimport describe_threshold, has_cut, sweep_runs
 from hornbeam._kernels.search.walk cimport Sweep, order_of
@@ -243,6 +243,8 @@ cdef int record_surrogates(
         if not record_leader(&splitter, &scan, SURROGATE):
             break
         describe(&scan, node.lists + splitter.drawn[scan.cut - splitter.cuts], last_split(&scan))
+        if ends_the_list(&scan):
+            break
     return 0
 
 
@@ -254,21 +256,27 @@ cdef uint8_t find_surrogates(
     cdef const double* weight = node.stats.sample.weight
     cdef NodeStats stats = node.stats
     cdef double[3] signs = [1, -1, 0], sizes = [1, 1, 0], total
-    cdef double direction, mass = 0, balance = 0
-    cdef Py_ssize_t i, n_counted = 0
+    cdef double mass = 0, balance = 0
+    cdef Py_ssize_t i, n = node.n_rows
+    cdef uint32_t n_left = 0, n_right = 0
     cdef bint weighted = weight != NULL
-    stats.values = <double*>reserve(
-        &workspace.scratch.directions, node.n_rows, (1 + weighted) * sizeof(double)
+    cdef double* values = <double*>reserve(
+        &workspace.scratch.directions, n, (1 + weighted) * sizeof(double)
     )
-    for i in range(node.n_rows):
-        direction = signs[sides[i]]
-        if weighted:
-            direction *= weight[i]
-            stats.values[2 * i] = fabs(direction)
-        stats.values[i * (1 + weighted) + weighted] = direction
-        n_counted += direction != 0
-        mass += fabs(direction)
-        balance += direction
+    cdef Py_ssize_t n_counted = 0
+    if weighted:
+        for i in range(n):
+            values[2 * i + 1] = signs[sides[i]] * weight[i]
+            values[2 * i] = fabs(values[2 * i + 1])
+            n_counted += values[2 * i] != 0
+            mass, balance = mass + values[2 * i], balance + values[2 * i + 1]
+    else:
+        for i in range(n):
+            n_left, n_right = n_left + (sides[i] == LEFT), n_right + (sides[i] == RIGHT)
+        for i in range(n if wanted else 0):
+            values[i] = signs[sides[i]]
+        n_counted, mass, balance = n_left + n_right, n_left + n_right, <double>n_left - n_right
+    stats.values = values
     total = [mass, balance, mass]
     stats.family, stats.weighted, stats.paired, stats.wide = SQUARES, weighted, True, False
     stats.centre, stats.squares = sizes, mass
