@@ -176,7 +176,7 @@ cdef int search_features(
         if not screen_drawn(&splitter, workspace):
             sort_node(fit, node, workspace)
             # If the caller's matrix has changed, the screen's draws and cuts do not fit the lists.
-            return search_features(fit, node, workspace, n_tried)
+            return search_features(fit, node, workspace, n_tried, least_gain)
     elif has_preview(&node.stats):
         if not (fit.options.costs or splitter.idle.words or fit.options.random_cuts):
             rule_out_by_preview(&splitter, workspace)
