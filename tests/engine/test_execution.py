@@ -74,8 +74,16 @@ def test_instruction_set(level, cases_and_models):
 @pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
 def test_the_header_compiles_and_runs_without_simd(tmp_path):
     """That is all that other processors get of it. The portable loops are those of "none"."""
-    calls = "partition_avx2(0, 0, 0, 0, 0) + partition_avx512(0, 0, 0, 0, 0) + simd_level()"
-    source = f'#include "simd.h"\nint main(void) {{ add_block_sse2(0, 0, 0, 0); return {calls}; }}'
+    source = """
+    #include "simd.h"
+    int main(void) {
+        prefetch("");
+        prefetch_far("");
+        add_block_sse2(0, 0, 0, 0);
+        return partition_avx2(0, 0, 0, 0, 0) + partition_avx512(0, 0, 0, 0, 0)
+            + move_avx2(0, 0, 0, 0, 0) + find_avx2(0, 0, 0, 0) + simd_level();
+    }
+    """
     folder = Path(__file__).parents[2] / "src/hornbeam/_kernels/common"
     build = ["cc", "-DHORNBEAM_NO_SIMD", f"-I{folder}", "-xc", "-", "-o", tmp_path / "portable"]
     subprocess.run(build, input=source, text=True, check=True)

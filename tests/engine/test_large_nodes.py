@@ -1,9 +1,12 @@
 """Nodes large enough for the fast paths, at the sizes where the kernels say that each begins."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 from support.engine_cases import COLUMNS, MAIN_TASKS, SINGLE_TASKS, TASKS, make
 from support.oracle import Fit, assert_same_tree, audit
+from support.screening import without_screen
 
 from hornbeam._kernels.common.workspace import MIN_SHARED_CELLS
 from hornbeam._kernels.presort import column, radix, table
@@ -11,6 +14,13 @@ from hornbeam._kernels.search import preview, splitter
 from hornbeam._kernels.search.thresholds import BLOCK_ROWS, FAN_OUT, MIN_BLOCKS
 
 LARGE = 2 * column.MIN_COUNTED_ROWS + 4001  # Its children are large too, if they are about even.
+
+
+@pytest.fixture(autouse=True, params=[nullcontext, without_screen], ids=["default", "lists"])
+def each_way(request):
+    """By default the screen spares many of these nodes their lists."""
+    with request.param():
+        yield
 
 
 def around(*sizes):
@@ -123,7 +133,7 @@ def test_a_sample_of_the_nodes_of_a_deep_threaded_tree(task, columns):
 
 @pytest.mark.parametrize("weights", [None, "real"])
 def test_outliers_do_not_drown_the_other_targets(weights):
-    """Once they are split off, the rest differ by less than a narrowed copy of y could show."""
+    """Once they are split off, the rest differ by less than the rounding of the root's sums."""
     case = make("squared_error", 8, 40_000, 2, columns="continuous", smooth=True, weights=weights)
     y = case.y + 1e12 * (case.X[:, 0] > 0.5) - 1e15 * (case.X[:, 1] > 0.999)
     audit(case._replace(y=y).fit(max_depth=4), case.X, y, case.weight)
@@ -149,14 +159,13 @@ def test_many_columns():
 
 @pytest.mark.parametrize("noise", [0.5, 10, 1000], ids=["signal", "faint", "noise"])
 @pytest.mark.parametrize("task", [*MAIN_TASKS, "poisson"])
-def test_features_ruled_out_by_rounded_targets_had_no_better_cut(task, noise):
+def test_features_ruled_out_by_bounds_had_no_better_cut(task, noise):
     case = make(task, seed=12, n_rows=LARGE, n_features=6, columns="float32", noise=noise)
     audit(case.fit(max_depth=2), *case.data)
 
 
 @pytest.mark.parametrize("n_outliers", [1, 3, 700])
-def test_a_gain_that_rounding_to_bytes_hides_is_found(n_outliers):
-    """Beside the outliers every other target rounds to the same byte."""
+def test_a_cut_beside_outliers_in_the_middle_of_a_column_is_found(n_outliers):
     case = make("squared_error", 13, 40_000, 6, columns="continuous", smooth=True)
     y = case.y.copy()
     y[np.argsort(case.X[:, 4])[20_000:][:n_outliers]] += 600

@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from support.screening import watching_roots
 from tqdm import tqdm
 
 import hornbeam as hb
@@ -83,6 +84,21 @@ def test_an_interrupted_fit_keeps_the_earlier_one(name, n_jobs):
         assert model.to_text() == before
         assert (model.predict(X[:100]) == predicted).all()
     assert model.fit(X[:20], y[:20]).to_text() == before
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+@pytest.mark.parametrize("params", [{}, {"max_depth": 4, "cv": 100}], ids=str)
+def test_a_screened_fit_stops(params, n_jobs):
+    X = noise(200_000, 30, 50)[0]
+    model = Regressor(n_jobs=n_jobs, **params)
+
+    def set_timer():
+        if len(screened) == 1:
+            signal.setitimer(signal.ITIMER_REAL, 0.1)
+
+    with watching_roots(set_timer) as screened:
+        assert_stops(lambda: model.fit(X, X), delay=0)
+    assert screened and all(screened)
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])

@@ -6,13 +6,16 @@ import itertools
 import os
 import pickle
 import resource
+import signal
 import sys
 import threading
-from contextlib import contextmanager, suppress
+import time
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import numpy as np
 from support.engine_cases import make
+from support.screening import fit_screened, without_screen
 from support.waiting import wait_until
 
 
@@ -27,7 +30,7 @@ def capped(spare_bytes):
         resource.setrlimit(resource.RLIMIT_AS, (soft, hard))
 
 
-def count_refusals(task, params):
+def count_refusals(task, params, screened):
     """Refit under rising caps until one is enough; return how many were not."""
     case = make(task, 0, 40_000, 8, columns="float32", missing=0.1, levels=9, smooth=True)
     few = case.take(slice(200))
@@ -35,12 +38,14 @@ def count_refusals(task, params):
     before = pickle.dumps(model)
     np.setbufsize(64)  # NumPy 2.4 crashes if it cannot allocate the buffer of a ufunc that casts.
     for n_refusals in range(40):
-        with suppress(MemoryError), capped(int(2**17 * 1.3**n_refusals)):
+        way = nullcontext() if screened else without_screen()
+        with way, suppress(MemoryError), capped(int(2**17 * 1.3**n_refusals)):
             model.fit(case.X, case.y)
             break
         assert pickle.dumps(model) == before
         assert threading.active_count() == 1
-    assert (model.predict(case.X) == case.fit(**params).predict(case.X)).all()
+    expected = fit_screened(case, **params) if screened else case.fit(**params)
+    assert (model.predict(case.X) == expected.predict(case.X)).all()
     return n_refusals
 
 
@@ -97,4 +102,27 @@ def bytes_kept_by(n_fits):
     run(n_fits)
     # A thread gives its cache of blocks back to glibc only after Python has joined it.
     wait_until(lambda: count_threads() <= n_threads)
+    return bytes_in_use() - warm
+
+
+def bytes_kept_by_screened_fits(n_fits):
+    """Every second fit is interrupted, each at another time."""
+    case = make("squared_error", 0, 40_000, 8, columns="float32", missing=0.1, levels=9)
+    options = [{"cv": 2, "missing": "surrogate"}, {"max_leaf_nodes": 5}, {"min_samples_leaf": 200}]
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+
+    def run(n):
+        for i, params in zip(range(n // 2), itertools.cycle(options)):
+            start = time.perf_counter()
+            fit_screened(case, max_depth=7, n_jobs=1, **params)
+            with suppress(KeyboardInterrupt):
+                signal.setitimer(
+                    signal.ITIMER_REAL, (time.perf_counter() - start) * (2 * i + 1) / n
+                )
+                case.fit(max_depth=7, n_jobs=1, **params)
+                signal.setitimer(signal.ITIMER_REAL, 0)
+
+    run(n_fits)
+    warm = bytes_in_use()
+    run(n_fits)
     return bytes_in_use() - warm
