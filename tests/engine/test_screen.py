@@ -194,6 +194,20 @@ def test_options(task, params):
         check_by_lists(large(task, 15, 8, weights=weights, missing=0.1), **params)
 
 
+@pytest.mark.parametrize("monotonic", [None, [1] * 6, [1, -1, 0, 0, 1, -1]], ids=str)
+@pytest.mark.parametrize(
+    ("task", "values"),
+    [("squared_error", (0.1, 0.7)), ("squared_error", (-0.1, 0.2)), ("gini-2", (0, 1))],
+)
+def test_a_factorial_design_in_which_no_single_cut_gains(task, values, monotonic):
+    """The two sides' means are equal but for rounding, which a constraint must not judge."""
+    X = np.random.default_rng(0).permutation(np.tile(np.indices([3] * 6).reshape(6, -1).T, (70, 1)))
+    y = np.where(X[:, :2].sum(axis=1) % 3, *values)
+    for weight in (None, 0.3 + 0.1 * X[:, 5]):
+        case = make(task)._replace(X=X, y=y, weight=weight)
+        assert check_by_lists(case, monotonic_cst=monotonic)[0].get_depth() == 3
+
+
 @pytest.mark.parametrize(
     "params",
     [

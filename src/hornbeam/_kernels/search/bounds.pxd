@@ -5,7 +5,7 @@ from libc.math cimport INFINITY, fabs
 from hornbeam._kernels.common.tolerances cimport BOUND_MARGIN, NOISE_SHARE, SUM_SHARE
 from hornbeam._kernels.criteria.criterion cimport largest_gain
 from hornbeam._kernels.criteria.statistics cimport Interval
-from hornbeam._kernels.search.candidates cimport Scan
+from hornbeam._kernels.search.candidates cimport Scan, rounding_of_means
 from hornbeam._kernels.search.walk cimport Sweep
 
 
@@ -14,18 +14,18 @@ cdef inline Interval monotonic_deviations(
 ) noexcept nogil:
     """Return the deviations that a constraint allows, while the near side gains some `span`.
 
-    They have one sign, and take neither side's mean out of the node's bounds. The slack is wider
-    than that of `is_monotonic`.
+    But for the slack, which is wider than that of `is_monotonic`, they have one sign and take
+    neither side's mean out of the node's bounds.
     """
     cdef Interval bounds = scan.node.position.bounds
     cdef double mean = scan.stats.centre[0] + scan.parent.mean[0]
-    cdef double slack = 10 * NOISE_SHARE * fabs(mean)
+    cdef double slack = 10 * (NOISE_SHARE * fabs(mean) + rounding_of_means(scan.stats))
     cdef double fall = (mean - bounds.lower) * BOUND_MARGIN + slack
     cdef double rise = (bounds.upper - mean) * BOUND_MARGIN + slack
     cdef double near = near_mass + span, far = scan.parent.total[0] - near_mass
     if (scan.monotonic > 0) == near_is_left:
-        return Interval(-max(min(fall * near, rise * far), 0), 0)
-    return Interval(0, max(min(rise * near, fall * far), 0))
+        return Interval(-max(min(fall * near, rise * far), 0), slack * min(near, far))
+    return Interval(-slack * min(near, far), max(min(rise * near, fall * far), 0))
 
 
 cdef inline Interval deviation_range(

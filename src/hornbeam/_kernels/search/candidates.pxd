@@ -4,10 +4,10 @@
 from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
-from hornbeam._kernels.common.tolerances cimport NOISE_SHARE, SUM_SHARE, tie_limit
+from hornbeam._kernels.common.tolerances cimport NOISE_SHARE, SUM_SHARE, TIE_SHARE, tie_limit
 from hornbeam._kernels.common.workspace cimport Workspace, spend
 from hornbeam._kernels.criteria.criterion cimport criterion_admits, cut_gain, weight_of
-from hornbeam._kernels.criteria.statistics cimport NodeStats, Parent
+from hornbeam._kernels.criteria.statistics cimport MEDIANS, NodeStats, Parent
 from hornbeam._kernels.presort.lists cimport ListReader, SortedFeature, SortedList
 from hornbeam._kernels.screen.buckets cimport MAX_BUCKETS, BucketedFeature
 from hornbeam._kernels.state cimport Cut, Fit, NodeRecord, OpenNode, Totals
@@ -115,10 +115,17 @@ cdef inline bint is_admissible(
     return criterion_admits(&scan.parent, near)
 
 
+cdef inline double rounding_of_means(const NodeStats* stats) noexcept nogil:
+    """Return how far summing a node's rows in another order may move a side's mean."""
+    if stats.family == MEDIANS:
+        return 0
+    return TIE_SHARE * stats.total[1 + stats.n_channels] / stats.total[0]
+
+
 cdef inline bint is_monotonic(const Scan* scan, double left, double right) noexcept nogil:
     """Whether two predictions are in the feature's order, and within the node's bounds."""
     # Predictions are clipped later, so the slack for rounding cannot break the constraint.
-    cdef double slack = NOISE_SHARE * (fabs(left) + fabs(right))
+    cdef double slack = NOISE_SHARE * (fabs(left) + fabs(right)) + rounding_of_means(scan.stats)
     return (
         (right - left) * scan.monotonic >= -slack
         and min(left, right) >= scan.node.position.bounds.lower - slack
