@@ -9,11 +9,13 @@ from hornbeam._kernels.presort.source cimport value_at
 from hornbeam._kernels.screen.buckets cimport (
     MAX_BUCKETS, BucketedFeature, bucket_of, has_one_value
 )
+from hornbeam._kernels.screen.bytes cimport FIND_SLACK, ByteSet, add_byte, find_bytes, no_bytes
 from hornbeam._kernels.search.bucket_rows cimport bytes_of
 from hornbeam._kernels.state cimport SplitRecord, reader_of
 
 cdef enum:
     DIVIDED = 3  # The side of a bucket whose rows may go either way.
+    CHUNK = 4096  # Rows among which those are found first, so that their values load together.
 
 
 cdef inline double value_for(const Fit* fit, const SplitRecord* split, uint32_t row) noexcept nogil:
@@ -52,11 +54,15 @@ cdef bint mark_by_buckets(
     for i in range(0 if cut < 0 else n):  # The same by comparisons, which take many rows at once.
         bucket = row_buckets[i]
         sides[i] = if_missing if bucket == missing else side_at if bucket == at else bucket > at
-    cdef uint8_t* found = <uint8_t*>memchr(sides, DIVIDED, n)
-    while found != NULL:
-        i = found - sides
-        sides[i] = side_of(&split.rule, value_for(fit, split, fit.rows.ids[node.start + i]))
-        found = <uint8_t*>memchr(found, DIVIDED, n - i)
+    cdef uint32_t[CHUNK + FIND_SLACK] found
+    cdef ByteSet divided = no_bytes()
+    cdef Py_ssize_t k, start = 0
+    add_byte(&divided, DIVIDED)
+    while start < n:
+        for k in range(find_bytes(sides + start, min(n - start, CHUNK), &divided, found, fit.simd)):
+            i = start + found[k]
+            sides[i] = side_of(&split.rule, value_for(fit, split, fit.rows.ids[node.start + i]))
+        start += CHUNK
     return memchr(sides, STAY, n) != NULL
 
 

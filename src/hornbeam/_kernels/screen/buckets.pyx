@@ -23,7 +23,7 @@ from hornbeam._kernels.presort.source cimport (
 cpdef enum:
     MIN_SAMPLE = 512
     MAX_SAMPLE = 4096
-    TILE = 256   # Rows read for every column in turn, while their cache lines are at hand.
+    TILE = 128   # Rows read for every column in turn, while their cache lines are at hand.
 
 cdef enum:
     N_STEPS = 65536

@@ -8,8 +8,7 @@ units, which moves a gain g by 2**-60 root (g n Q). At a node whose squares are 
 is above 1e-11 n Q; below that the node is totalled afresh.
 """
 
-from libc.float cimport DBL_EPSILON
-from libc.math cimport frexp, ldexp, nearbyint, sqrt
+from libc.math cimport frexp, ldexp, remainder, sqrt
 from libc.stdint cimport int64_t, uint32_t
 from libc.string cimport memcpy
 
@@ -77,17 +76,13 @@ cdef inline double unit_for(double largest) noexcept nogil:
 cdef Totals units_for(const Fit* fit, const NodeStats* stats, double* origins) noexcept nogil:
     """Return units in which no sum of a node's rows can overflow.
 
-    Centring moved no value by more than its centre's rounding, and by Cauchy-Schwarz the magnitudes
-    add up to at most the root of the mass times the squares.
+    By Cauchy-Schwarz the magnitudes add up to at most the root of the mass times the squares. Those
+    are about the mean; its rounding is no farther from it than any target, so at most doubles them.
     """
-    cdef double mass = stats.total[0], squares = stats.squares
-    cdef Py_ssize_t c
-    for c in range(0 if stats.paired else stats.n_scored):
-        if stats.total[1 + stats.n_channels + c] > 0:  # A constant output is centred exactly.
-            squares += mass * (4 * DBL_EPSILON * origins[c]) ** 2
+    cdef double mass = stats.total[0], squares = 2 * stats.squares
     return Totals(
-        stats, NULL, fit.n_slots, origins, NULL, unit_for(sqrt(mass) * sqrt(2 * squares)),
-        squares / 2.0**30, unit_for(mass), 0, 1e-11 * stats.sample.n_rows * squares, False,
+        stats, NULL, fit.n_slots, origins, NULL, unit_for(sqrt(mass) * sqrt(squares)),
+        squares / 2.0**31, unit_for(mass), 0, 1e-11 * stats.sample.n_rows * stats.squares, False,
     )
 
 
@@ -101,7 +96,7 @@ cdef int total_afresh(
     cdef double* origins = node.totals.origins
     cdef Py_ssize_t c
     for c in range(0 if node.stats.family == CLASSES else node.stats.n_scored):
-        origins[c] = nearbyint(origins[c] / units.sum_unit) * units.sum_unit  # Whole y stay whole.
+        origins[c] -= remainder(origins[c], units.sum_unit)  # Whole targets are then exact.
     cdef TotalsJob job = TotalsJob(
         fit, node.totals, fit.rows.ids + node.start, NULL, node.n_rows, 0, node, drawn, n_drawn,
         NULL,

@@ -131,10 +131,13 @@ cdef inline bint deal_items(
     cdef const uint32_t* ids = scan.reader.ids
     cdef const uint8_t* row_buckets = scan.grouping.bytes
     cdef Py_ssize_t i, b, stride = scan.reader.feature.source.stride
+    cdef const double* values = scan.stats.values
+    cdef Py_ssize_t width = scan.stats.stride
     cdef double value
     cdef bint lossy = False
     for i in range(n):
         prefetch_far(data + ids[rows[min(i + AHEAD, n - 1)]] * stride)
+        prefetch_far(values + rows[i] * width)  # For the sweep.
         value, b = read(data + ids[rows[i]] * stride, dtype), row_buckets[rows[i]]
         value = value if value == value else 0  # Missing rows keep their order.
         ends[b][0] = <uint64_t>short_key(<float>value) << 32 | rows[i]
