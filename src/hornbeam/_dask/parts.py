@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam._dask.plan import ORDER_BYTES
 from hornbeam._fit.problem import Problem, Settings
 from hornbeam._fit.targets import Targets
 from hornbeam._fit.training import Orderings, TrainingSet
@@ -47,8 +48,8 @@ class Outcomes(NamedTuple):
 class Block:
     """Some encoded columns.
 
-    The first search sorts them, and the lists are kept for as long as the block stays in that
-    worker's memory. They are never written out: a block that was spilled or moved is sorted anew.
+    The buckets or lists that a search makes are kept for as long as the block stays in that
+    worker's memory. They are never written out: a block that was spilled or moved makes them anew.
     """
 
     def __init__(self, matrix: Matrix, schema: Schema) -> None:
@@ -60,7 +61,7 @@ class Block:
         return rebuild, (Block, self.matrix, self.schema)
 
     def __sizeof__(self) -> int:
-        return sum(column.nbytes + 4 * self.n_rows for column in self.columns())
+        return sum(column.nbytes + ORDER_BYTES * self.n_rows for column in self.columns())
 
     def columns(self) -> list[Any]:
         """Return one array per feature."""

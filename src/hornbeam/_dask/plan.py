@@ -13,7 +13,8 @@ _TASK_SHARE = 1 / 4
 # Per row, whatever the columns: its weight, the kernels' scratch space and the masks.
 _ROW_BYTES = 48
 _OUTPUT_BYTES = 16
-# Per cell: its place in a sorted list.
+# Per cell: its bucket, by rows and by columns, and at worst its place in a sorted list as well.
+ORDER_BYTES = 6
 _LIST_BYTES = 4
 # A guess at a string or another object, which takes this much only until it is encoded.
 _OBJECT_BYTES = 32
@@ -36,8 +37,8 @@ def make_plan(
     budget = memory_per_thread * _TASK_SHARE
     sizes = [_value_bytes(dtype) for dtype in dtypes]
     per_row = _ROW_BYTES + _OUTPUT_BYTES * n_outputs
-    # A block keeps its sorted lists, and a search works on a copy of them.
-    per_cell = max(sizes) + 2 * _LIST_BYTES
+    # A block keeps those, and a search works on a copy of the lists.
+    per_cell = max(sizes) + ORDER_BYTES + _LIST_BYTES
     if n_rows * (per_row + per_cell) > budget:
         needed = format_bytes(math.ceil(n_rows * (per_row + per_cell) / _TASK_SHARE))
         raise MemoryError(
@@ -49,7 +50,7 @@ def make_plan(
     widest = int(min((budget / n_rows - per_row) / per_cell, n_features))
     n_blocks = min(max(math.ceil(n_features / max(widest, 1)), n_shares), n_features)
     edges = [n_features * k // n_blocks for k in range(n_blocks + 1)]
-    fitting = budget / (per_row + sum(sizes) + _LIST_BYTES * n_features)
+    fitting = budget / (per_row + sum(sizes) + ORDER_BYTES * n_features)
     most_rows = max(int(min(fitting, _UNEVENNESS * n_rows / n_shares)), 1)
     return Plan([slice(*pair) for pair in pairwise(edges)], most_rows)
 
