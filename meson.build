@@ -26,7 +26,12 @@ add_project_arguments(
   language: 'c',
 )
 # An inline function gets a loop of its own for each constant argument, but only if it is inlined.
-add_project_arguments(cc.get_supported_arguments('--param=max-inline-insns-single=800'), language: 'c')
+add_project_arguments(
+  cc.get_supported_arguments('--param=max-inline-insns-single=800'),
+  language: 'c',
+)
+# These modules spend their time in loops of a few instructions.
+unrolled = ['buckets', 'bucket_rows']
 
 kernels = {
   'common': ['shape', 'workspace'],
@@ -52,7 +57,7 @@ foreach step, names : kernels
       'src' / folder / name + '.pyx',
       include_directories: 'src/hornbeam/_kernels/common',
       dependencies: cc.find_library('m', required: false),
-      c_args: name in ['buckets', 'bucket_rows'] ? cc.get_supported_arguments('-funroll-loops') : [],
+      c_args: name in unrolled ? cc.get_supported_arguments('-funroll-loops') : [],
       limited_api: '3.11',
       subdir: folder,
       install: true,

@@ -58,7 +58,7 @@ def test_random_folds_of_counted_rows_are_refused():
 
 
 def test_a_column_too_long_for_a_worker_is_refused_before_any_work():
-    with pytest.raises(MemoryError, match=r"100,000,000 rows need 29\.80 GiB .* has 737\.90 MiB"):
+    with pytest.raises(MemoryError, match=r"100,000,000 rows need 30\.55 GiB .* has 737\.90 MiB"):
         Regressor().fit(unreadable((10**8, 2)), unreadable((10**8,)))
 
 

@@ -13,6 +13,18 @@ from hornbeam._kernels.search.splitter cimport (
 from hornbeam._kernels.state cimport Cut
 
 
+cdef struct Standings:
+    # What the screen has learned of a splitter's features so far.
+    Splitter* splitter
+    Scan scan
+    bint is_random
+    double* reached      # Per feature, the score of some cut of it.
+    double* leaders      # The best of those.
+    Py_ssize_t n_leaders
+    double needed        # A lower score is out of the running.
+    Py_ssize_t n_open, n_unsorted  # Features that need their rows, and rows that need sorting.
+
+
 cdef inline bint is_category(const Splitter* splitter, Py_ssize_t k) noexcept nogil:
     """Whether a drawn feature splits by subsets."""
     return splitter.fit.features[splitter.node.lists[splitter.drawn[k]].feature].n_levels > 0
@@ -25,60 +37,87 @@ cdef inline double take_back(Cut* cut) noexcept nogil:
     return score
 
 
-cdef int screen_features(Splitter* splitter, Workspace* workspace) except -1 nogil:
-    """Bound the features that need more sorting. Return whether that is cheaper than lists.
-
-    Some cuts between buckets show what the leaders reach. Against that, most features have no open
-    bucket, or only ones of a single value; their scores are then final, as are a category's.
-    """
-    cdef Py_ssize_t k, n_open = 0, n_unsorted = 0, n = splitter.n_drawn
-    cdef bint is_primary = splitter.stats == &splitter.node.stats
-    cdef bint is_random = splitter.fit.options.random_cuts and is_primary
-    # A random cut gains less than the best, so that more features stay in the running.
-    cdef Py_ssize_t n_leaders = max(splitter.n_wanted, (n + 3) // 4 * is_random)
-    cdef double* bounds = open_bounds(splitter, workspace)
-    cdef double* reached = <double*>reserve(
-        &workspace.scratch.reached, n + n_leaders, sizeof(double)
+cdef inline void enter(Standings* own, double score) noexcept nogil:
+    """Enter a score that the scan's feature reaches."""
+    own.needed = tie_limit(
+        enter_score(&own.scan, own.leaders, own.n_leaders, score), own.splitter.noise
     )
-    cdef double* leaders = reached + n
-    cdef double needed = splitter.needed_score, noise = splitter.noise
-    cdef Scan scan
-    open_scan(&scan, splitter, workspace)
-    for k in range(n_leaders):
-        leaders[k] = needed
+
+
+cdef int guess_thresholds(Standings* own, Py_ssize_t k) except -1 nogil:
+    """Try a few cuts of a number. One that comes near the leaders may pass them between those."""
+    turn_to_feature(&own.scan, own.splitter, k)
+    own.scan.stage = GUESS
+    score_feature(&own.scan, own.splitter, min(own.needed, 0.75 * own.needed))
+    own.reached[k] = take_back(own.scan.cut)
+    enter(own, own.reached[k])
+    return 0
+
+
+cdef int score_levels(Standings* own, Py_ssize_t k) except -1 nogil:
+    """Score a category for good, unless its levels share buckets or its cut is random."""
+    turn_to_feature(&own.scan, own.splitter, k)
+    cdef bint is_totalled = has_totalled_levels(&own.scan)
+    if is_totalled and not own.is_random:
+        own.scan.stage = SEARCH
+        score_feature(&own.scan, own.splitter, own.needed)
+        enter(own, own.scan.cut.score)
+    else:
+        own.splitter.upper_bounds[k], own.n_open = INFINITY, own.n_open + 1
+        own.n_unsorted += 0 if is_totalled else own.splitter.node.n_rows
+    return 0
+
+
+cdef int count_open_rows(Standings* own, Py_ssize_t k) except -1 nogil:
+    """Score a number for good if none of its buckets needs sorting, and otherwise bound it."""
+    cdef Splitter* splitter = own.splitter
+    cdef Scan* scan = &own.scan
+    turn_to_feature(scan, splitter, k)
+    scan.stage, scan.n_unsorted, scan.highest_bound = COUNT_OPEN_ROWS, 0, -INFINITY
+    score_feature(scan, splitter, max(own.needed, tie_limit(own.reached[k], splitter.noise)))
+    if own.n_leaders == 1:  # Among more, it would be entered twice.
+        enter(own, scan.cut.score)
+    if not (scan.n_unsorted or own.is_random):
+        return 0
+    # The bounds of the buckets leave out the cut "is missing".
+    cdef double bound = INFINITY if scan.n_rows > scan.n_present else scan.highest_bound
+    splitter.upper_bounds[k] = bound / scan.cost
+    own.reached[k] = max(own.reached[k], take_back(scan.cut))
+    own.n_open += scan.highest_bound >= own.needed * scan.cost
+    own.n_unsorted += 0 if own.is_random else scan.n_unsorted
+    if own.reached[k] > own.reached[splitter.first]:
+        splitter.first = k
+    return 0
+
+
+cdef int screen_features(Splitter* splitter, Workspace* workspace) except -1 nogil:
+    """Leave a splitter only the features that need sorting. Return whether that beats lists.
+
+    A feature whose score is final keeps its cut, and gets a bound that no search passes.
+    """
+    cdef Standings own
+    cdef Py_ssize_t k, n = splitter.n_drawn
+    own.splitter, own.needed, own.n_open, own.n_unsorted = splitter, splitter.needed_score, 0, 0
+    own.is_random = splitter.fit.options.random_cuts and splitter.stats == &splitter.node.stats
+    # A random cut gains less than the best, so that more features stay in the running.
+    own.n_leaders = max(splitter.n_wanted, (n + 3) // 4 * own.is_random)
+    own.reached = <double*>reserve(&workspace.scratch.reached, n + own.n_leaders, sizeof(double))
+    own.leaders = own.reached + n
+    open_bounds(splitter, workspace)
+    open_scan(&own.scan, splitter, workspace)
+    for k in range(own.n_leaders):
+        own.leaders[k] = own.needed
     for k in range(n):
-        bounds[k], reached[k], scan.stage = -INFINITY, -INFINITY, GUESS
+        splitter.upper_bounds[k] = own.reached[k] = -INFINITY
         if not is_category(splitter, k):
-            turn_to_feature(&scan, splitter, k)
-            score_feature(&scan, splitter, min(needed, needed * 0.75))
-            reached[k] = take_back(scan.cut)
-            needed = tie_limit(enter_score(&scan, leaders, n_leaders, reached[k]), noise)
-    for k in range(n):
-        if not is_category(splitter, k):
-            continue
-        turn_to_feature(&scan, splitter, k)
-        if has_totalled_levels(&scan) and not is_random:
-            scan.stage = SEARCH
-            score_feature(&scan, splitter, needed)
-            needed = tie_limit(enter_score(&scan, leaders, n_leaders, scan.cut.score), noise)
-        else:
-            bounds[k], n_open = INFINITY, n_open + 1
-            n_unsorted += 0 if has_totalled_levels(&scan) else splitter.node.n_rows
+            guess_thresholds(&own, k)
     for k in range(n):
         if is_category(splitter, k):
-            continue
-        turn_to_feature(&scan, splitter, k)
-        scan.stage, scan.n_unsorted, scan.highest_bound = COUNT_OPEN_ROWS, 0, -INFINITY
-        score_feature(&scan, splitter, max(needed, tie_limit(reached[k], noise)))
-        if n_leaders == 1:
-            needed = max(needed, tie_limit(scan.cut.score, noise))
-        if scan.n_unsorted or is_random:
-            bounds[k] = INFINITY if scan.n_rows > scan.n_present else scan.highest_bound / scan.cost
-            reached[k] = max(reached[k], take_back(scan.cut))
-            n_open += scan.highest_bound >= needed * scan.cost
-            n_unsorted += 0 if is_random else scan.n_unsorted
-            splitter.first = k if reached[k] > reached[splitter.first] else splitter.first
-    if not is_random:
-        splitter.needed_score, splitter.reached = needed, reached
-    splitter.n_open = n_open
-    return screen_pays(splitter.fit, splitter.node, n_open, n_unsorted)
+            score_levels(&own, k)
+    for k in range(n):
+        if not is_category(splitter, k):
+            count_open_rows(&own, k)
+    if not own.is_random:
+        splitter.needed_score, splitter.reached = own.needed, own.reached
+    splitter.n_open = own.n_open
+    return screen_pays(splitter.fit, splitter.node, own.n_open, own.n_unsorted)
