@@ -56,6 +56,32 @@ def test_growing_at_a_price_is_growing_fully_and_pruning(task, params):
         assert_same_tree(full.prune(alpha=alpha), pruned)
 
 
+@pytest.mark.parametrize("n_rows", [1500, 40_000])
+@pytest.mark.parametrize(
+    ("task", "kind", "params"),
+    [
+        ("squared_error", {}, {"max_competitors": 3}),
+        ("squared_error", {"missing": 0.4}, {"missing": "surrogate"}),
+        ("squared_error", {"levels": 60}, {}),
+        ("squared_error", {}, {"monotonic_cst": [1, -1, 1, 0, 0, 0]}),
+        ("squared_error", {}, {"max_features": 2}),
+        ("squared_error", {}, {"splitter": "random"}),
+        ("squared_error", {}, {"feature_costs": [9, 5, 1, 1, 1, 1]}),
+        ("gini-2", {}, {"priors": [0.9, 0.1]}),
+        ("rate", {}, {"shrink": 0.05}),
+    ],
+    ids=str,
+)
+def test_a_last_split_is_skipped_only_if_it_would_be_pruned(task, kind, params, n_rows):
+    case = make(task, 2, n_rows, 6, columns="continuous", noise=0.1, smooth=True, **kind)
+    params = params | {"max_depth": 9, "random_state": 0}
+    full = case.fit(**params)
+    for cp in 0.1 / 2.1 ** np.arange(8):
+        grown, pruned = case.fit(cp=cp, **params), full.prune(cp=cp)
+        assert_same_tree(grown, pruned)
+        assert_array_equal(grown.tree_.splits.feature, pruned.tree_.splits.feature)
+
+
 def test_pruning_at_a_listed_cp_or_size_gives_that_row():
     model = make("squared_error", seed=3, n_rows=100, columns="runs", smooth=True).fit()
     table = model.cp_table()
@@ -158,6 +184,15 @@ def test_cross_validation_is_refitting_each_fold(task, weights):
 def test_cross_validation_with_categories_missing_values_and_options(task, params):
     case = make(task, 6, 300, columns="runs", levels=9, missing=0.15, weights="real", smooth=True)
     check_folds(case, **params)
+
+
+@pytest.mark.parametrize("n_rows", [600, 60_000])
+def test_folds_keep_the_surrogates_that_their_rows_need(n_rows):
+    """Copies of one column, each blurred more, of which the third and the last have no gaps."""
+    case, rng = make("squared_error", 8, n_rows, 1, columns="continuous"), np.random.default_rng(8)
+    X = case.X + rng.normal(size=(n_rows, 8)) * np.arange(8) * case.X.std() / 10
+    X[(rng.random(X.shape) < 0.3) & ~np.isin(np.arange(8), [2, 7])] = np.nan
+    check_folds(case._replace(X=X), missing="surrogate", max_depth=3)
 
 
 def test_cross_validation_of_large_threaded_folds():
