@@ -52,11 +52,12 @@ LONG_FITS = {
 }
 
 
-def assert_stops(work, delay):
+def assert_stops(work, delay, restarts=()):
     """Run Ctrl-C's handler on a timer signal, which unlike a thread needs no GIL to be on time.
 
     The second is one of processor time, which other processes cannot stretch. It counts all
-    threads, so on an idle machine work that goes on for a second always exceeds it.
+    threads, so on an idle machine work that goes on for a second always exceeds it. If the work
+    sets the timer itself, it adds the time by which that goes off to `restarts`.
     """
     threads = set(threading.enumerate())
     handler = signal.signal(signal.SIGALRM, signal.default_int_handler)
@@ -68,7 +69,7 @@ def assert_stops(work, delay):
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, handler)
-    assert time.process_time() - start - delay < 1
+    assert time.process_time() - max([start + delay, *restarts]) < 1
     assert set(threading.enumerate()) <= threads
 
 
@@ -90,14 +91,15 @@ def test_an_interrupted_fit_keeps_the_earlier_one(name, n_jobs):
 @pytest.mark.parametrize("params", [{}, {"max_depth": 4, "cv": 100}], ids=str)
 def test_a_screened_fit_stops(params, n_jobs):
     X = noise(200_000, 30, 50)[0]
-    model = Regressor(n_jobs=n_jobs, **params)
+    model, restarts = Regressor(n_jobs=n_jobs, **params), []
 
     def set_timer():
-        if len(screened) == 1:
+        if not restarts:
+            restarts.append(time.process_time() + 0.1)
             signal.setitimer(signal.ITIMER_REAL, 0.1)
 
     with watching_roots(set_timer) as screened:
-        assert_stops(lambda: model.fit(X, X), delay=0)
+        assert_stops(lambda: model.fit(X, X), 0, restarts)
     assert screened and all(screened)
 
 
