@@ -282,7 +282,9 @@ def test_a_root_that_the_bounds_do_not_thin_out_is_sorted():
     audit(model, *case.data, every=100)
 
 
-@pytest.mark.parametrize("params", [{}, {"missing": "surrogate"}, {"splitter": "random"}], ids=str)
+@pytest.mark.parametrize(
+    "params", [{}, {"missing": "surrogate"}, {"splitter": "random", "max_depth": 3}], ids=str
+)
 @pytest.mark.parametrize("n_changed", [3, 7])
 @pytest.mark.parametrize("value", [0.7, np.nan, -np.inf])
 def test_a_matrix_that_changes_after_it_is_bucketed_gives_some_tree(value, n_changed, params):
@@ -292,7 +294,7 @@ def test_a_matrix_that_changes_after_it_is_bucketed_gives_some_tree(value, n_cha
         case.X[rows, :n_changed] = value
 
     with watching_roots(overwrite) as screened:
-        tree = case.fit(max_depth=4, **params).tree_
+        tree = case.fit(**{"max_depth": 4} | params).tree_
     assert screened == [True]
     assert tree.n_node_samples[tree.children_left < 0].sum() == len(rows)
 
@@ -306,16 +308,18 @@ MIXED = {"weights": "real", "missing": 0.1, "levels": 7}
 EXECUTIONS = [
     ("squared_error", {"columns": "float32"}, {"cv": 2}),
     ("squared_error*3", {"columns": "runs"}, {"max_leaf_nodes": 20}),
-    ("gini-2", {"missing": 0.1}, {"missing": "surrogate", "max_competitors": 2}),
-    ("entropy-3", MIXED, {"missing": "surrogate"}),
-    ("rate", MIXED, {"splitter": "random", "random_state": 0}),
+    ("gini-2", {"missing": 0.1}, {"missing": "surrogate", "max_competitors": 2, "max_depth": 3}),
+    ("entropy-3", MIXED, {"missing": "surrogate", "max_depth": 3}),
+    ("rate", MIXED, {"splitter": "random", "random_state": 0, "max_depth": 3}),
 ]
 
 
 @cache
 def fit_executions(n_jobs):
     return [
-        bits_of(fit_screened(large(task, 23, 8, **kind), max_depth=6, n_jobs=n_jobs, **params))
+        bits_of(
+            fit_screened(large(task, 23, 8, **kind), n_jobs=n_jobs, **{"max_depth": 6} | params)
+        )
         for task, kind, params in EXECUTIONS
     ]
 

@@ -103,6 +103,7 @@ cdef struct Position:
     uint64_t seed
     Interval bounds
     double allowance  # The most risk that the branch can save without being pruned away.
+    double surrogate_cost  # Per row, that of the open buckets of its ancestors' surrogates.
     int32_t hint      # The parent's feature, which is likely to be good again.
 
 

@@ -18,7 +18,7 @@ from hornbeam._kernels.partition.divide cimport (
 from hornbeam._kernels.presort.lists cimport SortedList
 from hornbeam._kernels.presort.table cimport Presort, row_bits_for
 from hornbeam._kernels.screen.buckets cimport MAX_BUCKETS, Buckets
-from hornbeam._kernels.screen.costs cimport may_screen
+from hornbeam._kernels.screen.costs cimport may_screen, usual_surrogate_cost
 from hornbeam._kernels.screen.totals cimport RootTotals, drop_totals, total_by_difference
 from hornbeam._kernels.search.primary cimport screen_node
 from hornbeam._kernels.state cimport KernelConventions, Position, SearchOptions, Stopping, Totals
@@ -55,7 +55,7 @@ cdef class Builder:
         bind_options(self, settings, targets.one_count, for_scoring)
         bind_rows(self, targets.y, targets.weight)
         open_root(self, left_out, Position(
-            start.depth, start.seed, Interval(start.lower, start.upper), INFINITY, -1
+            start.depth, start.seed, Interval(start.lower, start.upper), INFINITY, 0, -1
         ))
         set_limits(self, limits)
 
@@ -76,9 +76,11 @@ cdef class Builder:
         cdef Fit* fit = &self.fit
         cdef Py_ssize_t n_left_out = self.matrix.n_rows - root.n_rows
         cdef const Totals* whole = NULL
-        if not self.wants_buckets():
+        fit.bucketed, fit.n_slots = buckets.bucketed, buckets.n_slots
+        root.position.surrogate_cost = usual_surrogate_cost(fit)
+        root.is_screened = may_screen(fit, root)
+        if not root.is_screened:
             return False
-        fit.bucketed, fit.n_slots, root.is_screened = buckets.bucketed, buckets.n_slots, True
         if kept is not None and kept.buckets is buckets and 0 < n_left_out < root.n_rows:
             whole = kept.totals
         with nogil:

@@ -5,6 +5,7 @@
 from hornbeam._kernels.common.tolerances cimport TINY
 from hornbeam._kernels.criteria.statistics cimport CLASSES, MEDIANS
 from hornbeam._kernels.presort.radix cimport bit_length
+from hornbeam._kernels.screen.buckets cimport MAX_BUCKETS
 from hornbeam._kernels.screen.tallies cimport n_planes_of
 from hornbeam._kernels.state cimport Fit, OpenNode
 
@@ -20,6 +21,7 @@ cdef extern from *:
     const double GROUP_ROW "0.7"       # To look up a row's bucket in an open feature.
     const double SORT_OPEN_ROW "6.0"   # To find a row of an open bucket, sort it and scan it.
     const double SLOT "3.5"            # To clear, accumulate, subtract and bound a bucket's tally.
+    const double CACHED_ROWS "250000.0"  # Past this, a scan for surrogates waits for memory.
     const double NODE "2000.0"
 
 
@@ -31,10 +33,21 @@ cdef inline Py_ssize_t levels_left(const Fit* fit, const OpenNode* node) noexcep
     return min(fit.stopping.max_depth - node.position.depth, bit_length(<size_t>n_leaves | 1))
 
 
-cdef inline bint screen_pays(
-    const Fit* fit, const OpenNode* node, double n_open, double n_unsorted
-) noexcept nogil:
-    """Whether to screen a node that has so many open features, and rows in their open buckets.
+cdef inline double open_cost(double n_open, double unsorted_share) noexcept nogil:
+    """Return the cost per row of so many open features, given the rows of their open buckets."""
+    return n_open * GROUP_ROW + unsorted_share * SORT_OPEN_ROW
+
+
+cdef inline double usual_surrogate_cost(const Fit* fit) noexcept nogil:
+    """Guess that of surrogates, which have the ends of most many-valued features open."""
+    cdef Py_ssize_t j, n_wanting = 0
+    for j in range(fit.n_features if fit.options.max_surrogates else 0):
+        n_wanting += not fit.options.for_scoring or fit.features[j].has_missing
+    return open_cost(1, 0.1) * fit.n_slots / <double>MAX_BUCKETS * n_wanting / fit.n_features
+
+
+cdef inline bint screen_pays(const Fit* fit, const OpenNode* node, double row_cost) noexcept nogil:
+    """Whether to screen a node whose open features have this cost per row.
 
     The levels below are taken to be like it, but for having twice the nodes each. Some of them can
     be screened before the rest are sorted, or else all, which saves the sort. Buckets that are yet
@@ -49,8 +62,12 @@ cdef inline bint screen_pays(
     cdef double each_level = (
         n_listed * (node.n_lists * PARTITION_CELL + n_drawn * n_outputs * SCAN_CELL)
         - n * n_adds * TOTAL_CELL * (0.4 if n_drawn == node.n_lists else 1)  # The smaller child.
-        - n * n_open * GROUP_ROW - n_unsorted * SORT_OPEN_ROW
+        - n * row_cost
     )
+    if node.position.surrogate_cost:  # They are one more scan of the lists, or one more screen.
+        n_listed *= 3 if n > CACHED_ROWS else 1
+        each_level += node.n_lists * (n_listed * SCAN_CELL - n * 0.4 * TOTAL_CELL)
+        each_level, fixed = each_level - n * node.position.surrogate_cost, 3 * fixed
     if fit.bucketed == NULL:
         saved -= node.n_lists * (BUCKET_FEATURE + n * BUCKET_CELL)
     for _ in range(levels_left(fit, node)):
@@ -72,5 +89,5 @@ cdef inline bint may_screen(const Fit* fit, const OpenNode* node) noexcept nogil
         and not fit.criterion.carries_weight
         and (node.stats.family == CLASSES or TINY < node.stats.squares < 1 / TINY)
         and node.n_rows < 1 << 29 and n_planes_of(&node.stats) * fit.n_slots < 1 << 29
-        and screen_pays(fit, node, 1, 0.15 * node.n_rows)
+        and screen_pays(fit, node, open_cost(1, 0.15))
     )

@@ -27,6 +27,9 @@ cpdef enum:
     N_GUESSES = 8  # The same, when guessing.
     NEAR_END = 8   # A range is near an end if fewer than so many times its rows lie beyond it.
 
+cdef enum:
+    ROWS_PER_SWEEP = 16  # Starting on a bucket takes as long as so many of its rows.
+
 
 cdef struct Screen:
     # One feature's search by buckets.
@@ -109,7 +112,7 @@ cdef int explore(Screen* screen, Py_ssize_t first, Py_ssize_t last) except -1 no
         if not is_one_cut:
             screen.open_buckets[screen.n_open], screen.open_bounds[screen.n_open] = a, bound
             screen.n_open += 1
-            scan.n_unsorted += screen.n_before[b] - screen.n_before[a]
+            scan.n_unsorted += screen.n_before[b] - screen.n_before[a] + ROWS_PER_SWEEP
     return 0
 
 

@@ -64,7 +64,7 @@ cdef struct Scan:
     const BucketedFeature* buckets
     Grouping* grouping     # NULL until the rows themselves are needed.
     Stage stage
-    Py_ssize_t n_unsorted  # The rows of the open buckets.
+    Py_ssize_t n_unsorted  # The work of the open buckets, in rows.
     double highest_bound
 
 

@@ -13,6 +13,7 @@ from hornbeam._kernels.criteria.criterion cimport set_total
 from hornbeam._kernels.criteria.statistics cimport MEDIANS
 from hornbeam._kernels.partition.divide cimport drop_constant_features, sort_node
 from hornbeam._kernels.presort.lists cimport SortedFeature
+from hornbeam._kernels.screen.costs cimport screen_pays
 from hornbeam._kernels.screen.totals cimport total_afresh
 from hornbeam._kernels.search.bucket_cuts cimport scan_buckets
 from hornbeam._kernels.search.candidates cimport SEARCH, Scan
@@ -145,7 +146,7 @@ cdef int screen_drawn(Splitter* splitter, Workspace* workspace) except -1 nogil:
     if node.totals == NULL:
         total_afresh(splitter.fit, node, splitter.drawn, splitter.n_drawn, workspace)
     splitter.totals = node.totals
-    return screen_features(splitter, workspace)
+    return screen_pays(splitter.fit, node, screen_features(splitter, workspace))
 
 
 cdef int screen_node(const Fit* fit, OpenNode* node, Workspace* workspace) except -1 nogil:

@@ -2,4 +2,4 @@ from hornbeam._kernels.common.workspace cimport Workspace
 from hornbeam._kernels.search.splitter cimport Splitter
 
 
-cdef int screen_features(Splitter* splitter, Workspace* workspace) except -1 nogil
+cdef double screen_features(Splitter* splitter, Workspace* workspace) except -1 nogil

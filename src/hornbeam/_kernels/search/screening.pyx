@@ -1,10 +1,10 @@
 """Score the features of a screened node as far as their totals go, and see what is left to sort."""
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, fabs
 
 from hornbeam._kernels.common.memory cimport reserve
-from hornbeam._kernels.common.tolerances cimport tie_limit
-from hornbeam._kernels.screen.costs cimport screen_pays
+from hornbeam._kernels.common.tolerances cimport WINDOW_SHARE, tie_limit
+from hornbeam._kernels.screen.costs cimport open_cost
 from hornbeam._kernels.search.candidates cimport COUNT_OPEN_ROWS, GUESS, SEARCH, Scan
 from hornbeam._kernels.search.level_sums cimport has_totalled_levels
 from hornbeam._kernels.search.splitter cimport (
@@ -31,8 +31,11 @@ cdef inline bint is_category(const Splitter* splitter, Py_ssize_t k) noexcept no
 
 
 cdef inline double take_back(Cut* cut) noexcept nogil:
-    """Return the score of a cut that may not be its feature's best, and forget the cut."""
-    cdef double score = cut.score
+    """Return the score of a cut that may not be its feature's best, and forget the cut.
+
+    It is lowered by far more than the totals and the rows can differ, so that a search reaches it.
+    """
+    cdef double score = cut.score - WINDOW_SHARE * fabs(cut.score)
     cut.score = cut.runner_up = -INFINITY
     return score
 
@@ -75,14 +78,15 @@ cdef int count_open_rows(Standings* own, Py_ssize_t k) except -1 nogil:
     turn_to_feature(scan, splitter, k)
     scan.stage, scan.n_unsorted, scan.highest_bound = COUNT_OPEN_ROWS, 0, -INFINITY
     score_feature(scan, splitter, max(own.needed, tie_limit(own.reached[k], splitter.noise)))
+    cdef bint is_final = not (scan.n_unsorted or own.is_random)
+    own.reached[k] = max(own.reached[k], scan.cut.score if is_final else take_back(scan.cut))
     if own.n_leaders == 1:  # Among more, it would be entered twice.
-        enter(own, scan.cut.score)
-    if not (scan.n_unsorted or own.is_random):
+        enter(own, own.reached[k])
+    if is_final:
         return 0
     # The bounds of the buckets leave out the cut "is missing".
     cdef double bound = INFINITY if scan.n_rows > scan.n_present else scan.highest_bound
     splitter.upper_bounds[k] = bound / scan.cost
-    own.reached[k] = max(own.reached[k], take_back(scan.cut))
     own.n_open += scan.highest_bound >= own.needed * scan.cost
     own.n_unsorted += 0 if own.is_random else scan.n_unsorted
     if own.reached[k] > own.reached[splitter.first]:
@@ -90,8 +94,8 @@ cdef int count_open_rows(Standings* own, Py_ssize_t k) except -1 nogil:
     return 0
 
 
-cdef int screen_features(Splitter* splitter, Workspace* workspace) except -1 nogil:
-    """Leave a splitter only the features that need sorting. Return whether that beats lists.
+cdef double screen_features(Splitter* splitter, Workspace* workspace) except -1 nogil:
+    """Leave a splitter only the features that need sorting. Return what they will cost, per row.
 
     A feature whose score is final keeps its cut, and gets a bound that no search passes.
     """
@@ -120,4 +124,6 @@ cdef int screen_features(Splitter* splitter, Workspace* workspace) except -1 nog
     if not own.is_random:
         splitter.needed_score, splitter.reached = own.needed, own.reached
     splitter.n_open = own.n_open
-    return screen_pays(splitter.fit, splitter.node, own.n_open, own.n_unsorted)
+    # A random cut also has to find the least value and the greatest.
+    cdef double n_passes = own.n_open * (1 + 2 * own.is_random)
+    return open_cost(n_passes, <double>own.n_unsorted / splitter.node.n_rows)

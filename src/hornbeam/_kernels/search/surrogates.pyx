@@ -236,7 +236,9 @@ cdef int record_surrogates(
     splitter.n_wanted = min(fit.options.max_surrogates, splitter.n_drawn)
     if node.is_screened and splitter.n_drawn:
         splitter.totals = total_directions(fit, node, directions, workspace)
-        screen_features(&splitter, workspace)  # An even split opens much, but only at this node.
+        # One even split opens much, so the nodes below go by the average of several.
+        node.position.surrogate_cost += screen_features(&splitter, workspace)
+        node.position.surrogate_cost /= 2
     score_features(&splitter, workspace)
     open_scan(&scan, &splitter, workspace)
     for _ in range(splitter.n_wanted):
