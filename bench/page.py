@@ -46,6 +46,8 @@ def draw_chart(cells, path):
 def write_page(machine, cells):
     if partial := [name for name, record in cells.items() if not record["is_whole"]]:
         raise SystemExit(f"{partial[0]} ran with --scale or without some peer; run it whole.")
+    for record in cells.values():  # The page is of this build alone.
+        record["figures"].pop("other", None)
     page = DOCS / "benchmarks.md"
     seeds = ", ".join(map(str, sorted({record["seed"] for record in cells.values()})))
     parts = [

@@ -266,7 +266,7 @@ def test_a_child_that_the_bounds_do_not_thin_out_is_sorted():
 
 @pytest.mark.parametrize("task", MAIN_TASKS)
 def test_small_descendants_are_sorted(task):
-    check_by_lists(large(task, 21, 8), max_depth=None, min_samples_leaf=5)
+    check_by_lists(large(task, 21, 24), max_depth=None, min_samples_leaf=5)
 
 
 def test_a_root_that_the_bounds_do_not_thin_out_is_sorted():
@@ -297,6 +297,15 @@ def test_a_matrix_that_changes_after_it_is_bucketed_gives_some_tree(value, n_cha
         tree = case.fit(**{"max_depth": 4} | params).tree_
     assert screened == [True]
     assert tree.n_node_samples[tree.children_left < 0].sum() == len(rows)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_branches_of_a_column_major_table_sort_by_what_their_buckets_know(dtype):
+    """Most values repeat, and the rare ones between them share their buckets."""
+    case = large(seed=24, n_features=16, missing=0.05)
+    is_rare = np.random.default_rng(24).random(case.X.shape) < 0.01
+    X = np.where(is_rare, case.X, np.round(case.X / np.nanstd(case.X), 1) * np.nanstd(case.X))
+    check_by_lists(case._replace(X=np.asfortranarray(X, dtype)), max_depth=14)
 
 
 def bits_of(model):

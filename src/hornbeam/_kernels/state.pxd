@@ -4,7 +4,9 @@ from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from hornbeam._kernels.common.routing cimport Rule
 from hornbeam._kernels.criteria.statistics cimport CriterionSpec, Interval, Layout, NodeStats
-from hornbeam._kernels.presort.lists cimport ListReader, SortedFeature, SortedList, SortedRows
+from hornbeam._kernels.presort.lists cimport (
+    KnownValues, ListReader, SortedFeature, SortedList, SortedRows
+)
 from hornbeam._kernels.screen.buckets cimport BucketedFeature
 
 
@@ -55,6 +57,7 @@ cdef struct Fit:
     # All that stays the same while a tree grows.
     const SortedFeature* features
     const BucketedFeature* bucketed  # NULL unless the root is screened.
+    const KnownValues* known         # Those of the same buckets.
     double listed_share              # About how many of the cells would be in lists.
     Py_ssize_t n_features
     Py_ssize_t n_slots               # The boundaries of the buckets of all features.

@@ -76,7 +76,7 @@ cdef class Builder:
         cdef Fit* fit = &self.fit
         cdef Py_ssize_t n_left_out = self.matrix.n_rows - root.n_rows
         cdef const Totals* whole = NULL
-        fit.bucketed, fit.n_slots = buckets.bucketed, buckets.n_slots
+        fit.bucketed, fit.known, fit.n_slots = buckets.bucketed, buckets.known, buckets.n_slots
         root.position.surrogate_cost = usual_surrogate_cost(fit)
         root.is_screened = may_screen(fit, root)
         if not root.is_screened:

@@ -231,7 +231,7 @@ cdef int sort_node(const Fit* fit, OpenNode* node, Workspace* workspace) except 
     sort_rows(
         RowsToSort(
             fit.features, fit.n_features, node.lists, node.n_lists, fit.rows.ids + node.start,
-            node.n_rows, fit.row_bits,
+            node.n_rows, fit.row_bits, fit.known,
         ),
         &node.sorted_rows, workspace,
     )

@@ -1,6 +1,6 @@
 from libc.stdint cimport uint32_t, uint64_t
 
-from hornbeam._kernels.presort.lists cimport SortedFeature, SortedList
+from hornbeam._kernels.presort.lists cimport KnownValues, SortedFeature, SortedList
 from hornbeam._kernels.presort.source cimport StoredLine
 
 
@@ -11,8 +11,8 @@ cdef struct CommonValue:
 
 cdef CommonValue common_value(const StoredLine* source, Py_ssize_t n_rows) noexcept nogil
 cdef bint write_keys(
-    const SortedFeature* feature, const uint32_t* ids, Py_ssize_t start, Py_ssize_t stop,
-    uint32_t* keys,
+    const SortedFeature* feature, const uint32_t* ids, const KnownValues* known, Py_ssize_t start,
+    Py_ssize_t stop, uint32_t* keys,
 ) noexcept nogil
 cdef int sort_column(
     SortedFeature* feature, const uint32_t* ids, SortedList* sorted_list, bint lossy, int row_bits,

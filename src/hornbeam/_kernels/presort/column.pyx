@@ -61,8 +61,8 @@ cdef CommonValue common_value(const StoredLine* source, Py_ssize_t n_rows) noexc
 
 
 cdef inline bint write_keys_as(
-    const SortedFeature* feature, Dtype dtype, const uint32_t* ids, Py_ssize_t start,
-    Py_ssize_t stop, uint32_t* keys,
+    const SortedFeature* feature, Dtype dtype, const uint32_t* ids, const KnownValues* known,
+    Py_ssize_t start, Py_ssize_t stop, uint32_t* keys,
 ) noexcept nogil:
     """Write keys for a type that the compiler knows."""
     cdef const char* data = feature.source.data
@@ -71,7 +71,7 @@ cdef inline bint write_keys_as(
     cdef uint32_t key
     cdef bint lossy = False
     cdef float narrow
-    if dtype == FLOAT32:
+    if dtype == FLOAT32 and known == NULL:
         # Copying first lets the compiler vectorise the rest.
         for i in range(start, stop):
             memcpy(keys + i, data + (i if ids == NULL else ids[i]) * stride, sizeof(float))
@@ -81,7 +81,9 @@ cdef inline bint write_keys_as(
             keys[i] = key | MISSING_KEY & -<uint32_t>(narrow != narrow)
         return False
     for i in range(start, stop):
-        value = read(data + (i if ids == NULL else ids[i]) * stride, dtype)
+        value = NAN if known == NULL else known.values[known.bytes[ids[i] * known.stride]]
+        if value != value:
+            value = read(data + (i if ids == NULL else ids[i]) * stride, dtype)
         key = short_key(<float>value) & -<uint32_t>(value != common)
         keys[i] = key | MISSING_KEY & -<uint32_t>(value != value)
         lossy |= (<float>value != value) & (value == value)
@@ -89,17 +91,19 @@ cdef inline bint write_keys_as(
 
 
 cdef bint write_keys(
-    const SortedFeature* feature, const uint32_t* ids, Py_ssize_t start, Py_ssize_t stop,
-    uint32_t* keys,
+    const SortedFeature* feature, const uint32_t* ids, const KnownValues* known, Py_ssize_t start,
+    Py_ssize_t stop, uint32_t* keys,
 ) noexcept nogil:
     """Write the sort keys of some stored values. Return whether float32 rounded any."""
+    if known != NULL and known.values != NULL:  # Scattered cells of a frame are slow to read.
+        return write_keys_as(feature, feature.source.dtype, ids, known, start, stop, keys)
     if feature.source.dtype == FLOAT32:
-        return write_keys_as(feature, FLOAT32, ids, start, stop, keys)
+        return write_keys_as(feature, FLOAT32, ids, NULL, start, stop, keys)
     if feature.source.dtype == FLOAT64:
-        return write_keys_as(feature, FLOAT64, ids, start, stop, keys)
+        return write_keys_as(feature, FLOAT64, ids, NULL, start, stop, keys)
     if feature.source.dtype == INT64:
-        return write_keys_as(feature, INT64, ids, start, stop, keys)
-    return write_keys_as(feature, feature.source.dtype, ids, start, stop, keys)
+        return write_keys_as(feature, INT64, ids, NULL, start, stop, keys)
+    return write_keys_as(feature, feature.source.dtype, ids, NULL, start, stop, keys)
 
 
 cdef inline Py_ssize_t find_slot(const uint32_t* table, uint32_t key) noexcept nogil:

@@ -1,6 +1,6 @@
 # The sorted list of one feature at one node, and how to read it.
 
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t
 from libc.stdlib cimport free
 
 from hornbeam._kernels.common.memory cimport add_atomically
@@ -16,6 +16,14 @@ cdef struct SortedFeature:
     bint exact        # Whether equal codes in its lists prove equal values.
     bint is_distinct  # No two listed rows have one value.
     bint has_missing
+
+
+cdef struct KnownValues:
+    # A byte for each row of a feature, `stride` apart, and the value that each byte stands for.
+    # That is NaN where only the matrix can tell. Without `values`, nothing is known.
+    const uint8_t* bytes
+    Py_ssize_t stride
+    const double* values
 
 
 cdef struct SortedList:

@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t, uint32_t
 
 from hornbeam._kernels.common.workspace cimport Workspace
-from hornbeam._kernels.presort.lists cimport SortedFeature, SortedList, SortedRows
+from hornbeam._kernels.presort.lists cimport KnownValues, SortedFeature, SortedList, SortedRows
 from hornbeam._kernels.presort.radix cimport bit_length
 
 
@@ -28,6 +28,7 @@ cdef struct RowsToSort:
     const uint32_t* ids  # NULL for all rows, as a sparse table needs.
     Py_ssize_t n_rows
     int row_bits
+    const KnownValues* known  # Per feature, or NULL.
 
 
 cdef int sort_rows(RowsToSort selection, SortedRows** owner, Workspace* workspace) except -1 nogil

@@ -56,7 +56,8 @@ cdef class Presort:
         for j in range(n):
             self.lists[j].feature = j
         cdef RowsToSort rows = RowsToSort(
-            matrix.features, n, self.lists, n, NULL, matrix.n_rows, row_bits_for(matrix.n_rows)
+            matrix.features, n, self.lists, n, NULL, matrix.n_rows, row_bits_for(matrix.n_rows),
+            NULL,
         )
         with nogil:
             sort_rows(rows, &self.sorted_rows, workspaces.first)
@@ -79,14 +80,15 @@ cdef int keys_part(void* work, Workspace* own, Py_ssize_t part, Py_ssize_t n_par
     """Turn a range of dense rows into sort keys, in the place of their lists."""
     cdef const SortJob* job = <const SortJob*>work
     cdef const RowsToSort* chosen = &job.selection
-    cdef Py_ssize_t k, start = chosen.n_rows * part // n_parts
+    cdef Py_ssize_t j, k, start = chosen.n_rows * part // n_parts
     cdef Py_ssize_t stop = chosen.n_rows * (part + 1) // n_parts
     while start < stop:
         spend(own, TILE * chosen.n_lists)
         for k in range(chosen.n_lists):
+            j = chosen.lists[k].feature
             if write_keys(
-                job.features + chosen.lists[k].feature, chosen.ids, start, min(start + TILE, stop),
-                chosen.lists[k].entries,
+                job.features + j, chosen.ids, chosen.known + j if chosen.known else NULL, start,
+                min(start + TILE, stop), chosen.lists[k].entries,
             ):
                 job.lossy[k] = True
         start += TILE
@@ -106,7 +108,7 @@ cdef int sort_part(void* work, Workspace* own, Py_ssize_t part, Py_ssize_t n_par
         n = feature.source.n_stored
         spend(own, 2 * n)
         if feature.source.indices != NULL:
-            job.lossy[part] = write_keys(feature, NULL, 0, n, own_list.entries)
+            job.lossy[part] = write_keys(feature, NULL, NULL, 0, n, own_list.entries)
         sort_column(
             feature, chosen.ids, own_list, job.lossy[part], chosen.row_bits,
             <uint64_t*>reserve(&own.scratch.column_items, 2 * n + 2, sizeof(uint64_t)),

@@ -1,5 +1,6 @@
 from libc.stdint cimport uint8_t, uint16_t
 
+from hornbeam._kernels.presort.lists cimport KnownValues
 from hornbeam._kernels.presort.table cimport BoundMatrix
 
 
@@ -25,6 +26,7 @@ cdef class Buckets:
     cdef BoundMatrix matrix
     cdef BucketedFeature* bucketed
     cdef uint8_t* bytes
+    cdef KnownValues* known  # Of the features that lie apart, and whose values mostly repeat.
     cdef Py_ssize_t n_slots
 
 

@@ -258,6 +258,15 @@ cdef int fill_part(void* work, Workspace* own, Py_ssize_t part, Py_ssize_t n_par
     return 0
 
 
+cdef KnownValues known_values(const BucketJob* job, Py_ssize_t column) noexcept nogil:
+    """Offer a column's buckets for its values, unless a row's cells share their cache lines."""
+    cdef const BucketedFeature* feature = job.bucketed + column
+    cdef KnownValues known = KnownValues(feature.bytes, feature.stride, NULL)
+    if job.has_repeats[column] and job.features[column].source.stride <= 8:
+        known.values = &feature.values[0]
+    return known
+
+
 cdef class Buckets:
     """The bucket of every cell of a dense matrix, which learns where it has missing values."""
 
@@ -274,6 +283,7 @@ cdef class Buckets:
         for j in range(n):
             self.bucketed[j].column, self.bucketed[j].stride = self.bytes + j * n_rows, stride
             self.bucketed[j].bytes = self.bytes + (n + j - j % stride) * n_rows + j % stride
+        self.known = <KnownValues*>allocate(n * sizeof(KnownValues))
         cdef BucketJob job
         job.n_rows, job.tables = n_rows, <uint8_t*>allocate(stride * N_STEPS)
         try:
@@ -283,6 +293,8 @@ cdef class Buckets:
                 with nogil:
                     share(workspaces.first, plan_part, &job, job.n_columns * n_rows)
                     share(workspaces.first, fill_part, &job, job.n_columns * n_rows)
+                for j in range(job.n_columns):
+                    self.known[first + j] = known_values(&job, j)
         finally:
             free(job.tables)
         for j in range(n):
@@ -293,3 +305,4 @@ cdef class Buckets:
     def __dealloc__(self):
         free(self.bucketed)
         free(self.bytes)
+        free(self.known)

@@ -15,14 +15,15 @@ cdef extern from *:
     const double SORT_CELL "4.0"       # These three are for a cell that is listed.
     const double PARTITION_CELL "0.4"
     const double SCAN_CELL "0.5"
+    const double SCATTERED_CELL "1.5"  # What it adds to sort a cell with a branch, not the root.
     const double BUCKET_CELL "0.6"
     const double BUCKET_FEATURE "10000.0"  # To choose a feature's buckets.
     const double TOTAL_CELL "0.45"
     const double GROUP_ROW "0.7"       # To look up a row's bucket in an open feature.
     const double SORT_OPEN_ROW "6.0"   # To find a row of an open bucket, sort it and scan it.
     const double SLOT "3.5"            # To clear, accumulate, subtract and bound a bucket's tally.
-    const double CACHED_ROWS "250000.0"  # Past this, a scan for surrogates waits for memory.
     const double NODE "2000.0"
+    const double CACHED_ROWS "250000.0"  # Past this, a scan for surrogates waits for memory.
 
 
 cdef inline Py_ssize_t levels_left(const Fit* fit, const OpenNode* node) noexcept nogil:
@@ -68,11 +69,12 @@ cdef inline bint screen_pays(const Fit* fit, const OpenNode* node, double row_co
         n_listed *= 3 if n > CACHED_ROWS else 1
         each_level += node.n_lists * (n_listed * SCAN_CELL - n * 0.4 * TOTAL_CELL)
         each_level, fixed = each_level - n * node.position.surrogate_cost, 3 * fixed
+    cdef double late_sort = n * node.n_lists * SCATTERED_CELL * (fit.bucketed == NULL)
     if fit.bucketed == NULL:
         saved -= node.n_lists * (BUCKET_FEATURE + n * BUCKET_CELL)
     for _ in range(levels_left(fit, node)):
         saved, fixed = saved + each_level - fixed, 2 * fixed
-        if saved > 0:
+        if saved > late_sort:
             return True
     return saved + sort > 0
 
