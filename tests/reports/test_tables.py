@@ -109,3 +109,28 @@ def test_the_cp_before_splits_of_no_gain_is_tiny_and_prints_as_zero():
     table = hb.DecisionTreeRegressor(max_depth=1).fit(X, [0, 1, 1, 0]).cp_table()
     assert table["cp"].tolist() == [1e-100, 0]
     assert [line.split()[1] for line in str(table).splitlines()[-2:]] == ["0", "0"]
+
+
+@pytest.mark.parametrize(("compat", "x"), [(None, [11.4, 11.55]), ("rpart", [11.45, 11.5])])
+def test_thresholds_print_without_noise(compat, x):
+    model = hb.DecisionTreeRegressor(compat=compat).fit(np.c_[x], [0, 1])
+    assert len(str(model.nodes()["threshold"][0])) > 15
+    for table in (model.nodes(), model.splits()):
+        assert " 11.475 " in repr(table) and ">11.475<" in table._repr_html_()
+    assert repr(Table({"any": np.array([0.1 + 0.2, None])})).split() == ["any", "0.3"]
+
+
+def test_every_table_converts_to_pandas_and_polars():
+    X, y = mixed_frame()
+    model = hb.DecisionTreeClassifier(max_depth=3).fit(X, thirds(y))
+    tables = [model.nodes(), model.splits(), model.rules(), model.cp_table(), model.explain(X[:1])]
+    for table in [*tables, *(hb.split_profile(X[name], y) for name in ("plan", "joined", "wait"))]:
+        frame = table.to_pandas()
+        assert list(frame) == list(table) and len(frame) == table.n_rows
+        pd.testing.assert_frame_equal(table.to_polars().to_pandas(), frame, check_dtype=False)
+
+
+def test_reports_show_as_text_at_a_prompt():
+    model = hb.DecisionTreeRegressor().fit([[0], [1]], [0, 1])
+    for text in (model.to_text(), model.summary(), model.nodes().to_text()):
+        assert isinstance(text, str) and repr(text) == text and "\n" in text

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._tree.model import Model
-from hornbeam._views.values import formatted, level_text
+from hornbeam._views.values import level_text
 
 
 def class_order(model: Model, output: int = 0) -> NDArray[np.int64]:
@@ -49,12 +48,3 @@ def class_losses(model: Model) -> NDArray[np.float64]:
         for output, weight in enumerate(weights)
     ]
     return np.mean(wrong, axis=0)
-
-
-def short_numbers(values: Sequence[float], digits: int) -> list[str]:
-    """Round to significant digits, but keep whole numbers of an everyday size in full."""
-    texts = formatted(f"%.{digits}g ", [value + 0.0 for value in values]).split()
-    return [
-        f"{value:.0f}" if "e+" in text and abs(value) < 1e12 else text
-        for text, value in zip(texts, values, strict=True)
-    ]

@@ -28,6 +28,12 @@ _NANOSECONDS: dict[Literal["D", "h", "m", "s", "ms", "us", "ns"], int] = {
 }
 
 
+class Printout(str):
+    """A string that a notebook or a prompt shows as it prints, and not quoted on one line."""
+
+    __repr__ = str.__str__
+
+
 def one_line(text: str) -> str:
     """Spell out line breaks and control characters, which would break a layout."""
     if text.isprintable():
@@ -44,6 +50,15 @@ def padded(texts: Sequence[str], right: bool = False) -> list[str]:
 def formatted(form: str, numbers: Sequence[float]) -> str:
     """Write numbers one after another. One call for all is several times faster than one each."""
     return form * len(numbers) % tuple(numbers)
+
+
+def short_numbers(values: Sequence[float], digits: int) -> list[str]:
+    """Round to significant digits, but keep whole numbers of an everyday size in full."""
+    texts = formatted(f"%.{digits}g ", [value + 0.0 for value in values]).split()
+    return [
+        f"{value:.0f}" if "e+" in text and abs(value) < 1e12 else text
+        for text, value in zip(texts, values, strict=True)
+    ]
 
 
 def level_text(level: Any) -> str:

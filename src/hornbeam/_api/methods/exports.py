@@ -1,4 +1,4 @@
-"""The estimators' exports to SQL, Graphviz, SHAP and scikit-learn."""
+"""The estimators' exports to SQL, SHAP and scikit-learn."""
 
 from __future__ import annotations
 
@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from hornbeam._api.checks import in_order, invalid, one_of, whole_between
 from hornbeam._api.methods.fitted import Fitted
-from hornbeam._api.methods.view_arguments import Depth, shown_depth
 from hornbeam._tree.model import Model
 
 _SKLEARN_PARAMETERS = (
@@ -74,19 +73,6 @@ class Exports(Fitted):
         model, engine = self._fitted(), DIALECTS[one_of("dialect", dialect, DIALECTS)]
         results, names = _results(model, result, label, output), _names(model, columns)
         return to_sql(Conditions(model, engine, names, self._refuses_unseen()), results)
-
-    def to_dot(self, max_depth: Depth = None) -> str:
-        """Return the tree in Graphviz's DOT language, with the route of missing values.
-
-        Parameters
-        ----------
-        max_depth : int, "auto" or None
-            The deepest nodes to draw. None draws all, and "auto" as many as `to_text` lists.
-        """
-        from hornbeam._views.exports.dot import to_dot
-
-        model = self._fitted()
-        return to_dot(model, shown_depth(model, max_depth))
 
     def to_shap(self) -> dict[str, Any]:
         """Return the tree as a dict that ``shap.TreeExplainer`` takes.

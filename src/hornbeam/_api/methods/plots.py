@@ -12,7 +12,13 @@ from numpy.typing import NDArray
 
 from hornbeam._api.checks import invalid, is_whole, one_of, whole, whole_between
 from hornbeam._api.methods.fitted import Fitted
-from hornbeam._api.methods.view_arguments import Depth, encode_row, shown_depth
+from hornbeam._api.methods.view_arguments import (
+    Depth,
+    encode_row,
+    renamed,
+    shown_depth,
+    shown_digits,
+)
 from hornbeam._fit.predict import apply
 from hornbeam._tree.model import Model
 
@@ -35,6 +41,9 @@ class Plots(Fitted):
         highlight: Any = None,
         orientation: str = "auto",
         node_numbers: bool = False,
+        digits: int | None = None,
+        feature_names: Any = None,
+        class_names: Any = None,
         output: int = 0,
         ax: Axes | None = None,
     ) -> Axes:
@@ -57,6 +66,10 @@ class Plots(Fitted):
             "auto" puts the root at the top, or at the left if that would be over 16 inches wide.
         node_numbers : bool
             Whether each box shows its number in `to_text`.
+        digits : int, optional
+            Significant digits. By default, enough to tell the nodes apart.
+        feature_names, class_names : list or dict, optional
+            The names to show, as for `to_text`.
         output : int
             The target to show, if there are several.
         ax : matplotlib.axes.Axes, optional
@@ -88,8 +101,9 @@ class Plots(Fitted):
             path = visited_nodes(model, row).tolist()
         orientation = one_of("orientation", orientation, ("auto", "vertical", "horizontal"))
         depth = _drawn_depth(model, max_depth)
-        options = Options(depth, orientation, output, charts, path, bool(node_numbers))
-        return plot_tree(model, options, ax)
+        digits = None if digits is None else shown_digits(digits)
+        options = Options(depth, orientation, output, charts, path, bool(node_numbers), digits)
+        return plot_tree(renamed(model, feature_names, class_names), options, ax)
 
     def plot_cp(self, *, ax: Axes | None = None) -> Axes:
         """Draw the error of each size in `cp_table`, and ring this tree's own size.

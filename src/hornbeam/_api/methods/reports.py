@@ -5,24 +5,35 @@ from __future__ import annotations
 from math import inf
 from typing import TYPE_CHECKING, Any
 
-from hornbeam._api.checks import real, whole_between
+from hornbeam._api.checks import real
 from hornbeam._api.methods.fitted import Fitted
-from hornbeam._api.methods.view_arguments import Depth, encode_row, shown_depth
+from hornbeam._api.methods.view_arguments import (
+    Depth,
+    encode_row,
+    renamed,
+    shown_depth,
+    shown_digits,
+)
 
 if TYPE_CHECKING:
     from hornbeam._views.tables.table import Table
-
-_MOST_DIGITS = 17
 
 
 class Reports(Fitted):
     """Describing a fitted tree in words and tables.
 
     A table gives a NumPy array for ``table["column"]``, prints neatly, and converts with
-    ``pandas.DataFrame(table)``.
+    ``to_pandas()`` and ``to_polars()``.
     """
 
-    def to_text(self, max_depth: Depth = "auto", digits: int = 7) -> str:
+    def to_text(
+        self,
+        max_depth: Depth = "auto",
+        digits: int = 7,
+        *,
+        feature_names: Any = None,
+        class_names: Any = None,
+    ) -> str:
         """Return the tree as an indented list of nodes, in the layout of R's ``print``.
 
         Nodes carry their ids, or R's numbers in a ``compat`` model. "or missing" marks the side
@@ -36,32 +47,67 @@ class Reports(Fitted):
         digits : int
             Significant digits. A threshold has more if it needs them to send training rows and
             round values where the model sends them.
+        feature_names, class_names : list or dict, optional
+            The names to show: all of them, in the order of the features or of ``classes_``, or a
+            dict from some names to new ones. Several outputs take a list of `class_names` each.
         """
         from hornbeam._views.reports.listing import to_text
 
-        model = self._fitted()
-        depth = shown_depth(model, max_depth)
-        return to_text(model, depth, whole_between("digits", digits, 1, _MOST_DIGITS))
+        model = renamed(self._fitted(), feature_names, class_names)
+        return to_text(model, shown_depth(model, max_depth), shown_digits(digits))
 
-    def summary(self, cp: float | None = None, max_depth: Depth = "auto", digits: int = 7) -> str:
+    def summary(
+        self,
+        cp: float | None = None,
+        max_depth: Depth = "auto",
+        digits: int = 7,
+        *,
+        feature_names: Any = None,
+        class_names: Any = None,
+    ) -> str:
         """Return the pruning table, importances and every node, as R's ``summary`` lays them out.
 
         Parameters
         ----------
         cp : float, optional
             Describe the tree as pruning at this complexity would leave it.
-        max_depth, digits
+        max_depth, digits, feature_names, class_names
             As for `to_text`.
         """
         from hornbeam._views.reports.summary import summary
 
-        model = self._fitted()
+        model = renamed(self._fitted(), feature_names, class_names)
         return summary(
             model,
             None if cp is None else real("cp", cp, -inf),
             shown_depth(model, max_depth),
-            whole_between("digits", digits, 1, _MOST_DIGITS),
+            shown_digits(digits),
         )
+
+    def to_dot(
+        self,
+        max_depth: Depth = None,
+        *,
+        digits: int | None = None,
+        feature_names: Any = None,
+        class_names: Any = None,
+    ) -> str:
+        """Return the tree in Graphviz's DOT language, with the route of missing values.
+
+        Parameters
+        ----------
+        max_depth : int, "auto" or None
+            The deepest nodes to draw. None draws all, and "auto" as many as `to_text` lists.
+        digits : int, optional
+            As for `to_text`. By default predictions have 4, probabilities 3 and thresholds 7.
+        feature_names, class_names
+            As for `to_text`.
+        """
+        from hornbeam._views.exports.dot import to_dot
+
+        model = renamed(self._fitted(), feature_names, class_names)
+        digits = None if digits is None else shown_digits(digits)
+        return to_dot(model, shown_depth(model, max_depth), digits)
 
     def cp_table(self) -> Table:
         """Return one row for each size to which the tree can be pruned. Its ``str`` is ``printcp``.
@@ -119,8 +165,15 @@ class Reports(Fitted):
 
         return splits_table(self._fitted())
 
-    def rules(self) -> Table:
+    def rules(
+        self, *, digits: int = 7, feature_names: Any = None, class_names: Any = None
+    ) -> Table:
         """Return one row for each leaf, with the conditions on each feature merged.
+
+        Parameters
+        ----------
+        digits, feature_names, class_names
+            As for `to_text`.
 
         Returns
         -------
@@ -132,7 +185,9 @@ class Reports(Fitted):
         """
         from hornbeam._views.tables.rules import rules_table
 
-        return rules_table(self._fitted())
+        return rules_table(
+            renamed(self._fitted(), feature_names, class_names), shown_digits(digits)
+        )
 
     def explain(self, row: Any) -> Table:
         """Return the nodes that one row visits, and what decided its way at each.

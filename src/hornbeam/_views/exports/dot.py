@@ -14,8 +14,8 @@ from hornbeam._tree.model import Model
 from hornbeam._tree.nodes import STAY
 from hornbeam._views.meaning import decisions_at
 from hornbeam._views.order import depth_note, first_sides, forks_among, shown_nodes, shown_numbers
-from hornbeam._views.outcome import class_names, class_order, short_numbers
-from hornbeam._views.values import one_line
+from hornbeam._views.outcome import class_names, class_order
+from hornbeam._views.values import DIGITS, one_line, short_numbers
 
 _WIDTH = 40
 _BATCH = 1024  # The texts of so many nodes stay in the cache.
@@ -26,7 +26,7 @@ _LONGEST_STRING = 3000
 _ESCAPES = ("\\", "\\\\"), ('"', '\\"'), ("&", "&amp;"), ("\n", "\\n"), ("\1", '" + "')
 
 
-def to_dot(model: Model, max_depth: int) -> str:
+def to_dot(model: Model, max_depth: int, digits: int | None) -> str:
     """Write the nodes down to a depth. A node's name in the graph is its id."""
     nodes, numbers = shown_nodes(model, max_depth), shown_numbers(model)
     lines = [
@@ -39,18 +39,23 @@ def to_dot(model: Model, max_depth: int) -> str:
         lines.append(f'  label="{_escaped(_fitted([note]))[0]}";')
     for start in range(0, len(nodes), _BATCH):
         batch = nodes[start : start + _BATCH]
-        lines.append(_statements(model, batch, numbers, forks_among(model, batch, max_depth)))
+        is_fork = forks_among(model, batch, max_depth)
+        lines.append(_statements(model, batch, numbers, is_fork, digits))
     return "\n".join([*lines, "}", ""])
 
 
 def _statements(
-    model: Model, nodes: NDArray[np.int64], numbers: NDArray[Any], is_fork: NDArray[np.bool_]
+    model: Model,
+    nodes: NDArray[np.int64],
+    numbers: NDArray[Any],
+    is_fork: NDArray[np.bool_],
+    digits: int | None,
 ) -> str:
     """Write some nodes, each followed by the edges below it."""
-    columns = map(_fitted, _lines(model, nodes, numbers))
+    columns = map(_fitted, _lines(model, nodes, numbers, digits))
     labels = list(map("\n".join, zip(*columns, strict=True)))
     ends = _ENDS.take(model.tree.is_leaf[nodes]).tolist()
-    routes, edges = _forks(model, nodes[is_fork])
+    routes, edges = _forks(model, nodes[is_fork], digits or DIGITS)
     for k, route in zip(np.flatnonzero(is_fork).tolist(), _fitted(routes), strict=True):
         labels[k] += f"\n{route}"
         ends[k] = f"];\n{next(edges)}\n{next(edges)}"
@@ -58,26 +63,28 @@ def _statements(
     return "\n".join([f'  {node} [label="{label}"{end}' for node, label, end in rows])
 
 
-def _lines(model: Model, nodes: NDArray[np.int64], numbers: NDArray[Any]) -> Iterator[list[str]]:
+def _lines(
+    model: Model, nodes: NDArray[np.int64], numbers: NDArray[Any], digits: int | None
+) -> Iterator[list[str]]:
     """Yield the first line of every node's label, then the second, and so on."""
     tree, classes = model.tree, model.response.classes
     yield [f"node {number}" for number in numbers[nodes].tolist()]
     outputs = [
         np.array(class_names(model, output), object)[tree.label[nodes, output]].tolist()
         if classes
-        else short_numbers(tree.value[nodes, output, 0].tolist(), 4)
+        else short_numbers(tree.value[nodes, output, 0].tolist(), digits or 4)
         for output in range(tree.n_outputs)
     ]
     yield list(map(", ".join, zip(*outputs, strict=True)))
     if len(classes) == 1:
         names = class_names(model)
         for k in class_order(model).tolist():
-            shares = short_numbers(tree.value[nodes, 0, k].tolist(), 3)
+            shares = short_numbers(tree.value[nodes, 0, k].tolist(), digits or 3)
             yield [f"{names[k]}: {share}" for share in shares]
     yield [f"n = {size}" for size in tree.n_node_samples[nodes].tolist()]
 
 
-def _forks(model: Model, nodes: NDArray[np.int64]) -> tuple[list[str], Iterator[str]]:
+def _forks(model: Model, nodes: NDArray[np.int64], digits: int) -> tuple[list[str], Iterator[str]]:
     """Return each internal node's route for missing values, and the two edges below each."""
     routes, edges, labels = [], [], []
     firsts = first_sides(model, model.tree.split_start[nodes]).tolist()
@@ -87,7 +94,7 @@ def _forks(model: Model, nodes: NDArray[np.int64]) -> tuple[list[str], Iterator[
         for surrogate in reversed(decision.surrogates):
             steps = f"by {surrogate.feature.name}, {steps}"
         routes.append(f"if missing: {steps}")
-        conditions = decision.primary.conditions()
+        conditions = decision.primary.conditions(digits)
         for side in (first, 1 - first):
             edges.append(f"  {decision.primary.node} -> {decision.children[side]}")
             labels.append(conditions[side].text())

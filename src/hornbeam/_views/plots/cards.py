@@ -15,10 +15,11 @@ from numpy.typing import NDArray
 from hornbeam._tree.model import Model
 from hornbeam._views.meaning import decisions_at
 from hornbeam._views.order import shown_numbers
-from hornbeam._views.outcome import class_names, short_numbers
+from hornbeam._views.outcome import class_names
 from hornbeam._views.plots.canvas import Line
 from hornbeam._views.plots.labels import condition_lines, name_lines
 from hornbeam._views.plots.style import BLUE, SHADES, ClassColours, Colour, clipped, tint
+from hornbeam._views.values import short_numbers
 
 PADDING, CHART_GAP, LABEL_GAP = 4.0, 2.0, 2.5
 _MUTED = "#444b53"
@@ -85,6 +86,7 @@ class Options(NamedTuple):
     distributions: bool | RowsAtNodes = False
     path: Collection[int] = ()
     node_numbers: bool = False
+    digits: int | None = None
 
 
 class Deck(NamedTuple):
@@ -100,11 +102,11 @@ def make_deck(model: Model, nodes: list[int], ends: list[int], options: Options)
     if model.response.classes:
         deck = _class_deck(model, nodes, set(ends if distributions else ()), output)
     else:
-        deck = _number_deck(model, nodes, output)
+        deck = _number_deck(model, nodes, output, options.digits)
         if isinstance(distributions, RowsAtNodes):
             _add_histograms(model, deck, ends, distributions)
     for decision in decisions_at(model, np.setdiff1d(nodes, ends)):
-        conditions = decision.primary.conditions(_LABEL_DIGITS)
+        conditions = decision.primary.conditions(options.digits or _LABEL_DIGITS)
         for child, condition in zip(decision.children, conditions, strict=True):
             deck.cards[child].label = [Line(text) for text in condition_lines(condition)]
     numbers, cut_short = shown_numbers(model), {node for node in ends if not tree.is_leaf[node]}
@@ -147,9 +149,9 @@ def _share_lines(shares: NDArray[np.float64]) -> list[str]:
     return ["  ".join(texts[k : k + per_line]) for k in range(0, len(texts), per_line)]
 
 
-def _number_deck(model: Model, nodes: list[int], output: int) -> Deck:
+def _number_deck(model: Model, nodes: list[int], output: int, digits: int | None) -> Deck:
     values = model.tree.value[nodes, output, 0]
-    texts = short_numbers(values.tolist(), _digits_to_tell_apart(values))
+    texts = short_numbers(values.tolist(), digits or _digits_to_tell_apart(values))
     cards = {
         node: Card([], [Line(text, 9.5, "bold")], SHADES(position)[:3])
         for node, text, position in zip(nodes, texts, _positions(values), strict=True)

@@ -10,7 +10,7 @@ from hornbeam._views.meaning import decisions_at
 from hornbeam._views.order import depth_note, forks_among, shown_nodes, shown_numbers
 from hornbeam._views.outcome import class_losses, class_names, class_order
 from hornbeam._views.reports.formats import common, count_line, rounded
-from hornbeam._views.values import one_line, padded
+from hornbeam._views.values import Printout, one_line, padded
 
 _MOST_CLASSES_IN_FULL = 4
 # Indenting every line of a chain would make its text quadratic.
@@ -47,7 +47,7 @@ def to_text(model: Model, max_depth: int, digits: int) -> str:
     ]
     if note := depth_note(model, max_depth):
         lines += ["", note]
-    return "\n".join(lines)
+    return Printout("\n".join(lines))
 
 
 def _labels(model: Model, forks: NDArray[np.int64], digits: int) -> dict[int, str]:

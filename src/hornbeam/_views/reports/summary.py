@@ -18,7 +18,7 @@ from hornbeam._views.outcome import class_losses, class_names, class_order, clas
 from hornbeam._views.reports.complexity import cp_table, shown_cp
 from hornbeam._views.reports.formats import common, count_line, named_vector, rounded
 from hornbeam._views.reports.importance import gain_unit, importance_percentages
-from hornbeam._views.values import one_line, padded
+from hornbeam._views.values import Printout, one_line, padded
 
 Floats = NDArray[np.float64]
 
@@ -44,7 +44,7 @@ def summary(model: Model, cp: float | None, max_depth: int, digits: int) -> str:
         vector = named_vector(list(percentages), list(percentages.values()))
         lines += ["", "Variable importance", *vector]
     lines += _NodeWriter(model, nodes, cp, digits).lines()
-    return "\n".join(map(one_line, [*lines, "", note] if note else [*lines, ""]))
+    return Printout("\n".join(map(one_line, [*lines, "", note] if note else [*lines, ""])))
 
 
 class _NodeWriter:

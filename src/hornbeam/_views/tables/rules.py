@@ -21,7 +21,7 @@ _MOST_LEVELS_NAMED = 10
 _Term = tuple[Condition, tuple[str, ...], bool]
 
 
-def rules_table(model: Model) -> Table:
+def rules_table(model: Model, digits: int) -> Table:
     """Tabulate the leaves with the conditions that lead to them, in order of id."""
     tree = model.tree
     decisions = decisions_at(model, tree.inner)
@@ -37,7 +37,7 @@ def rules_table(model: Model) -> Table:
             continue
         decision = next(decisions)
         split, surrogates = decision.primary, decision.surrogates
-        column, name, conditions = split.column, split.feature.name, split.conditions()
+        column, name, conditions = split.column, split.feature.name, split.conditions(digits)
         has_unmet = split.subsets and _unmet_levels(split, terms)
         own_stand_ins = tuple([s.feature.name for s in surrogates]) if surrogates else ()
         earlier = terms.get(column)
@@ -46,7 +46,7 @@ def rules_table(model: Model) -> Table:
             terms, texts, routes = paths[-1 - side]
             condition, stand_ins = conditions[side], own_stand_ins
             is_routed = decision.missing_route == side
-            if fallback := has_unmet and _by_surrogates(decision, side, terms):
+            if fallback := has_unmet and _by_surrogates(decision, side, terms, digits):
                 condition = replace(condition, codes=conditions[1 - side].codes, negated=True)
             if earlier:
                 before, earlier_stand_ins, was_routed = earlier
@@ -89,11 +89,13 @@ def _unmet_levels(split: Split, terms: dict[int, _Term]) -> Condition | None:
     return unmet if _n_levels(unmet) else None
 
 
-def _by_surrogates(decision: Decision, side: int, terms: dict[int, _Term]) -> str | bool:
+def _by_surrogates(
+    decision: Decision, side: int, terms: dict[int, _Term], digits: int
+) -> str | bool:
     """Return when a whole row with an unmet level goes to a side: always, never, or on a test."""
     asked = []
     for split in decision.surrogates:
-        asked.append((split.conditions()[side], unmet := _unmet_levels(split, terms)))
+        asked.append((split.conditions(digits)[side], unmet := _unmet_levels(split, terms)))
         if unmet is None:
             break
     result: str | bool = decision.missing_route == side

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any
@@ -9,22 +10,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hornbeam._views.values import level_text, one_line, padded
+from hornbeam._tree.schema import Feature
+from hornbeam._views.values import DIGITS, Printout, cut_text, one_line, padded, short_numbers
 
 MAX_ROWS_SHOWN = 60
 _ROWS_AT_EACH_END = 10
+_NUMBER = Feature("x")
 
 
 class Table(dict[str, NDArray[Any]]):
     """A dict from column names to one-dimensional arrays of equal length.
 
-    ``table["name"]`` is a NumPy array and ``pandas.DataFrame(table)`` a data frame. A long table
+    ``table["name"]`` is a NumPy array and `to_pandas` or `to_polars` a data frame. A long table
     prints its first and last rows; `to_text` gives them all.
 
     Parameters
     ----------
     columns : mapping of str to array-like
     """
+
+    # Whether a threshold prints as R's cut, which lies just above it and belongs to the high side.
+    _has_r_cuts = False
 
     def __init__(self, columns: Mapping[str, ArrayLike]) -> None:
         super().__init__({name: _as_column(values) for name, values in columns.items()})
@@ -37,6 +43,20 @@ class Table(dict[str, NDArray[Any]]):
         """Number of rows. As for any dict, ``len`` counts the columns."""
         return len(next(iter(self.values()), ()))
 
+    def to_pandas(self) -> Any:
+        """Return a copy as a pandas data frame."""
+        import pandas
+
+        return pandas.DataFrame(self)
+
+    def to_polars(self) -> Any:
+        """Return a copy as a polars data frame. An ``r_node`` beyond 128 bits is null."""
+        import polars
+
+        # From a list polars infers a type, where an array of objects would stay opaque.
+        columns = {k: v.tolist() if v.dtype == object else v.copy() for k, v in self.items()}
+        return polars.DataFrame(columns, strict=False)
+
     def to_text(self, max_rows: int | None = None) -> str:
         """Return the table as aligned text, leaving out the middle if it exceeds ``max_rows``."""
         aligned = []
@@ -46,10 +66,10 @@ class Table(dict[str, NDArray[Any]]):
         lines = ["  ".join(row).rstrip() for row in zip(*aligned, strict=True)]
         if max_rows is not None and self.n_rows > max_rows:
             lines.append(f"[{self.n_rows} rows]")
-        return "\n".join(lines)
+        return Printout("\n".join(lines))
 
     def __repr__(self) -> str:
-        return self.to_text(MAX_ROWS_SHOWN)
+        return str(self.to_text(MAX_ROWS_SHOWN))
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         # IPython would otherwise print this as it does any dict.
@@ -84,11 +104,24 @@ class Table(dict[str, NDArray[Any]]):
         ]
 
     def _texts(self, name: str, values: NDArray[Any]) -> list[str]:
-        if values.dtype.kind != "f":
-            return ["" if value is None else str(value) for value in values]
-        if name.startswith("threshold"):  # Rounding would move values to the other side.
-            return [level_text(value) for value in values.tolist()]
-        return [f"{value:.7g}" for value in values.tolist()]
+        if values.dtype.kind == "f" and not name.startswith("threshold"):
+            return short_numbers(values.tolist(), DIGITS)
+        return [self._text(name, value) for value in values]
+
+    def _text(self, name: str, value: Any) -> str:
+        if not isinstance(value, float | np.floating):
+            return "" if value is None else str(value)
+        if not name.startswith("threshold"):
+            return short_numbers([float(value)], DIGITS)[0]
+        # Rounding to the nearest would move round values to the other side.
+        cut = math.nextafter(value, math.inf) if self._has_r_cuts else float(value)
+        return cut_text(_NUMBER, cut + 0.0, -math.inf, math.inf, self._has_r_cuts)
+
+
+class RCutTable(Table):
+    """A table of a ``compat`` model, whose thresholds print as in R's reports."""
+
+    _has_r_cuts = True
 
 
 def _as_column(values: ArrayLike) -> NDArray[Any]:
