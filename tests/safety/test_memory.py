@@ -20,10 +20,10 @@ def trial(call, **environment):
 @pytest.mark.parametrize(
     ("task", "params", "screened"),
     [
-        ("squared_error", {"n_jobs": 1}, True),
+        ("squared_error", {"n_jobs": 1, "max_depth": 7}, True),
         ("squared_error", {"n_jobs": 1}, False),
-        ("entropy-3", {"n_jobs": 3}, True),
-        ("gini-2", {"n_jobs": 2, "missing": "surrogate", "cv": 3}, True),
+        ("entropy-3", {"n_jobs": 3, "max_depth": 7}, True),
+        ("gini-2", {"n_jobs": 2, "missing": "surrogate", "cv": 3, "max_depth": 7}, True),
         ("gini-2", {"n_jobs": 2, "missing": "surrogate", "cv": 3}, False),
         ("absolute_error", {"n_jobs": 2, "max_leaf_nodes": 100}, False),
     ],

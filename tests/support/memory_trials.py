@@ -32,7 +32,8 @@ def capped(spare_bytes):
 
 def count_refusals(task, params, screened):
     """Refit under rising caps until one is enough; return how many were not."""
-    case = make(task, 0, 40_000, 8, columns="float32", missing=0.1, levels=9, smooth=True)
+    n_rows = 160_000 if screened else 40_000  # A small screen fits in what the heap has spare.
+    case = make(task, 0, n_rows, 8, columns="float32", missing=0.1, levels=9, smooth=True)
     few = case.take(slice(200))
     model = few.fit(**params)
     before = pickle.dumps(model)
