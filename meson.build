@@ -45,7 +45,7 @@ kernels = {
   ],
   'partition': ['divide', 'sides'],
   'grow': ['builder', 'flatten', 'frontier', 'nodes'],
-  'prune': ['held_out', 'links'],
+  'prune': ['held_out', 'links', 'shrink'],
   'predict': ['pack', 'traverse'],
 }
 foreach step, names : kernels

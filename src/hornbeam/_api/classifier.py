@@ -47,6 +47,8 @@ class DecisionTreeClassifier(BaseDecisionTree):
         The sorted labels and their number; one of each per output if there are several.
     tree_, feature_importances_, n_features_in_, feature_names_in_, n_outputs_, max_features_
         As in scikit-learn.
+    smoothing_ : float
+        The strength of smoothing that was given or chosen.
 
     Examples
     --------
@@ -83,6 +85,7 @@ class DecisionTreeClassifier(BaseDecisionTree):
         cp: float = 0.0,
         cv: Any = None,
         select: str | None = "min",
+        smoothing: float | str = 0.0,
         weight_type: str = "relative",
         missing: str = "learn",
         max_surrogates: int = 5,

@@ -160,6 +160,11 @@ class BaseDecisionTree(Pruning, Reports, Plots, Exports, Saving):
         return self.tree_.compute_feature_importances()
 
     @property
+    def smoothing_(self) -> float:
+        """The strength of smoothing that was given, or that cross-validation chose."""
+        return self._fitted().smoothing
+
+    @property
     def n_features_in_(self) -> int:
         """Number of features in the training data."""
         return self.tree_.n_features

@@ -24,6 +24,7 @@ from hornbeam._api.checks import (
 )
 from hornbeam._fit.conventions import Conventions, rpart_conventions
 from hornbeam._fit.problem import Settings
+from hornbeam._fit.smoothing import strengths_to_try
 from hornbeam._fit.threads import usable_threads
 from hornbeam._tree.schema import Schema
 
@@ -63,6 +64,9 @@ SHARED_DOC = """splitter : {"best", "random"}, default="best"
         With `cv`, keep the best tree, the smallest within one standard error of the best, or
         the whole tree. On a large table, a rule leaves out of `cp_table` the sizes that are
         clearly too large.
+    smoothing : float or "cv", default=0.0
+        Pulls each node's value toward its ancestors': a child adds its difference from a parent
+        of n rows times ``n / (n + smoothing)``. "cv" chooses it together with the size.
     weight_type : {"relative", "counts"}, default="relative"
         Whether only the ratios of ``sample_weight`` matter, or a row stands for that many rows,
         in size limits, folds and standard errors too.
@@ -95,6 +99,7 @@ SHARED_DOC = """splitter : {"best", "random"}, default="best"
 class Parameters:
     """Parameters are stored as given and checked by each fit, as scikit-learn requires."""
 
+    _estimator_type: str
     criterion: str
     splitter: str
     max_depth: int | None
@@ -110,6 +115,7 @@ class Parameters:
     cp: float
     cv: Any
     select: str | None
+    smoothing: float | str
     weight_type: str
     missing: str
     max_surrogates: int
@@ -139,10 +145,19 @@ class Parameters:
         settings.ccp_alpha = real("ccp_alpha", self.ccp_alpha)
         if self.select is not None:
             one_of("select", self.select, RULES)
+        settings.smoothings = self._smoothings(n_rows)
         self._refuses_unseen()  # Only for its check.
         settings.n_threads = self._n_threads()
         settings.verbose = flag("verbose", self.verbose)
         return settings
+
+    def _smoothings(self, n_rows: int) -> tuple[float, ...]:
+        value: Any = self.smoothing
+        if isinstance(value, str) and value == "cv":
+            return strengths_to_try(n_rows, self._estimator_type == "classifier")
+        if not (is_real(value) and 0 <= value <= 1e300):
+            raise invalid("smoothing", value, "'cv' or a float in the range [0.0, inf)")
+        return (float(value),)
 
     def _refuses_unseen(self) -> bool:
         """Whether a level that the training data lacked is an error."""

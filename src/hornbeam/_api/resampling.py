@@ -83,6 +83,8 @@ def cv_predict(
         classes = problem.response.classes
         return decode_outputs(classes, tree.label) if classes else tree.value[..., 0]
 
+    if len(settings.smoothings) > 1:
+        settings.smoothings = (fit_model(problem, settings, folds, model.select).smoothing,)
     result = held_out(problem, settings, folds, prices, results_of)
     if result.shape[2] == 1:
         result = result[:, :, 0]

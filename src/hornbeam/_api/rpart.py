@@ -59,6 +59,8 @@ def rpart(
     xval: Any = 10,
     surrogatestyle: int = 0,
     maxdepth: int | None = None,
+    splitter: str = "best",
+    smoothing: float | str = 0.0,
     random_state: Any = None,
     n_jobs: int | None = None,
     verbose: bool = False,
@@ -108,7 +110,7 @@ def rpart(
         Whether a surrogate's agreement is a share of all rows, or of those that have its value.
     maxdepth : int, optional
         Nodes at this depth are leaves. By default 30, with a warning if that cuts a branch short.
-    random_state, n_jobs, verbose
+    splitter, smoothing, random_state, n_jobs, verbose
         As in the estimators. The folds are the same in every call unless `random_state` differs.
 
     Returns
@@ -146,6 +148,8 @@ def rpart(
         **translate(method, parms, controls),
         cv=_folds(controls["xval"], rows, chosen),
         feature_costs=_costs(cost, list(predictors), kept_names),
+        splitter=splitter,
+        smoothing=smoothing,
         random_state=random_state,
         n_jobs=n_jobs,
         verbose=verbose,

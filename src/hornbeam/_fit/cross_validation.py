@@ -12,6 +12,7 @@ from hornbeam._fit.limits import limits_of
 from hornbeam._fit.predict import walk_rows
 from hornbeam._fit.problem import Fold, Settings
 from hornbeam._fit.schedule import Progress
+from hornbeam._fit.smoothing import smoothed
 from hornbeam._fit.targets import Floats, Targets, weight_of_observation
 from hornbeam._fit.threads import Pool
 from hornbeam._fit.training import GrownTree, TrainingSet
@@ -120,7 +121,8 @@ class Errors(NamedTuple):
     """Sums over some held-out rows, each of weight w and error e.
 
     The variance of a sum of w e is about that of e times the sum of u, where u is w times the
-    weight of one observation. ``sums`` has those of w e, u e and u e e at each price.
+    weight of one observation. ``sums`` has those of w e, u e and u e e, by strength of
+    smoothing and by price.
     """
 
     weight: float
@@ -139,18 +141,24 @@ def held_out_errors(
     targets = targets.take(rows)
     weight = np.ones(len(rows)) if targets.weight is None else targets.weight
     spread_weight = weight * (weight_of_observation(targets, settings) or weight)
-    truth, exposure, values = targets.y.astype(np.float64), np.ones(len(rows)), tree.value
+    truth, exposure = targets.y.astype(np.float64), np.ones(len(rows))
     unit, of_roots = targets.unit, False
     if targets.class_start is not None:
-        values, unit = _class_errors(tree, targets), 1 / tree.n_outputs
+        unit = 1 / tree.n_outputs
     elif targets.criterion.has_exposure:
         exposure, truth = truth[:, 0].copy(), truth[:, 1:].copy()
         unit, of_roots = (1.0, True) if settings.conventions.sqrt_rate_error else (unit, False)
-    nodes = tree.subtree_stop, fold.complexity, with_tolerance(pricing.prices), first_row, values
+    nodes = tree.subtree_stop, fold.complexity, with_tolerance(pricing.prices), first_row
     per_row = truth, exposure, weight, spread_weight
-    sums = error_sums(
-        targets.criterion, of_roots, *nodes, *per_row, unit * pricing.unit, pool.check
-    )
+
+    def sums_at(strength: float) -> Floats:
+        fitted = smoothed(tree, strength, targets.one_count, targets.loss)
+        values = fitted.value if targets.class_start is None else _class_errors(fitted, targets)
+        return error_sums(
+            targets.criterion, of_roots, *nodes, values, *per_row, unit * pricing.unit, pool.check
+        )
+
+    sums = np.array([sums_at(strength) for strength in settings.smoothings])
     return Errors(weight.sum(), spread_weight.sum(), sums)
 
 

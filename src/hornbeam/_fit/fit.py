@@ -13,6 +13,7 @@ from hornbeam._fit.problem import Fold, Problem, Settings
 from hornbeam._fit.prune import prune_by_rule
 from hornbeam._fit.schedule import Progress
 from hornbeam._fit.sizes import GrownFold, Validation, every_size, sizes_worth_choosing
+from hornbeam._fit.smoothing import smooth_model
 from hornbeam._fit.targets import Targets, restore_units
 from hornbeam._fit.threads import Pool
 from hornbeam._fit.training import GrownTree, TrainingSet, pool_for_fit
@@ -48,17 +49,22 @@ def model_of(
     grown: GrownTree, schema: Schema, response: Response, targets: Targets, settings: Settings
 ) -> Model:
     """Prune a tree that was grown here or on a cluster."""
+    if len(settings.smoothings) > 1:
+        raise ValueError("smoothing='cv' needs folds to choose by; set cv=10, or give a number.")
     tree, path = prune_grown(grown, targets, settings, wants_path=False)
-    return follow_markers(_for_users(tree, path, schema, response, targets, settings))
+    model = follow_markers(_for_users(tree, path, schema, response, targets, settings))
+    return smooth_model(model, settings.smoothings[0], settings.has_counts)
 
 
 def validated_model(
     trees: Validation, schema: Schema, response: Response, select: str | None
 ) -> Model:
     """Grow and cross-validate a tree here or on a cluster, and choose its size if asked to."""
-    tree, path = sizes_worth_choosing(trees) if select else every_size(trees)
+    scored = sizes_worth_choosing(trees) if select else every_size(trees)
+    tree, (path, strength) = scored.tree, scored.best_smoothed(is_whole=not select)
     model = _for_users(tree, path, schema, response, trees.targets, trees.settings)
-    return follow_markers(prune_by_rule(model, select) if select else model)
+    model = follow_markers(prune_by_rule(model, select) if select else model)
+    return smooth_model(model, trees.settings.smoothings[strength], trees.settings.has_counts)
 
 
 def _for_users(

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from hornbeam._fit.cross_validation import grow_fold, prune_grown, typical_prices
 from hornbeam._fit.problem import Fold, Problem, Settings
+from hornbeam._fit.smoothing import smoothed
 from hornbeam._fit.targets import Floats, restore_units
 from hornbeam._fit.threads import Pool
 from hornbeam._fit.training import TrainingSet, pool_for_fit
@@ -49,6 +50,7 @@ def held_out(
 
         def fill(_: int, fold: Fold) -> None:
             tree, complexity, nodes = grow_fold(data, fold, lowest, Pool(1, pool), None)
+            tree = smoothed(tree, settings.smoothings[0], data.targets.one_count, data.targets.loss)
             table = results_of(restore_units(tree, data.targets))
             above = np.where(tree.parent < 0, np.inf, complexity[tree.parent])
             for column in np.argsort(prices):

@@ -65,6 +65,8 @@ class Settings:
         rise or fall with it.
     cp : float
         May be negative under R's conventions, to keep splits that leave the risk unchanged.
+    smoothings : tuple of float
+        The strength of smoothing, or several for cross-validation to choose from.
     surrogate_mode : bool
         Whether missing rows are left out of the search and routed by surrogates.
     shrink : float
@@ -95,6 +97,7 @@ class Settings:
     monotonic: NDArray[np.int8] | None = None
     cp: float = 0.0
     ccp_alpha: float = 0.0
+    smoothings: tuple[float, ...] = (0.0,)
     surrogate_mode: bool = False
     max_surrogates: int = 0
     max_competitors: int = 0

@@ -35,6 +35,21 @@ class GrownFold(NamedTuple):
     score: Callable[[Pricing], list[Errors]]
 
 
+class ScoredTree(NamedTuple):
+    """A tree and its path, with held-out errors and standard errors by smoothing and by size."""
+
+    tree: Tree
+    path: PruningPath
+    error: Floats
+    std: Floats
+
+    def best_smoothed(self, is_whole: bool) -> tuple[PruningPath, int]:
+        """Return the path at the best smoothing for any size or the whole tree, and its index."""
+        least = self.error[:, -1] if is_whole else self.error.min(axis=1)
+        best = int(np.argmax(least <= least.min() * (1 + TOLERANCE)))
+        return replace(self.path, cv_error=self.error[best], cv_std=self.std[best]), best
+
+
 class Validation(Protocol):
     """Grows the trees of a cross-validated fit. A price is that of a leaf, per unit of weight."""
 
@@ -52,20 +67,19 @@ class Validation(Protocol):
         """Grow and score the first so many folds."""
 
 
-def every_size(trees: Validation, pilot: GrownFold | None = None) -> tuple[Tree, PruningPath]:
+def every_size(trees: Validation, pilot: GrownFold | None = None) -> ScoredTree:
     """Return the whole tree, and its path with the held-out error of each size."""
     tree, path, price = _pruned_whole(trees, None)
     as_in_r = trees.settings.conventions.rpart_prices
     if tree.risk[0] == 0 or (as_in_r and tree.node_count == 1):
-        return tree, replace(path, cv_error=np.zeros(len(path.cp)), cv_std=np.zeros(len(path.cp)))
+        return ScoredTree(tree, path, *np.zeros((2, 1, len(path.cp))))
     cps = typical_prices(path.cp)
     if as_in_r:
         cps[0] = 10 * path.cp[0]
-    error, std = _cross_validate(trees, price, _pricing(tree, cps), pilot)
-    return tree, replace(path, cv_error=error, cv_std=std)
+    return ScoredTree(tree, path, *_cross_validate(trees, price, _pricing(tree, cps), pilot))
 
 
-def sizes_worth_choosing(trees: Validation) -> tuple[Tree, PruningPath]:
+def sizes_worth_choosing(trees: Validation) -> ScoredTree:
     """Return a tree and its scored path, which may end once it is clearly past its least error."""
     settings = trees.settings
     has_own_end = settings.cp or settings.ccp_alpha or settings.max_leaves < UNLIMITED
@@ -78,9 +92,7 @@ def sizes_worth_choosing(trees: Validation) -> tuple[Tree, PruningPath]:
     return (price > 0 and _sizes_above(price, trees, pilot)) or every_size(trees, pilot)
 
 
-def _sizes_above(
-    price: float, trees: Validation, pilot: GrownFold
-) -> tuple[Tree, PruningPath] | None:
+def _sizes_above(price: float, trees: Validation, pilot: GrownFold) -> ScoredTree | None:
     """Score the sizes above a price. Return None unless all folds together rule that price out."""
     # A size is scored in the middle of its range of prices, so the path must go somewhat further.
     tree, path, _ = _pruned_whole(trees, price / 4)
@@ -92,7 +104,7 @@ def _sizes_above(
     error, std = _cross_validate(trees, price, pricing, pilot)
     if not _is_ruled_out(error, std)[-1]:
         return None
-    return tree, replace(path.head(n_sizes), cv_error=error[:-1], cv_std=std[:-1])
+    return ScoredTree(tree, path.head(n_sizes), error[:, :-1], std[:, :-1])
 
 
 def _price_past_the_best(pilot: GrownFold) -> float:
@@ -106,10 +118,10 @@ def _price_past_the_best(pilot: GrownFold) -> float:
 
 
 def _is_ruled_out(error: Floats, std: Floats) -> NDArray[np.bool_]:
-    """Return which errors are clearly above the least."""
-    best = np.argmin(error)
+    """Return which sizes are clearly worse than the best, however they are smoothed."""
+    best = np.unravel_index(np.argmin(error), error.shape)
     margin = STANDARD_ERRORS * np.maximum(std[best], np.where(np.isinf(error), 0, std))
-    return error > (error[best] + margin) * (1 + TOLERANCE)
+    return np.all(error > (error[best] + margin) * (1 + TOLERANCE), axis=0)
 
 
 def _pruned_whole(trees: Validation, price: float | None) -> tuple[Tree, PruningPath, float]:
@@ -141,8 +153,8 @@ def _total(parts: list[Errors]) -> Errors:
 
 
 def _mean_and_std(errors: Errors) -> tuple[Floats, Floats]:
-    """Return the mean error at each price, and its standard error."""
-    total, spread_total, squares = errors.sums.T
+    """Return the mean error at each smoothing and price, and its standard error."""
+    total, spread_total, squares = np.moveaxis(errors.sums, 2, 0)
     mean = total / errors.weight
     with np.errstate(invalid="ignore", over="ignore"):
         excess = squares - mean * (2 * spread_total - mean * errors.spread_weight)

@@ -37,7 +37,13 @@ KINDS: tuple[Kind, ...] = (
 # A field is a type, or an array's (dtype, number of dimensions, whether it may be None).
 _INTS, _FLOATS = (np.int64, 1, False), (np.float64, 1, False)
 _BYTES, _FLAGS = (np.uint8, 1, False), (np.bool_, 1, False)
-_MODEL = {"compat": bool, "surrogate_mode": bool, "n_dropped": int, "left_out": tuple}
+_MODEL = {
+    "compat": bool,
+    "surrogate_mode": bool,
+    "n_dropped": int,
+    "left_out": tuple,
+    "smoothing": float,
+}
 _PARTS = {"schema": dict, "response": dict, "tree": dict, "splits": dict, "path": dict | None}
 _SCHEMA = {"named": bool, "kinds": _BYTES} | dict.fromkeys(("names", "levels", "timezones"), list)
 _CRITERION = {"criterion": str, "power": float | None}
@@ -55,6 +61,7 @@ _TREE = {
     "use_surrogates": bool,
     "missing_route": _BYTES,
     "value": (np.float64, 3, False),
+    "unsmoothed": (np.float64, 3, True),
     "label": (np.int32, 2, False),
     "totals": (np.float64, 2, False),
     **dict.fromkeys(("children_left", "children_right", "n_node_samples", "n_classes"), _INTS),
@@ -120,9 +127,12 @@ def model_from(state: Any) -> Model:
 
 def _from_version_1(state: dict[str, Any]) -> dict[str, Any]:
     """Add the entries that are new in version 2, with the values that 0.1.0 implied."""
-    require(type(state.get("response")) is dict, "response is not a record")
+    for part in ("response", "tree"):
+        require(type(state.get(part)) is dict, f"{part} is not a record")
     return state | {
         "left_out": (),
+        "smoothing": 0.0,
+        "tree": state["tree"] | {"unsmoothed": None},
         "response": state["response"] | {"event_status": 1, "power": None},
     }
 

@@ -33,6 +33,9 @@ def validate(model: Model) -> None:
     """Raise `Damaged` unless the model's parts fit together."""
     require(0 <= model.n_dropped <= MAX_ROWS, "n_dropped is out of range")
     require(all(isinstance(name, str) for name in model.left_out), "left_out is not made of names")
+    require(0 <= model.smoothing < np.inf, "smoothing is out of range")
+    is_smoothed = model.tree.unsmoothed is not None
+    require(is_smoothed == (model.smoothing > 0), "tree.unsmoothed is out of place")
     _check_response(model.response)
     _check_nodes(model.tree)
     _check_outcomes(model.tree, model.response)
@@ -119,6 +122,9 @@ def _check_outcomes(tree: Tree, response: Response) -> None:
     )
     slack = _ROUNDING if counts else np.inf if is_rate else _LARGEST
     _within("tree.value", tree.value, -slack, 1 + slack)
+    if tree.unsmoothed is not None:
+        _shaped("tree.unsmoothed", tree.unsmoothed, *tree.value.shape)
+        _within("tree.unsmoothed", tree.unsmoothed, -slack, 1 + slack)
     _within("tree.totals", tree.totals, 0, np.inf)
     for output, count in enumerate(counts):
         _within("tree.label", tree.label[:, output], 0, count - 1)

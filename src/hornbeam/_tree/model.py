@@ -67,6 +67,8 @@ class Model:
         Set where the fit needed the path; read `path` instead.
     left_out : tuple of str
         Columns that ``hornbeam.rpart`` left out as identifiers. They are not in the schema.
+    smoothing : float
+        The strength with which the tree's values were smoothed.
     """
 
     tree: Tree
@@ -77,6 +79,7 @@ class Model:
     n_dropped: int = 0
     known_path: PruningPath | None = None
     left_out: tuple[str, ...] = ()
+    smoothing: float = 0.0
 
     @cached_property
     def path(self) -> PruningPath:

@@ -57,6 +57,8 @@ class Tree:
     risk_exponent : int
         0 unless the targets or weights are so large or small that risks would leave float64.
     use_surrogates : bool
+    unsmoothed : ndarray or None
+        What `value` was before smoothing, if there was any; read `observed` instead.
     """
 
     children_left: NDArray[np.int64]
@@ -74,10 +76,12 @@ class Tree:
     n_classes: NDArray[np.int64]
     risk_exponent: int
     use_surrogates: bool
+    unsmoothed: NDArray[np.float64] | None = None
 
     def __post_init__(self) -> None:
         for name in ("children_left", "children_right", "n_classes", *PER_NODE):
             getattr(self, name).setflags(False)
+        _frozen(self.observed)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return rebuild, (type(self), *(getattr(self, field.name) for field in fields(self)))
@@ -91,6 +95,11 @@ class Tree:
         return len(self.children_left)
 
     capacity = node_count
+
+    @property
+    def observed(self) -> NDArray[np.float64]:
+        """Each node's value by its own rows alone. It equals `value` unless that is smoothed."""
+        return self.value if self.unsmoothed is None else self.unsmoothed
 
     @property
     def n_leaves(self) -> int:
@@ -192,6 +201,7 @@ class Tree:
             children_left=np.where(is_inner, np.arange(1, len(kept) + 1), LEAF),
             children_right=np.where(is_inner, new_id.take(self.children_right.take(kept)), LEAF),
             splits=self.splits.take(rows, new_id[self.splits.node[rows]]),
+            unsmoothed=None if self.unsmoothed is None else self.unsmoothed.take(kept, axis=0),
             **{name: getattr(self, name).take(kept, axis=0) for name in PER_NODE},
         )
         return tree, kept

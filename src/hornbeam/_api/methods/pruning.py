@@ -121,7 +121,7 @@ class Pruning(Fitted):
             ``ccp_alphas`` and ``impurities``, also as attributes, from the whole tree to the root.
         """
         problem, settings = self._prepare(X, y, sample_weight)
-        settings.cp = settings.ccp_alpha = 0.0
+        settings.cp, settings.ccp_alpha, settings.smoothings = 0.0, 0.0, (0.0,)
         model = fit_model(problem, settings)
         unit = _mean_root_risk(model.tree)
         if unit == 0:
