@@ -37,7 +37,7 @@ kernels = {
   'common': ['shape', 'workspace'],
   'encode': ['distinct'],
   'presort': ['column', 'radix', 'source', 'table'],
-  'criteria': ['medians'],
+  'criteria': ['kaplan_meier', 'medians'],
   'screen': ['buckets', 'tallies', 'totals'],
   'search': [
     'bucket_cuts', 'bucket_rows', 'level_cuts', 'level_sums', 'median_cuts', 'preview', 'primary',

@@ -26,12 +26,12 @@ def has_r():
     )
 
 
-def ask_r(problems):
+def ask_r(problems, script=SCRIPT):
     """Return R's answer to each problem, from one process."""
     with tempfile.TemporaryDirectory() as folder:
         asked, answered = Path(folder, "problems.json"), Path(folder, "answers.json")
         asked.write_text(json.dumps(problems))
-        subprocess.run(["Rscript", SCRIPT, asked, answered], check=True)
+        subprocess.run(["Rscript", script, asked, answered], check=True)
         return json.loads(answered.read_text())
 
 

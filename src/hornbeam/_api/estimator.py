@@ -20,6 +20,7 @@ from hornbeam._api.weights import rows_counted
 from hornbeam._data.features import encode_for_fit, warn_of_no_names
 from hornbeam._data.tables import is_dask, refuse_dask
 from hornbeam._data.targets import encode_weights
+from hornbeam._fit.curves import with_curves
 from hornbeam._fit.fit import fit_model
 from hornbeam._fit.predict import look_up
 from hornbeam._fit.problem import Fold, Problem, Settings
@@ -72,7 +73,8 @@ class BaseDecisionTree(Pruning, Reports, Plots, Exports, Saving):
             return self
         problem, settings = self._prepare(X, y, sample_weight)
         folds = self._folds(self.cv, problem, settings, X, y, groups)
-        self._model = fit_model(problem, settings, folds, self.select)
+        model = fit_model(problem, settings, folds, self.select)
+        self._model = with_curves(model, problem.matrix, y, problem.weight, settings.n_threads)
         return self
 
     def _folds(self, cv: Any, problem: Problem, settings: Settings, *data: Any) -> list[Fold]:

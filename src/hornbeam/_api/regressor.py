@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._api import scores
-from hornbeam._api.checks import one_of, real
+from hornbeam._api.checks import invalid, one_of, real
 from hornbeam._api.estimator import BaseDecisionTree, Weights
 from hornbeam._api.parameters import SHARED_DOC
 from hornbeam._data.rates import (
@@ -23,7 +24,8 @@ from hornbeam._data.tables import is_dask, refuse_dask
 from hornbeam._data.targets import encode_numbers, encode_weights
 from hornbeam._fit.problem import Settings
 from hornbeam._tree.criteria import FOR_NUMBERS, POWERS, Criterion
-from hornbeam._tree.model import Response
+from hornbeam._tree.curves import Curves
+from hornbeam._tree.model import Model, Response
 from hornbeam._tree.schema import Schema
 
 
@@ -37,7 +39,8 @@ class DecisionTreeRegressor(BaseDecisionTree):
         "gamma" is the deviance for positive amounts, and "tweedie" that of the given ``power``.
         "rate" is rpart's Poisson method, on counts or on two columns (exposure, events).
         "survival" is rpart's exponential method, on two columns (time, status), where the
-        status is 0 for censored and 1 for an event, or 1 and 2.
+        status is 0 for censored and 1 for an event, or 1 and 2. It also takes scikit-survival's
+        structured array of (event, time).
     power : float, default=1.5
         For "tweedie": the variance of ``y`` goes as its mean to this power, from 1 (Poisson)
         through 2 (gamma) to 5. Below 2, ``y`` may hold zeros.
@@ -152,6 +155,38 @@ class DecisionTreeRegressor(BaseDecisionTree):
         value = model.tree.value
         return self._look_up(X, model, value[:, 0, 0] if value.shape[1] == 1 else value[:, :, 0])
 
+    def predict_survival(self, X: Any, times: Any) -> NDArray[np.float64]:
+        """Return each row's chance of surviving past each time, by its leaf's Kaplan-Meier curve.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix of shape (n_rows, n_features)
+            As for `predict`.
+        times : float or array-like of shape (n_times,)
+            In the unit of the training times. Past the last time of a leaf, its curve stays level.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_times), or (n_rows,) for one number
+
+        Examples
+        --------
+        >>> y = [[1, 1], [2, 0], [3, 1], [4, 0]]
+        >>> model = DecisionTreeRegressor(criterion="survival").fit([[0]] * 4, y)
+        >>> model.predict_survival([[0]], [0, 1, 3])
+        array([[1.   , 0.75 , 0.375]])
+        """
+        model, times = self._fitted(), _times(times)
+        curves = _curves_of(model)
+        refuse_dask(X, "X")
+        ends = self._look_up(X, model, None)
+        # A table of all nodes could be far larger than the result.
+        is_reached = np.zeros(model.tree.node_count, bool)
+        is_reached[ends] = True
+        table = curves.take(np.flatnonzero(is_reached)).at(times.reshape(-1))
+        places = np.cumsum(is_reached) - 1
+        return table.take(places[ends], axis=0).reshape(len(ends), *times.shape)
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return R squared, averaged over outputs.
 
@@ -222,3 +257,24 @@ class DecisionTreeRegressor(BaseDecisionTree):
             tags.target_tags.positive_only = criterion.family == "deviance"
             tags.target_tags.multi_output = not criterion.has_exposure
         return tags
+
+
+def _times(times: Any) -> NDArray[np.float64]:
+    with suppress(ValueError):  # A ragged list.
+        array = np.asarray(times)
+        if array.ndim <= 1 and array.dtype.kind in "iuf" and not np.isnan(array).any():
+            return array.astype(np.float64)
+    raise invalid("times", times, "a number or a list of numbers, in the unit of the times in y")
+
+
+def _curves_of(model: Model) -> Curves:
+    if (criterion := model.response.criterion).target != "survival":
+        raise ValueError(
+            f"predict_survival needs a fit with criterion='survival', not {criterion.name!r}; in "
+            "rpart, put Surv(time, status) on the left of the formula."
+        )
+    if model.tree.curves is None:
+        raise ValueError(
+            "This model was saved by hornbeam 0.1.0, which kept no survival curves; fit it again."
+        )
+    return model.tree.curves

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from operator import length_hint
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam._data.arrays import read_array
+from hornbeam._data.tables import Selection
 from hornbeam._data.targets import encode_numbers
 from hornbeam._tree.criteria import Criterion
 
@@ -91,6 +93,42 @@ def encode_rates(y: Any, n_rows: int) -> NDArray[np.float64]:
     return values
 
 
+class FollowUp(NamedTuple):
+    """How long each row was observed, whether an event ended that, and the status that said so."""
+
+    time: NDArray[np.float64]
+    event: NDArray[np.bool_]
+    event_status: int
+
+
+def read_survival(y: Any, n_rows: int, event_status: int = 1) -> FollowUp:
+    """Read (time, status). ``event_status`` tells what it means if every status is 1.
+
+    A structured array that starts with a boolean is scikit-survival's (event, time).
+    """
+    if isinstance(y, np.ndarray) and y.ndim == 1 and y.dtype.names:
+        names = list(y.dtype.names)
+        if y.dtype[0].kind == "b":
+            names, event_status = names[::-1], 1
+        y = Selection([read_array(y[name], "y") for name in names], "y", names)
+    values = encode_numbers(y, n_rows)
+    if values.shape[1] != 2:
+        raise ValueError(
+            "A survival tree needs y to be the two columns (time, status), but it has "
+            f"{values.shape[1]}."
+        )
+    time, status = values.T
+    _require(time >= 0, time, "Each time (the first column of y) must be >= 0")
+    if (status != 1).any():
+        event_status = 2 if status.min() >= 1 else 1
+    rule = (
+        "Each status (the second column of y) must be 0 for censored and 1 for an event, or else "
+        "1 and 2 in all rows"
+    )
+    _require((status == event_status - 1) | (status == event_status), status, rule)
+    return FollowUp(time, status == event_status, event_status)
+
+
 def encode_survival(
     y: Any,
     n_rows: int,
@@ -104,22 +142,7 @@ def encode_survival(
     and a node's rate is a relative risk. R estimates the hazard without ``weight``. New rows
     pass the ``time_scale`` of the fit, and its ``event_status`` for when every status is 1.
     """
-    values = encode_numbers(y, n_rows)
-    if values.shape[1] != 2:
-        raise ValueError(
-            "A survival tree needs y to be the two columns (time, status), but it has "
-            f"{values.shape[1]}."
-        )
-    time, status = values.T
-    _require(time > 0, time, "Each time (the first column of y) must be > 0")
-    if (status != 1).any():
-        event_status = 2 if status.min() >= 1 else 1
-    rule = (
-        "Each status (the second column of y) must be 0 for censored and 1 for an event, or else "
-        "1 and 2 in all rows"
-    )
-    _require((status == event_status - 1) | (status == event_status), status, rule)
-    status = status - (event_status - 1)
+    time, status, event_status = read_survival(y, n_rows, event_status)
     if time_scale is None:
         weight = np.ones(n_rows) if weight is None else weight / weight.max()
         counted = weight > 0
@@ -132,18 +155,27 @@ def rescale_times(
 ) -> NDArray[np.float64]:
     """Return the cumulative hazard at each time. The last hazard holds beyond the last knot."""
     knots, cumulative = time_scale
+    time = _past_zero(time, knots)
     beyond = np.maximum(time - knots[-1], 0) / (knots[-1] - knots[-2])
     return np.interp(time, knots, cumulative) + beyond * (cumulative[-1] - cumulative[-2])
 
 
+def _past_zero(time: NDArray[np.float64], knots: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Put a time of 0 in the middle of the first interval, since a row needs some exposure."""
+    return np.where(time > 0, time, knots[1] / 2)
+
+
 def _time_scale(
-    time: NDArray[np.float64], status: NDArray[np.float64], weight: NDArray[np.float64]
+    time: NDArray[np.float64], status: NDArray[np.bool_], weight: NDArray[np.float64]
 ) -> NDArray[np.float64]:
     """Return knots and the cumulative hazard at each, for a hazard constant between knots."""
     if not status.any():
         raise ValueError("y has no events: every status is 0. A survival tree needs at least one.")
-    knots = np.concatenate(([0], _event_times(time[status == 1])[:-1], [time.max()]))
-    widths = np.diff(knots)
+    if not time.any():
+        raise ValueError("Every time (the first column of y) is 0; a survival tree needs one > 0.")
+    later = time[status & (time > 0)]
+    knots = np.concatenate(([0], _event_times(later)[:-1] if len(later) else [], [time.max()]))
+    time, widths = _past_zero(time, knots), np.diff(knots)
     interval = np.searchsorted(knots, time) - 1
     ending = np.bincount(interval, weight, len(widths))
     passing = np.append(np.cumsum(ending[:0:-1])[::-1], 0)

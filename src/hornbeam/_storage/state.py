@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from hornbeam._storage.errors import VERSION, check_version, record, require
 from hornbeam._storage.validate import validate
 from hornbeam._tree.criteria import FOR_CLASSES, FOR_NUMBERS, POWERS
+from hornbeam._tree.curves import Curves
 from hornbeam._tree.model import Model, Response
 from hornbeam._tree.path import PruningPath
 from hornbeam._tree.schema import (
@@ -44,7 +45,10 @@ _MODEL = {
     "left_out": tuple,
     "smoothing": float,
 }
-_PARTS = {"schema": dict, "response": dict, "tree": dict, "splits": dict, "path": dict | None}
+_PARTS = {
+    **dict.fromkeys(("schema", "response", "tree", "splits"), dict),
+    **dict.fromkeys(("path", "curves"), dict | None),
+}
 _SCHEMA = {"named": bool, "kinds": _BYTES} | dict.fromkeys(("names", "levels", "timezones"), list)
 _CRITERION = {"criterion": str, "power": float | None}
 _RESPONSE = {
@@ -79,6 +83,7 @@ _PATH = {
     **dict.fromkeys(("complexity", "cp", "rel_error"), _FLOATS),
     **dict.fromkeys(("cv_error", "cv_std"), (np.float64, 1, True)),
 }
+_CURVES = {"start": _INTS, "steps": (np.float64, 2, False)}
 
 
 def state_of(model: Model) -> dict[str, Any]:
@@ -99,6 +104,7 @@ def state_of(model: Model) -> dict[str, Any]:
         "tree": _take(model.tree, _TREE),
         "splits": _take(model.tree.splits, _SPLITS),
         "path": None if model.known_path is None else _take(model.known_path, _PATH),
+        "curves": None if model.tree.curves is None else _take(model.tree.curves, _CURVES),
     }
 
 
@@ -113,7 +119,8 @@ def model_from(state: Any) -> Model:
     schema = _schema_from(**schema_state)
     splits = Splits(**_read("splits", state["splits"], _SPLITS))
     tree = _read("tree", state["tree"], _TREE)
-    path = state["path"]
+    path, curves = state["path"], state["curves"]
+    tree["curves"] = None if curves is None else Curves(**_read("curves", curves, _CURVES))
     model = Model(
         Tree(**tree, splits=splits, n_features=len(schema.features)),
         schema,
@@ -131,6 +138,7 @@ def _from_version_1(state: dict[str, Any]) -> dict[str, Any]:
         require(type(state.get(part)) is dict, f"{part} is not a record")
     return state | {
         "left_out": (),
+        "curves": None,
         "smoothing": 0.0,
         "tree": state["tree"] | {"unsmoothed": None},
         "response": state["response"] | {"event_status": 1, "power": None},

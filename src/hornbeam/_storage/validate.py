@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from hornbeam._data.limits import MAX_CLASSES, MAX_ROWS
 from hornbeam._kernels.common.shape import check_links
 from hornbeam._storage.errors import Damaged, require
+from hornbeam._tree.curves import Curves
 from hornbeam._tree.model import Model, Response
 from hornbeam._tree.nodes import PER_NODE, STAY
 from hornbeam._tree.path import PruningPath
@@ -45,6 +46,9 @@ def validate(model: Model) -> None:
         _check_times(model)
     if model.known_path is not None:
         _check_path(model.known_path, model.tree)
+    if model.tree.curves is not None:
+        require(model.response.criterion.target == "survival", "the curves are out of place")
+        _check_curves(model.tree.curves, model.tree.node_count)
 
 
 def _within(name: str, array: NDArray[Any], least: float, most: float) -> None:
@@ -179,6 +183,20 @@ def _check_times(model: Model) -> None:
     is_time = np.array([feature.kind in TEMPORAL for feature in model.schema.features])
     cuts = splits.threshold[is_time[splits.feature]]
     _within("the threshold of a time", cuts[cuts != np.inf], -_MOST_TIME, _MOST_TIME)
+
+
+def _check_curves(curves: Curves, n_nodes: int) -> None:
+    start, steps = curves.start, curves.steps
+    _shaped("curves.start", start, n_nodes + 1)
+    ascends = start[0] == 0 and (start[1:] > start[:-1]).all()
+    require(ascends, "curves.start does not ascend from 0")
+    _shaped("curves.steps", steps, start[-1], 2)
+    time, survival = steps.T
+    _within("the time of a step", time, 0, _LARGEST)
+    _within("the survival at a step", survival, 0, 1)
+    falls = (time[1:] > time[:-1]) & (survival[1:] <= survival[:-1])
+    falls[start[1:-1] - 1] = True
+    require(falls.all(), "curves.steps does not fall with time")
 
 
 def _check_path(path: PruningPath, tree: Tree) -> None:

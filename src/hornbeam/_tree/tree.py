@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hornbeam._kernels.common.shape import node_depths, subtree_stops
 from hornbeam._kernels.predict.traverse import Router
+from hornbeam._tree.curves import Curves
 from hornbeam._tree.matrix import Matrix, Sparse
 from hornbeam._tree.nodes import LEAF, LEFT, PER_NODE, UNDEFINED
 from hornbeam._tree.splits import COMPETITOR, PRIMARY, Splits
@@ -59,6 +60,8 @@ class Tree:
     use_surrogates : bool
     unsmoothed : ndarray or None
         What `value` was before smoothing, if there was any; read `observed` instead.
+    curves : Curves or None
+        The Kaplan-Meier curve of each node of a survival tree, unless 0.1.0 saved it.
     """
 
     children_left: NDArray[np.int64]
@@ -77,6 +80,7 @@ class Tree:
     risk_exponent: int
     use_surrogates: bool
     unsmoothed: NDArray[np.float64] | None = None
+    curves: Curves | None = None
 
     def __post_init__(self) -> None:
         for name in ("children_left", "children_right", "n_classes", *PER_NODE):
@@ -202,6 +206,7 @@ class Tree:
             children_right=np.where(is_inner, new_id.take(self.children_right.take(kept)), LEAF),
             splits=self.splits.take(rows, new_id[self.splits.node[rows]]),
             unsmoothed=None if self.unsmoothed is None else self.unsmoothed.take(kept, axis=0),
+            curves=None if self.curves is None else self.curves.take(kept),
             **{name: getattr(self, name).take(kept, axis=0) for name in PER_NODE},
         )
         return tree, kept
