@@ -2,25 +2,34 @@
 
 from __future__ import annotations
 
-import os
-from typing import BinaryIO, get_args
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, BinaryIO, cast, get_args
 
 from hornbeam._api.classifier import DecisionTreeClassifier
 from hornbeam._api.methods.protocol import REQUESTS
-from hornbeam._api.methods.saving import path_text
+from hornbeam._api.methods.saving import File, path_or_file
 from hornbeam._api.regressor import DecisionTreeRegressor
 
 Estimator = DecisionTreeClassifier | DecisionTreeRegressor
 
 _ESTIMATORS = {kind.__name__: kind for kind in get_args(Estimator)}
 
+if TYPE_CHECKING:
+    # Only the caller knows which kind a file holds, and a union has only what both kinds have.
+    class Loaded(DecisionTreeClassifier, DecisionTreeRegressor):
+        """A `DecisionTreeClassifier` or a `DecisionTreeRegressor`, whichever was saved."""
 
-def load(path: str | os.PathLike[str]) -> Estimator:
+else:
+    Loaded = Estimator
+
+
+def load(path: File) -> Loaded:
     """Read a model that ``save`` wrote. No code in the file is run, and all of it is checked.
 
     Parameters
     ----------
-    path : str or path-like
+    path : str, path-like or binary file object
+        A file object is read from its position to its end, and left open.
 
     Returns
     -------
@@ -31,12 +40,12 @@ def load(path: str | os.PathLike[str]) -> Estimator:
     ValueError
         If the file is not a model, is damaged, or is in the format of a later release.
     """
-    name = path_text(path)
-    with open(name, "rb") as file:
+    source = path_or_file(path, "read")
+    with open(source, "rb") if isinstance(source, str) else nullcontext(source) as file:
         try:
-            return read_estimator(file)
+            return cast("Loaded", read_estimator(file))
         except ValueError as error:
-            raise ValueError(f"Cannot load {name!r}. {error}") from None
+            raise ValueError(f"Cannot load {source!r}. {error}") from None
 
 
 def read_estimator(file: BinaryIO) -> Estimator:

@@ -10,6 +10,7 @@ import struct
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -21,10 +22,11 @@ from hornbeam._storage.values import ALIGNMENT, Unpacker, pack
 MAGIC = b"HORNBEAM"
 # The magic, the version, the checksum of all that follows, and the sizes of header and arrays.
 PREFIX = struct.Struct("<8sIIQQ")
+_CHUNK = 2**20
 
 
-def write_file(path: str, content: dict[str, Any]) -> None:
-    """Write the content so that ``path`` holds, at every moment, its old file or the new one.
+def write_file(target: str | BinaryIO, content: dict[str, Any]) -> None:
+    """Write the content to an open file, or to a path, which holds its old file until it is whole.
 
     Only a file whose owner or group cannot be given to a new one is overwritten in place.
     """
@@ -38,7 +40,10 @@ def write_file(path: str, content: dict[str, Any]) -> None:
     for piece in pieces:
         checksum = zlib.crc32(piece, checksum)
     prefix = PREFIX.pack(MAGIC, VERSION, checksum, len(header), sum(map(len, pieces[1:])))
-    _replace(path, [prefix, *pieces])
+    if isinstance(target, str):
+        _replace(target, [prefix, *pieces])
+    else:
+        target.write(b"".join([prefix, *pieces]))
 
 
 def _replace(path: str, pieces: Iterable[Any]) -> None:
@@ -80,8 +85,18 @@ def _take_after(draft: str, target: str, old: os.stat_result) -> bool:
 
 
 def read_file(file: BinaryIO) -> Any:
-    """Return a file's content. Nothing is allocated on the word of the file alone."""
-    prefix = file.read(PREFIX.size)
+    """Return the content of the rest of a file, which need not be able to seek.
+
+    Nothing is allocated on the word of the file alone.
+    """
+    prefix = b""
+    while len(prefix) < PREFIX.size and (part := file.read(PREFIX.size - len(prefix))):
+        prefix += part
+    if not prefix:
+        raise ValueError(
+            "This is not a hornbeam model file: it is empty. If it is open and was just written, "
+            "rewind it with seek(0)."
+        )
     if not prefix.startswith(MAGIC):
         raise ValueError(
             f"This is not a hornbeam model file: it starts with {prefix[:8]!r}, not {MAGIC!r}. "
@@ -90,13 +105,15 @@ def read_file(file: BinaryIO) -> Any:
     require(len(prefix) == PREFIX.size, "the file is cut short")
     _, version, checksum, n_header, n_arrays = PREFIX.unpack(prefix)
     check_version(version)
-    size, expected = file.seek(0, os.SEEK_END), PREFIX.size + n_header + n_arrays
+    rest = bytearray()
+    for part in iter(partial(file.read, _CHUNK), b""):
+        rest += part
+    size, expected = PREFIX.size + len(rest), PREFIX.size + n_header + n_arrays
     require(size == expected, f"the file has {size:,} bytes in place of {expected:,}")
-    file.seek(PREFIX.size)
-    header, data = file.read(n_header), np.empty(n_arrays, np.uint8)
-    n_read = file.readinto(data)  # type: ignore[attr-defined]
-    is_intact = n_read == n_arrays and zlib.crc32(data.data, zlib.crc32(header)) == checksum
+    is_intact = zlib.crc32(rest) == checksum
     require(is_intact, "its checksum is wrong, so the file was changed after it was saved")
+    header = rest[:n_header]
+    data = np.require(np.frombuffer(rest, np.uint8)[n_header:], requirements="O")  # Aligned.
     try:
         parsed = json.loads(header.decode())
     except (ValueError, RecursionError):

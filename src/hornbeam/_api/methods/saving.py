@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import copy
+import io
 import os
 from collections.abc import Iterable, Mapping, Sized
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import IO, Any, Self
 
 import numpy as np
 
@@ -15,11 +16,13 @@ from hornbeam._api.methods.fitted import Fitted
 from hornbeam._api.methods.protocol import SklearnProtocol
 from hornbeam._storage.omitted import Omitted
 
+File = str | os.PathLike[str] | IO[bytes] | io.BufferedIOBase | io.RawIOBase
+
 
 class Saving(Fitted, SklearnProtocol):
     """Files and pickles hold the same versioned state of the model, and nothing per row."""
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: File) -> None:
         """Write the fitted model to a file that `hornbeam.load` reads, in this or a later release.
 
         The file holds the schema, parameters, tree and pruning table, and no code or training
@@ -28,8 +31,9 @@ class Saving(Fitted, SklearnProtocol):
 
         Parameters
         ----------
-        path : str or path-like
-            An existing file keeps its permissions, owner and group, and a read-only one is
+        path : str, path-like or binary file object
+            A file object is written at its position, and left open.
+            An existing path keeps its permissions, owner and group, and a read-only one is
             refused with a PermissionError. It is replaced in one step, or on any failure left as
             it was. Only a file whose owner or group cannot be given to a new one is overwritten
             in place.
@@ -48,7 +52,7 @@ class Saving(Fitted, SklearnProtocol):
             "requests": self._requests,
             "model": state_of(model),
         }
-        write_file(path_text(path), content)
+        write_file(path_or_file(path, "write"), content)
 
     def __getstate__(self) -> dict[str, Any]:
         state = dict(vars(self))
@@ -85,11 +89,15 @@ class Saving(Fitted, SklearnProtocol):
         return twin
 
 
-def path_text(path: Any) -> str:
-    """Check a path. A number would be taken for an open file descriptor."""
-    if not isinstance(path, str | bytes | os.PathLike):
-        raise invalid("path", path, "a str or a pathlib.Path")
-    return os.fsdecode(path)
+def path_or_file(path: Any, method: str) -> Any:
+    """Return a path as text, or a binary file that has this method."""
+    # Bytes with a NUL are a file's content, and a number would be taken for a file descriptor.
+    if isinstance(path, str | os.PathLike) or (isinstance(path, bytes) and b"\0" not in path):
+        return os.fsdecode(path)
+    if isinstance(path, io.TextIOBase) or not hasattr(path, method):
+        wanted = "a str, a pathlib.Path, or a file opened in binary mode, such as an io.BytesIO"
+        raise invalid("path", path, wanted)
+    return path
 
 
 def _own_class(estimator: Saving) -> Any:
