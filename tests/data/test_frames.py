@@ -197,11 +197,6 @@ def test_duplicate_names_are_refused_where_they_matter():
         encode_for_predict(frame, encode_for_fit(frame.iloc[:, :2])[1])
 
 
-def test_a_lazy_frame_is_refused():
-    with pytest.raises(TypeError, match="Collect"):
-        encode_for_fit(pl.LazyFrame({"a": [1]}))
-
-
 @pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame, pa.table])
 def test_long_numeric_columns_are_not_copied(library):
     frame = library({"a": np.arange(5000.0), "b": np.arange(5000, dtype=np.int16)})
@@ -235,11 +230,6 @@ def test_a_long_column_of_repeated_objects_reads_like_a_short_one(items):
     (few, expected), (many, schema) = encode_for_fit(short), encode_for_fit(short.iloc[rows])
     assert schema.features == expected.features
     np.testing.assert_array_equal(dense(many), dense(few)[rows])
-
-
-def test_a_dict_is_told_to_become_a_frame():
-    with pytest.raises(TypeError, match=r"X is a dict.*DataFrame\(X\)"):
-        encode_for_fit({"a": [1, 2]})
 
 
 @pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])

@@ -173,12 +173,10 @@ def test_rows_with_names_are_matched_by_them(named):
         assert model.predict(rows).tolist() == [0, 1, 2, 3]
         assert model.predict(rows[2]).tolist() == [2]
     assert model.predict([series[1], series[2][::-1]]).tolist() == [1, 2]
-    with pytest.raises(ValueError, match=r"lacks the features \['b'\]"):
+    with pytest.raises(ValueError, match="lacks the column 'b'"):
         model.predict([{"a": 0, "b": 1}, {"a": 0}])
     with pytest.raises(ValueError, match="Only some rows"):
         model.predict([{"a": 0, "b": 1}, [0, 1]])
-    with pytest.raises(TypeError, match=r"DataFrame\(X\)"):
-        model.predict(X.to_dict("list"))
 
 
 @pytest.mark.parametrize("hold", [list, np.array, pd.DataFrame, lambda x: [pd.Series(x[0])]])

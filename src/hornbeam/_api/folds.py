@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from hornbeam._api.checks import invalid, is_whole
 from hornbeam._data.levels import as_categorical, learn_levels
+from hornbeam._data.queries import as_query
 from hornbeam._data.tables import read_columns
 from hornbeam._fit.problem import Fold, Problem
 
@@ -43,6 +44,8 @@ def make_folds(
     if isinstance(cv, str | bytes | dict | set):
         raise invalid("cv", cv, _FORMS)
     if hasattr(cv, "split"):
+        if isinstance(X, Mapping) or as_query(X):  # A splitter could not count their rows.
+            X = np.empty((len(counted), 0))
         try:
             pairs = cv.split(X, y) if groups is None else cv.split(X, y, groups)
             return _from_pairs(pairs, counted)

@@ -16,7 +16,7 @@ from hornbeam._data.column import EXACT, Column
 from hornbeam._kernels.encode.distinct import factorize_fixed_width, factorize_objects, types_in
 
 # By name, so that pandas and decimal need no import.
-_MISSING_TYPES = ("NoneType", "NAType", "NaTType", "MaskedConstant")
+MISSING_TYPES = ("NoneType", "NAType", "NaTType", "MaskedConstant")
 _NUMBER_TYPES = ("Decimal",)
 _LABEL_TYPES = ("Interval",)  # The levels that pandas.cut makes.
 
@@ -43,6 +43,12 @@ def to_array(data: Any, what: str) -> NDArray[Any]:
             if len(types_in(objects.ravel())) > 1 or huge:
                 return objects
     return array
+
+
+def first_unusable(array: NDArray[Any]) -> type | None:
+    """Return the type of an array's first item, if no column could hold it."""
+    type_ = type(array.flat[0]) if array.dtype == object and array.size else float
+    return type_ if _sort_of(type_) == "unusable" else None
 
 
 def read_array(array: NDArray[Any], what: str) -> Column:
@@ -150,7 +156,7 @@ def _read_numbers(items: NDArray[np.object_], types: set[type]) -> Column:
 
 
 def _sort_of(type_: type) -> str:
-    if type_.__name__ in _MISSING_TYPES:
+    if type_.__name__ in MISSING_TYPES:
         return "missing"
     if issubclass(type_, str | bytes | enum.Enum) or type_.__name__ in _LABEL_TYPES:
         return "text"
@@ -166,7 +172,7 @@ def _sort_of(type_: type) -> str:
 
 
 def _is_missing(item: Any) -> bool:
-    return type(item).__name__ in _MISSING_TYPES or bool(item != item)
+    return type(item).__name__ in MISSING_TYPES or bool(item != item)
 
 
 def numpy_time(time: Any) -> Any:

@@ -20,6 +20,10 @@ _MICROSECONDS_IN = {"W": 6048e8, "D": 864e8, "h": 36e8, "m": 6e7, "s": 1e6, "ms"
 _IN_A_MICROSECOND = {"ns": 10**3, "ps": 10**6, "fs": 10**9, "as": 10**12}
 
 
+class MismatchError(TypeError, ValueError):
+    """Input that cannot stand for what is wanted, be it for its type or for one of its values."""
+
+
 class Column(NamedTuple):
     """Values at their own precision.
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache, partial
 from numbers import Integral
 from typing import Any
@@ -12,23 +11,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._data.caller import warn
+from hornbeam._data.cells import encode_cells
 from hornbeam._data.column import READABLE, Column, has_huge_integers, to_numbers
 from hornbeam._data.levels import as_categorical, learn_levels
 from hornbeam._data.limits import check_shape
 from hornbeam._data.matching import OnUnseen, as_kind_of, match_levels, match_values
+from hornbeam._data.names import find_names, listed, refuse_repeats
 from hornbeam._data.parsing import reread_feature
-from hornbeam._data.rows import has_names, in_feature_order
+from hornbeam._data.rows import has_names, in_feature_order, is_vector, values_by_name
 from hornbeam._data.sparse import encode_sparse
 from hornbeam._data.tables import (
     Frame,
+    Header,
     Selection,
     Source,
     is_sparse,
+    open_table,
     read_columns,
     refuse_dask,
     to_table,
 )
-from hornbeam._data.text import folded
 from hornbeam._tree.matrix import Columns, Matrix
 from hornbeam._tree.schema import CATEGORICAL, Feature, Kind, Schema, numbered_schema
 
@@ -52,7 +54,7 @@ def encode_for_fit(
                 "a data frame, or one-hot encode those columns."
             )
         return encode_sparse(X, fitting=True), numbered_schema(X.shape[1])
-    table = Source(X, "X") if type(X) is np.ndarray else to_table(X, "X")
+    table = Source(X, "X") if type(X) is np.ndarray and X.ndim == 2 else to_table(X, "X")
     check_shape(table.shape, fitting=True)
     n_rows, n_features = table.shape
     names, chosen = read_header(table, categorical_features)
@@ -82,7 +84,7 @@ def read_header(
     # pandas' default numbers are no names.
     if table.labels is not None and table.labels != list(range(table.shape[1])):
         names = tuple(map(str, table.labels))
-        _refuse_repeats(names, names)
+        refuse_repeats(names, names, "X")
     return names, _chosen(categorical_features, names, table.shape[1])
 
 
@@ -129,18 +131,21 @@ def encode_for_predict(
         if schema.named:
             warn_of_no_names()
         return X if is_ready else encode_sparse(X, fitting=False)
-    rows = _named_rows(X, schema) if schema.named else None
-    table = to_table(X, "X") if rows is None else Source(rows, "X", schema.names)
+    wanted = range(n_features) if used is None else used.nonzero()[0].tolist()
+    values = _one_row(X, schema)
+    if values is not None and (row := encode_cells(values, schema, wanted)) is not None:
+        return row
+    table = _open(X, schema)
     positions = _positions(table, schema)
     if schema.named and isinstance(positions, range) and table.labels != schema.names:
         warn_of_no_names()
     is_whole = isinstance(positions, range) and schema.numeric
     if is_whole and (block := table.block(widen=True)) is not None:
         return block
-    wanted = range(n_features) if used is None else np.flatnonzero(used).tolist()
+    table, positions = _with_rows(table, [positions[j] for j in wanted])
     arrays: list[NDArray[Any] | None] = [None] * n_features
-    for j, column in zip(wanted, table.columns([positions[j] for j in wanted]), strict=True):
-        feature, what = schema.features[j], table.describe(positions[j])
+    for j, position, column in zip(wanted, positions, table.columns(positions), strict=True):
+        feature, what = schema.features[j], table.describe(position)
         if feature.kind in CATEGORICAL:
             arrays[j] = match_levels(column, feature, what, partial(on_unseen, j))
         else:
@@ -163,27 +168,49 @@ def fitted_columns(X: Any, schema: Schema) -> Any:
     """
     if is_sparse(X):
         return X
-    table = to_table(X, "X")
+    table = _open(X, schema)
     if not (schema.named and isinstance(table, Frame)) and table.shape[1:] != (schema.n_features,):
         return X
     positions = _positions(table, schema)
     if isinstance(positions, range) and schema.numeric and table.block() is not None:
         return X
+    table, positions = _with_rows(table, positions)
     found = zip(table.columns(positions), schema.features, positions, strict=True)
     columns = [as_kind_of(column, feature, table.describe(j)) for column, feature, j in found]
     labels = table.labels or range(schema.n_features)
     return Selection(columns, "X", [labels[j] for j in positions])
 
 
-def _named_rows(X: Any, schema: Schema) -> NDArray[Any] | None:
-    """Return one row with names, or a list of them, in the schema's order; None for other input."""
-    if has_names(X):
-        # A dict of columns is no row, and `to_table` says what to do with it.
-        is_row = not (isinstance(X, dict) and any(np.ndim(X.get(key, 0)) for key in schema.names))
-        return in_feature_order([X], schema, "X") if is_row else None
-    if isinstance(X, list | tuple) and X and has_names(X[0]):
-        return in_feature_order(X, schema, "X")
-    return None
+def _one_row(X: Any, schema: Schema) -> list[Any] | None:
+    """Return the features' values if X is one row with names, alone or in a list."""
+    if isinstance(X, list) and len(X) == 1:
+        X = X[0]
+    values = values_by_name(X, schema, "X") if type(X) is dict or _is_row(X, schema) else None
+    return None if values is None or is_vector(values[0]) else values
+
+
+def _is_row(X: Any, schema: Schema) -> bool:
+    """Whether X is to be matched by its keys. Their order is no guide to that of the features."""
+    return has_names(X) and (schema.named or isinstance(X, Mapping))
+
+
+def _open(X: Any, schema: Schema) -> Source:
+    """Return new data as a table, in which rows with names are in the order of the features."""
+    if _is_row(X, schema):
+        has_columns = isinstance(X, Mapping) and is_vector(X.get(schema.names[0]))
+        rows = None if has_columns else in_feature_order([X], schema, "X")
+    elif isinstance(X, list | tuple) and (not X or _is_row(X[0], schema)):
+        rows = in_feature_order(X, schema, "X")
+    else:
+        rows = None
+    return open_table(X, "X") if rows is None else Source(rows, "X", schema.names)
+
+
+def _with_rows(table: Source, positions: Sequence[int]) -> tuple[Source, Sequence[int]]:
+    """Run a query for these columns alone. Return the table that has them, and where."""
+    if isinstance(table, Header):
+        return table.collect(positions), range(len(positions))
+    return table, positions
 
 
 def _learn(
@@ -203,21 +230,6 @@ def _learn(
 def _uniform_schema(names: tuple[str, ...] | None, n_features: int, kind: Kind) -> Schema:
     features = (Feature(name, kind) for name in names or numbered_schema(n_features).names)
     return Schema(tuple(features), named=names is not None)
-
-
-def _refuse_repeats(names: Sequence[str], needed: Iterable[str]) -> None:
-    if len(set(names)) < len(names):
-        counts = Counter(names)
-        if repeated := [name for name in dict.fromkeys(needed) if counts[name] > 1]:
-            raise ValueError(
-                f"X has duplicate column names: {_listed(repeated)}. Columns are matched by "
-                "name, so give each a unique one."
-            )
-
-
-def _listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - 10} more" if len(names) > 10 else ""
-    return ", ".join(map(repr, names[:10])) + more
 
 
 def _chosen(choice: Any, names: tuple[str, ...] | None, n_features: int) -> set[int]:
@@ -242,7 +254,7 @@ def _chosen(choice: Any, names: tuple[str, ...] | None, n_features: int) -> set[
     for item in items:
         position = position_of.get(item) if isinstance(item, str) else item
         if not (isinstance(position, Integral) and 0 <= int(position) < n_features):
-            named = f" or one of the names {_listed(names)}" if names else ""
+            named = f" or one of the names {listed(names)}" if names else ""
             raise ValueError(
                 f"categorical_features holds {item!r}, which is not a column of X; use an index "
                 f"from 0 to {n_features - 1}{named}."
@@ -265,20 +277,8 @@ def _positions(table: Source, schema: Schema) -> Sequence[int]:
     labels, in_order = table.labels, range(len(schema.features))
     if labels is not None and schema.named and labels != schema.names:
         check_shape(table.shape, fitting=False)
-        names = list(map(str, labels))
-        position_of = {name: j for j, name in enumerate(names)}
-        absent = [name for name in schema.names if name not in position_of]
-        if not absent:
-            _refuse_repeats(names, schema.names)
-            return [position_of[name] for name in schema.names]
-        if labels != list(in_order):
-            wanted = set(map(folded, absent))
-            alike = [name for name in names if folded(name) in wanted]
-            hint = f" Rename {_listed(alike)}: padding and letter case count." * bool(alike)
-            raise ValueError(
-                f"X lacks the column{'s' * (len(absent) > 1)} {_listed(absent)}. The feature "
-                f"names should match those that were passed during fit, in any order.{hint}"
-            )
+        if labels != list(in_order) or set(schema.names) <= set(map(str, labels)):
+            return find_names(labels, schema.names, "X")
     _check_width(table.shape, len(in_order))
     if labels and not schema.named and labels != list(in_order) and set(labels) == set(in_order):
         return np.argsort(labels).tolist()  # pandas' default numbers, shuffled.

@@ -10,10 +10,14 @@ MAX_CLASSES = 2**16 - 1
 
 def check_shape(shape: tuple[int, ...], fitting: bool) -> None:
     """Refuse features that are not a matrix of a size that the kernels can index."""
-    if len(shape) != 2:
+    if len(shape) == 1:
         raise ValueError(
             f"X must have 2 dimensions, rows by features, but has shape {shape}. Reshape your "
-            "data: X.reshape(-1, 1) is a single feature and X.reshape(1, -1) is a single row."
+            "data: X.reshape(-1, 1) or X.to_frame() is a single feature, and [X] is a single row."
+        )
+    if len(shape) != 2:
+        raise ValueError(
+            f"X must have 2 dimensions, but has shape {shape}; pass a matrix of rows by features."
         )
     n_rows, n_features = shape
     if n_rows > MAX_ROWS or n_features > MAX_FEATURES:

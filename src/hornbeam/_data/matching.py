@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._data.caller import warn
-from hornbeam._data.column import Column, to_numbers
+from hornbeam._data.column import Column, MismatchError, to_numbers
 from hornbeam._data.labels import labels_of, plain
 from hornbeam._data.levels import as_categorical, label_values, recode
 from hornbeam._data.parsing import (
@@ -36,10 +36,6 @@ _HOLDS = {
     "datetime": "dates",
     "duration": "durations",
 }
-
-
-class MismatchError(TypeError, ValueError):
-    """A column that cannot stand for its feature, be it for its type or for one of its values."""
 
 
 def as_kind_of(column: Column, feature: Feature, what: str) -> Column:
@@ -75,9 +71,13 @@ def _as_values(column: Column, feature: Feature, what: str) -> Column:
 
 def find_levels(labels: Sequence[Any], feature: Feature) -> NDArray[np.intp]:
     """Return the index of the level that each plain label stands for, or -1."""
-    code_of = feature.code_of
-    codes = [code_of[x] if x in code_of else _find_other_spelling(x, feature) for x in labels]
-    return np.array(codes, np.intp)
+    return np.array([find_level(label, feature) for label in labels], np.intp)
+
+
+def find_level(label: Any, feature: Feature) -> int:
+    """Return the index of the level that a plain label stands for, or -1."""
+    code = feature.code_of.get(label)
+    return _find_other_spelling(label, feature) if code is None else code
 
 
 def _holds(values: Column | Feature) -> str:

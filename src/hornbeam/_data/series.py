@@ -10,6 +10,7 @@ import sys
 from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 from itertools import chain, pairwise
+from reprlib import repr as brief
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -63,6 +64,16 @@ def read_polars(series: Any, what: str) -> Column:
 
 def read_arrow(array: Any, what: str) -> Column:
     """Read a pyarrow ChunkedArray."""
+    try:
+        return _read_arrow(array, what)
+    except UnicodeDecodeError as error:  # Arrow does not check text that comes from a file.
+        raise ValueError(
+            f"{what} holds {brief(error.object)}, which is not UTF-8. Read the file with its own "
+            "encoding, or cast the column to binary."
+        ) from None
+
+
+def _read_arrow(array: Any, what: str) -> Column:
     types, dtype = sys.modules["pyarrow"].types, array.type
     if types.is_floating(dtype) or (types.is_integer(dtype) and not array.null_count):
         return Column(array.to_numpy())

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._data.arrays import read_array, to_array
-from hornbeam._data.column import READABLE, Column
+from hornbeam._data.arrays import first_unusable, read_array, to_array
+from hornbeam._data.column import READABLE, Column, MismatchError
+from hornbeam._data.queries import Query, as_query
+from hornbeam._data.rows import columns_of, is_vector
 
 # pandas takes as long to hand out one column as to copy about this many values.
 _SHORT = 4096
@@ -128,18 +130,80 @@ class _Arrow(Frame):
         return (read_arrow(self.data.column(j), self.describe(j)) for j in positions)
 
 
+class _Vectors(Frame):
+    """Named vectors of any library and one length: a dict's values, or an array's fields."""
+
+    def __init__(self, vectors: Mapping[Any, Any], name: str) -> None:
+        self.data, self.name = list(vectors.values()), name
+        self.labels = [key if type(key) is int else str(key) for key in vectors]
+        lengths = [len(vector) if is_vector(vector) else None for vector in self.data]
+        for j, length in enumerate(lengths):
+            if length is None or length != lengths[0]:
+                found = f"one {type(self.data[j]).__name__}" if length is None else f"{length} rows"
+                raise ValueError(
+                    f"{self.describe(j)} holds {found}, but a dict of columns must hold sequences "
+                    "of one length. For rows, pass a list of dicts."
+                )
+        self.shape = (len(self.data[0]) if self.data else 0, len(self.data))
+
+    def columns(self, positions: Sequence[int]) -> Iterator[Column]:
+        for j in positions:
+            columns, flat = read_columns(self.data[j], self.describe(j))
+            if not flat:
+                raise TypeError(f"{self.describe(j)} holds sequences; make a column of each part.")
+            yield columns[0]
+
+
+class Header(Frame):
+    """The names of a query's columns, which can be matched before it is run."""
+
+    def __init__(self, query: Query, name: str) -> None:
+        self.data, self.name, self.labels = query, name, query.labels
+        self.shape = (0, len(query.labels))
+
+    def collect(self, positions: Sequence[int]) -> Source:
+        """Return the given columns. If there are none, the first is read to count the rows."""
+        return to_table(self.data.collect(list(positions) or [0]), self.name)
+
+
 def to_table(data: Any, name: str) -> Source:
-    """Wrap a data frame, or anything that NumPy can turn into an array."""
+    """Wrap a table of any kind, or anything that NumPy can turn into an array."""
+    table = open_table(data, name)
+    return table.collect(range(table.shape[1])) if isinstance(table, Header) else table
+
+
+def open_table(data: Any, name: str) -> Source:
+    """Return what `to_table` does, but of a table that is not in memory only its header."""
     if isinstance(data, Source):
         return data
     refuse_dask(data, name)
-    if name == "X" and isinstance(data, dict):
-        raise TypeError(
-            "X is a dict, but must be an array or a data frame; pass pandas.DataFrame(X) for a "
-            "dict of columns, or pandas.DataFrame([X]) for one row."
-        )
+    if frame := _in_memory(data, name):
+        return frame
+    if query := as_query(data):
+        return Header(query, name)
+    if hasattr(type(data), "columns"):
+        import narwhals.stable.v2 as nw
+
+        if (native := nw.to_native(data, pass_through=True)) is data:
+            raise _unusable(name, f"is a {type(data).__module__}.{type(data).__name__}")
+        return open_table(native, name)
+    if isinstance(data, Mapping):
+        return _Vectors(data, name)
+    if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
+        return _Vectors(columns_of(data, name), name)
+    array = to_array(data, name)
+    if array.dtype.names and array.ndim == 1:
+        return _Vectors({field: array[field] for field in array.dtype.names}, name)
+    if name == "X" and array.ndim == 0:
+        raise _unusable(name, f"is a {type(data).__name__}")
+    if name == "X" and array.ndim == 1 and (type_ := first_unusable(array)):
+        raise _unusable(name, f"holds objects of type {type_.__name__}")
+    return Source(array, name)
+
+
+def _in_memory(data: Any, name: str) -> Frame | None:
     if not hasattr(type(data), "columns"):
-        return Source(to_array(data, name), name)
+        return None
     pd, pl, pa = map(sys.modules.get, ("pandas", "polars", "pyarrow"))
     if pd and isinstance(data, pd.DataFrame):
         return _Pandas(data, name)
@@ -148,13 +212,13 @@ def to_table(data: Any, name: str) -> Source:
     if pa and isinstance(data, pa.Table | pa.RecordBatch):
         table = data if isinstance(data, pa.Table) else pa.table(data)
         return _Arrow(table, name, table.column_names)
-    import narwhals.stable.v2 as nw
+    return None
 
-    if (native := nw.to_native(data, pass_through=True)) is not data:
-        return to_table(native, name)
-    raise TypeError(
-        f"{name} is a {type(data).__module__}.{type(data).__name__}, but a data frame must be of "
-        "pandas, polars or pyarrow, and in memory. Collect or convert it first."
+
+def _unusable(name: str, fault: str) -> MismatchError:
+    return MismatchError(
+        f"{name} {fault}, which is not a table. Pass an array of 2 dimensions, a list of rows or "
+        "of dicts, or a frame of pandas, polars, pyarrow or DuckDB."
     )
 
 
@@ -167,7 +231,12 @@ def read_columns(data: Any, name: str) -> tuple[list[Column], bool]:
 
         if column := read_series(data, name):
             return [column], True
-    table = to_table(data, name)
+    table = open_table(data, name)
+    if isinstance(table, Header):
+        raise TypeError(
+            f"{name} is a query, and two queries need not give their rows in the same order. "
+            f"Collect X and {name} as one frame, and pass its columns."
+        )
     if len(table.shape) == 1:
         return [read_array(table.data, name)], True
     if len(table.shape) != 2 or not table.shape[1]:
