@@ -46,7 +46,7 @@ kernels = {
   'partition': ['divide', 'sides'],
   'grow': ['builder', 'flatten', 'frontier', 'nodes'],
   'prune': ['held_out', 'links', 'shrink'],
-  'predict': ['pack', 'traverse'],
+  'predict': ['gates', 'pack', 'rows', 'shapley', 'traverse'],
 }
 foreach step, names : kernels
   folder = 'hornbeam/_kernels' / step

@@ -1,3 +1,5 @@
+import warnings
+
 import pytest
 from support.sql_engines import open_engine
 
@@ -6,3 +8,10 @@ from support.sql_engines import open_engine
 def engine(request):
     with open_engine(request.param) as engine:
         yield engine
+
+
+@pytest.fixture(scope="session")
+def shap():
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # SHAP's own imports use deprecated names.
+        return pytest.importorskip("shap")

@@ -4,7 +4,6 @@ import json
 import pickle
 import shutil
 import subprocess
-import warnings
 
 import numpy as np
 import pandas as pd
@@ -18,13 +17,6 @@ import hornbeam as hb
 
 Classifier, Regressor = hb.DecisionTreeClassifier, hb.DecisionTreeRegressor
 NUMERIC = ["array", "root", "median", "poisson", "rate", "survival", "outputs", "monotonic"]
-
-
-@pytest.fixture(scope="module")
-def shap():
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # SHAP's own imports use deprecated names.
-        return pytest.importorskip("shap")
 
 
 def with_thresholds(model):

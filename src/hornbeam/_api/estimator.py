@@ -16,6 +16,7 @@ from hornbeam._api.methods.plots import Plots
 from hornbeam._api.methods.pruning import Pruning
 from hornbeam._api.methods.reports import Reports
 from hornbeam._api.methods.saving import Saving
+from hornbeam._api.methods.shapley import Shapley
 from hornbeam._api.weights import rows_counted
 from hornbeam._data.features import encode_for_fit, warn_of_no_names
 from hornbeam._data.tables import is_dask, refuse_dask
@@ -32,7 +33,7 @@ from hornbeam._tree.tree import Tree
 Weights = NDArray[np.float64] | None
 
 
-class BaseDecisionTree(Pruning, Reports, Plots, Exports, Saving):
+class BaseDecisionTree(Pruning, Reports, Plots, Shapley, Exports, Saving):
     """Fitting, routing rows, and the attributes of a fitted tree."""
 
     def fit(

@@ -65,13 +65,25 @@ cdef inline uint32_t way_by_rules(
     return routes.last_resort[node]
 
 
+cdef inline uint32_t way_from(
+    const Routes* routes, const Tile* tile, Py_ssize_t offset, uint32_t node, double value
+) noexcept nogil:
+    """Return the node to which a fork sends a row, given the value of the fork's own feature."""
+    cdef size_t side = side_at(routes.forks + node, value)
+    if routes.rules != NULL and side == STAY:
+        side = side_in(routes.tables + node, value)
+        if side == STAY:
+            return way_by_rules(routes, tile, offset, node)
+    return routes.forks[node].ways[side]
+
+
 cdef inline uint32_t walk_alone(
     const Routes* routes, const Tile* tile, Py_ssize_t offset, Dtype dtype, uint32_t node
 ) noexcept nogil:
     """Finish a path. Steps to the larger child do not wait for each other's loads."""
     cdef const char** columns = tile.columns
     cdef const Step* step = routes.steps + routes.step_of[node]
-    cdef size_t side, n
+    cdef size_t n
     cdef double value
     while True:
         value = step.sign * read(columns[step.slot] + offset, dtype)
@@ -86,10 +98,7 @@ cdef inline uint32_t walk_alone(
         elif not step.smaller:
             return step.node
         else:
-            side = side_at(routes.forks + step.node, step.sign * value)
-            node = routes.forks[step.node].ways[side]
-            if side == STAY and routes.rules != NULL:
-                node = way_by_rules(routes, tile, offset, node)
+            node = way_from(routes, tile, offset, step.node, step.sign * value)
             if node == step.node:
                 return node
             step = routes.steps + routes.step_of[node]

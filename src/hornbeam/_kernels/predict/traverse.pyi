@@ -4,12 +4,13 @@ from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
 from hornbeam._kernels.predict.pack import PackedTree
+from hornbeam._kernels.predict.rows import BoundRows
 
 TILE: int
 TILE_CELLS: int
 
 @disjoint_base
-class Traversal:
+class Traversal(BoundRows):
     def __new__(cls, tree: PackedTree, matrix: Any, table: NDArray[Any] | None) -> Self: ...
     @property
     def out(self) -> NDArray[Any]: ...

@@ -8,11 +8,10 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from hornbeam._kernels.common.memory cimport allocate
-from hornbeam._kernels.predict.descent cimport CACHE_LINE, Tile, fetch, lines_per_step, walk_tile
+from hornbeam._kernels.predict.descent cimport Tile, lines_per_step, walk_tile
 from hornbeam._kernels.predict.pack cimport LANES, Fork, PackedTree, Routes
-from hornbeam._kernels.presort.source cimport (
-    BOOL, FLOAT32, FLOAT64, INT64, UINT8, Dtype, StoredLine, bind_matrix, bind_sparse, read
-)
+from hornbeam._kernels.predict.rows cimport BoundRows
+from hornbeam._kernels.presort.source cimport FLOAT64, StoredLine
 
 
 cdef object empty = np.empty
@@ -21,40 +20,6 @@ cdef object NODE_IDS = np.dtype("i8")
 cpdef enum:
     TILE = 256
     TILE_CELLS = 32768  # Converted cells that stay in the cache.
-
-
-cdef inline void convert_as(
-    const StoredLine* source, Dtype dtype, Py_ssize_t size, Py_ssize_t start, Py_ssize_t n,
-    double* out,
-) noexcept nogil:
-    """Copy values of a type and size that the compiler knows, and fetch the next."""
-    cdef Py_ssize_t i, stride = source.stride
-    cdef const char* data = source.data + start * stride
-    if stride == size:
-        fetch(data + n * size, n * size // CACHE_LINE + 1)  # Too many streams to be guessed.
-        for i in range(n):
-            out[i] = read(data + i * size, dtype)
-    else:
-        for i in range(n):
-            out[i] = read(data + i * stride, dtype)
-
-
-cdef void convert(
-    const StoredLine* source, Py_ssize_t start, Py_ssize_t n, double* out
-) noexcept nogil:
-    """Copy a range of a column's values as doubles."""
-    if source.dtype == FLOAT32:
-        convert_as(source, FLOAT32, 4, start, n, out)
-    elif source.dtype == FLOAT64:
-        convert_as(source, FLOAT64, 8, start, n, out)
-    elif source.dtype == INT64:
-        convert_as(source, INT64, 8, start, n, out)
-    elif source.dtype == UINT8:
-        convert_as(source, UINT8, 1, start, n, out)
-    elif source.dtype == BOOL:
-        convert_as(source, BOOL, 1, start, n, out)
-    else:
-        convert_as(source, source.dtype, 0, start, n, out)
 
 
 cdef char* bytes_of(array) except? NULL:
@@ -66,21 +31,16 @@ cdef char* bytes_of(array) except? NULL:
     return data
 
 
-cdef class Traversal:
+cdef class Traversal(BoundRows):
     """A matrix on its way through a tree. `out` gets each row's node, or its entry in `table`."""
 
     cdef readonly object out
-    cdef PackedTree tree
-    cdef object matrix, table
-    cdef StoredLine* sources  # One per slot, or the rows of a sparse matrix.
-    cdef int32_t* slot_of  # Per feature of a sparse matrix; one past the last if it is not read.
-    cdef Py_ssize_t n_rows, size
+    cdef object table
+    cdef Py_ssize_t size
     cdef const char* entries
     cdef char* results
 
     def __cinit__(self, PackedTree tree not None, matrix, table):
-        self.tree, self.matrix, self.n_rows = tree, matrix, matrix.shape[0]
-        self.bind()
         if table is None:
             self.size, self.out = sizeof(int64_t), empty(self.n_rows, NODE_IDS)
         elif len(table) != tree.routes.n_nodes or table.dtype.hasobject:
@@ -89,35 +49,6 @@ cdef class Traversal:
             self.table, self.entries, self.size = table, bytes_of(table), table.nbytes // len(table)
             self.out = empty((self.n_rows,) + table.shape[1:], table.dtype)
         self.results = bytes_of(self.out)
-
-    def __dealloc__(self):
-        free(self.sources)
-        free(self.slot_of)
-
-    cdef int bind(self) except -1:
-        """Point at the matrix's lines."""
-        cdef const Routes* routes = &self.tree.routes
-        cdef Py_ssize_t slot, step, n_features = self.tree.n_features
-        cdef StoredLine first
-        if isinstance(self.matrix, tuple) and hasattr(self.matrix, "indptr"):
-            self.sources = <StoredLine*>allocate(self.n_rows * sizeof(StoredLine))
-            self.slot_of = <int32_t*>allocate(n_features * sizeof(int32_t))
-            for slot in range(n_features):
-                self.slot_of[slot] = routes.n_slots
-            for slot in range(routes.n_slots):
-                self.slot_of[routes.features[slot]] = slot
-            return bind_sparse(self.matrix, self.sources, self.n_rows, n_features)
-        self.sources = <StoredLine*>allocate(routes.n_slots * sizeof(StoredLine))
-        if isinstance(self.matrix, tuple):
-            arrays = self.matrix.arrays
-            for slot in range(routes.n_slots):
-                bind_matrix(arrays[routes.features[slot]], self.sources + slot, self.n_rows, 0)
-            return 0
-        step = bind_matrix(self.matrix, &first, self.n_rows, n_features)
-        for slot in range(routes.n_slots):
-            self.sources[slot] = first
-            self.sources[slot].data += routes.features[slot] * step
-        return 0
 
     cdef bint reads_in_place(self) noexcept nogil:
         """Whether all features that are read have one type and one stride."""
@@ -129,19 +60,6 @@ cdef class Traversal:
             if sources[slot].dtype != sources.dtype or sources[slot].stride != sources.stride:
                 return False
         return True
-
-    cdef void scatter(
-        self, Py_ssize_t start, Py_ssize_t n, double* cells, bint erase
-    ) noexcept nogil:
-        """Write sparse rows into a tile of zeros, or take them out again."""
-        cdef const StoredLine* row
-        cdef Py_ssize_t i, k, width = self.tree.routes.n_slots + 1
-        for i in range(n):
-            row = self.sources + start + i
-            for k in range(row.n_stored):
-                cells[i * width + self.slot_of[row.indices[k]]] = (
-                    0 if erase else read(row.data + k * row.stride, row.dtype)
-                )
 
     cdef void write(self, const uint32_t* ends, Py_ssize_t n, char* out) noexcept nogil:
         """Write the results of rows that end at these nodes."""
@@ -185,12 +103,13 @@ cdef class Traversal:
                     tile.columns[slot] = <const char*>(cells + slot)
                 else:
                     tile.columns[slot] = <const char*>(cells + slot * height)
-                    convert(self.sources + slot, start, n, cells + slot * height)
             if sparse:
-                self.scatter(start, n, cells, False)
+                self.scatter(start, n, cells, width, 1, False)
+            elif not in_place:
+                self.convert(start, n, cells, height)
             walk_tile(routes, &tile, n, ends)
             if sparse:
-                self.scatter(start, n, cells, True)
+                self.scatter(start, n, cells, width, 1, True)
             self.write(ends, n, self.results + start * self.size)
             start += n
         free(cells)

@@ -1,0 +1,16 @@
+from typing import Any, Self
+
+from numpy.typing import NDArray
+from typing_extensions import disjoint_base
+
+@disjoint_base
+class Gates:
+    def __new__(cls, tree: Any, values: NDArray[Any]) -> Self: ...
+    @property
+    def n_gates(self) -> int: ...
+    @property
+    def n_outputs(self) -> int: ...
+    @property
+    def most_features(self) -> int: ...
+    @property
+    def mean(self) -> NDArray[Any]: ...
