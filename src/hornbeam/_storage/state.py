@@ -59,6 +59,7 @@ _RESPONSE = {
     "loss": (np.float64, 2, True),
     "time_scale": (np.float64, 2, True),
     "event_status": int,
+    "names": tuple,
 }
 _TREE = {
     "risk_exponent": int,
@@ -141,7 +142,7 @@ def _from_version_1(state: dict[str, Any]) -> dict[str, Any]:
         "curves": None,
         "smoothing": 0.0,
         "tree": state["tree"] | {"unsmoothed": None},
-        "response": state["response"] | {"event_status": 1, "power": None},
+        "response": state["response"] | {"event_status": 1, "power": None, "names": ()},
     }
 
 

@@ -40,6 +40,7 @@ def validate(model: Model) -> None:
     _check_response(model.response)
     _check_nodes(model.tree)
     _check_outcomes(model.tree, model.response)
+    _check_names(model.response, model.tree.n_outputs)
     _check_splits(model.tree)
     _check_levels(model)
     if not model.schema.numeric:
@@ -85,6 +86,12 @@ def _check_response(response: Response) -> None:
         _shaped("response.time_scale", scale, 2, max(scale.shape[1], 2))
         _within("response.time_scale", scale, 0, np.inf)
         require((scale[:, 1:] >= scale[:, :-1]).all(), "response.time_scale does not ascend")
+
+
+def _check_names(response: Response, n_outputs: int) -> None:
+    counts = (0, n_outputs, n_outputs + response.criterion.has_exposure)
+    fits = len(response.names) in counts and all(isinstance(name, str) for name in response.names)
+    require(fits, "response.names does not name the columns of y")
 
 
 def _check_classes(labels: Any) -> None:

@@ -36,6 +36,8 @@ class Response:
         Survival trees: times, and the cumulative hazards into which they are turned.
     event_status : int
         Survival trees: the status that meant an event at fit, 1 or 2. One less meant censored.
+    names : tuple of str
+        The columns of ``y``, if it named them: one per output, or an exposure or time and events.
     """
 
     criterion: Criterion
@@ -46,6 +48,7 @@ class Response:
     prune_by: str = "impurity"
     time_scale: NDArray[np.float64] | None = None
     event_status: int = 1
+    names: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
