@@ -24,11 +24,11 @@ def as_query(data: Any) -> Query | None:
         return None
     import narwhals.stable.v2 as nw
 
-    if nw.dependencies.is_duckdb_relation(data):
-        return Query(data.columns, partial(_run_relation, data))
     frame = nw.from_native(data, pass_through=True)
     if not isinstance(frame, nw.LazyFrame):
         return None
+    if frame.implementation.is_duckdb():
+        return Query(frame.to_native().columns, partial(_run_relation, frame.to_native()))
 
     def collect(positions: Sequence[int]) -> Any:
         # By position, since polars takes some names for patterns.
