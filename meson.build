@@ -46,6 +46,7 @@ kernels = {
   'partition': ['divide', 'sides'],
   'grow': ['builder', 'flatten', 'frontier', 'nodes'],
   'prune': ['held_out', 'links', 'shrink'],
+  'evaluate': ['quantiles', 'summaries', 'sums'],
   'predict': ['gates', 'pack', 'rows', 'shapley', 'traverse'],
 }
 foreach step, names : kernels

@@ -196,7 +196,7 @@ class DecisionTreeClassifier(BaseDecisionTree):
         """
         model = self._fitted()
         predicted = self._look_up(X, model, model.tree.label)
-        right = (predicted == self._codes_of(y, len(predicted))).all(axis=1)
+        right = (predicted == self._as_fitted(y, len(predicted))).all(axis=1)
         weight = scores.rescaled(encode_weights(sample_weight, len(right)))
         return float(np.average(right, weights=weight))
 
@@ -218,26 +218,26 @@ class DecisionTreeClassifier(BaseDecisionTree):
         one_of("type", type, scores.RESIDUAL_TYPES)
         refuse_dask(X, "X")
         nodes, model = self.apply(X), self._model
-        truth = self._codes_of(y, len(nodes))
+        truth = self._as_fitted(y, len(nodes))
         if (truth < 0).any():
             row = np.argwhere(truth < 0)[0, 0]
             raise ValueError(f"Row {row} of y has a label that is not in classes_; drop such rows.")
         residuals = scores.class_residuals(model, nodes, truth, type)
         return residuals[:, 0] if residuals.shape[1] == 1 else residuals
 
-    def _codes_of(self, y: Any, n_rows: int) -> NDArray[Any]:
+    def _as_fitted(self, y: Any, n_rows: int) -> NDArray[Any]:
         """Return each label's index in ``classes_``, or -1; one column per output."""
         scores.check_rows(n_rows)
         known, given = self._model.response.classes, encode_classes(y, n_rows, self._model.compat)
         scores.check_outputs(len(given.classes), len(known))
-        columns = [
-            scores.match_labels(labels, known[k])[given.codes[:, k]]
-            for k, labels in enumerate(given.classes)
-        ]
-        return np.stack(columns, axis=1)
+        for k, labels in enumerate(given.classes):
+            found = scores.match_labels(labels, known[k]).astype(np.int32)
+            if (found != np.arange(len(found))).any():
+                given.codes[:, k] = found.take(given.codes[:, k])
+        return given.codes
 
     def _targets_to_draw(self, X: Any, y: Any, output: int) -> NDArray[Any]:
-        return self._codes_of(y, self._encode(X, self._model).shape[0])[:, output]
+        return self._as_fitted(y, self._encode(X, self._model).shape[0])[:, output]
 
     @property
     def classes_(self) -> Any:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from hornbeam._api.checks import invalid
 from hornbeam._api.folds import make_folds
+from hornbeam._api.methods.evaluation import Evaluating
 from hornbeam._api.methods.exports import Exports
 from hornbeam._api.methods.plots import Plots
 from hornbeam._api.methods.pruning import Pruning
@@ -33,7 +34,7 @@ from hornbeam._tree.tree import Tree
 Weights = NDArray[np.float64] | None
 
 
-class BaseDecisionTree(Pruning, Reports, Plots, Shapley, Exports, Saving):
+class BaseDecisionTree(Evaluating, Pruning, Reports, Plots, Shapley, Exports, Saving):
     """Fitting, routing rows, and the attributes of a fitted tree."""
 
     def fit(

@@ -231,18 +231,21 @@ class DecisionTreeRegressor(BaseDecisionTree):
         """Return both with one column per output, and for a rate the exposure."""
         refuse_dask(X, "X")
         predicted = self.predict(X)
-        n_rows, response = len(predicted), self._model.response
-        scores.check_rows(n_rows)
-        predicted = predicted.reshape(n_rows, self.n_outputs_)
+        scores.check_rows(n_rows := len(predicted))
+        predicted, y = predicted.reshape(n_rows, self.n_outputs_), self._as_fitted(y, n_rows)
+        if self._model.response.criterion.has_exposure:
+            return y[:, 1:], predicted * y[:, :1], y[:, :1]
+        return y, predicted, None
+
+    def _as_fitted(self, y: Any, n_rows: int) -> NDArray[Any]:
+        response = self._model.response
         if response.criterion.target == "rates":
-            pairs = encode_rates(y, n_rows)
-        elif response.criterion.target == "survival":
-            pairs = encode_survival(y, n_rows, None, response.time_scale, response.event_status)[0]
-        else:
-            observed = encode_numbers(y, n_rows)
-            scores.check_outputs(observed.shape[1], self.n_outputs_)
-            return observed, predicted, None
-        return pairs[:, 1:], predicted * pairs[:, :1], pairs[:, :1]
+            return encode_rates(y, n_rows)
+        if response.criterion.target == "survival":
+            return encode_survival(y, n_rows, None, response.time_scale, response.event_status)[0]
+        numbers = encode_numbers(y, n_rows)
+        scores.check_outputs(numbers.shape[1], self.n_outputs_)
+        return numbers
 
     def _targets_to_draw(self, X: Any, y: Any, output: int) -> NDArray[Any]:
         observed, _, exposure = self._observed_and_expected(X, y)

@@ -8,7 +8,9 @@ import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+from dask.array.dispatch import concatenate_lookup
 from dask.array.utils import meta_from_array
+from dask.dataframe.dispatch import concat
 from dask.dataframe.utils import make_meta
 
 from hornbeam._data.limits import check_shape
@@ -64,6 +66,14 @@ def joint_graphs(collections: dict[str, Any]) -> list[dict[str, Any]]:
         kind = dd.DataFrame if is_frame(collection) else type(collection)
         groups.setdefault(kind, {})[name] = collection
     return list(groups.values())
+
+
+def stack(parts: list[Any]) -> Any:
+    """Join parts as ``compute`` does. The types of an empty one are an accident."""
+    parts = [part for part in parts if len(part)] or parts[:1]
+    if isinstance(parts[0], np.ndarray):
+        return concatenate_lookup.dispatch(type(parts[0]))(parts)
+    return restore_booleans(concat(parts, uniform=True, ignore_index=True))
 
 
 def restore_booleans(data: Any) -> Any:

@@ -17,12 +17,10 @@ from typing import Any, NamedTuple
 
 import dask.array as da
 import numpy as np
-from dask.array.dispatch import concatenate_lookup
-from dask.dataframe.dispatch import concat
 from distributed import Future
 
 from hornbeam._dask.cluster import Cluster
-from hornbeam._dask.inputs import no_rows, restore_booleans, with_whole_rows
+from hornbeam._dask.inputs import no_rows, stack, with_whole_rows
 from hornbeam._dask.pairing import check_pairing, fingerprint, rows_changed
 from hornbeam._dask.parts import Block, Outcomes
 from hornbeam._dask.plan import Plan, make_plan
@@ -167,18 +165,10 @@ def _copy(part: Any, columns: slice | None) -> Any:
 def _join(pieces: list[Stamped]) -> Stamped:
     """Return each argument whole."""
     whole = {
-        name: _stack([piece.value[name] for piece in pieces if name in piece.value])
+        name: stack([piece.value[name] for piece in pieces if name in piece.value])
         for name in pieces[0].value
     }
     return Stamped(whole, tuple(number for piece in pieces for number in piece.stamp))
-
-
-def _stack(parts: list[Any]) -> Any:
-    """Join parts as ``compute`` does. The types of an empty one are an accident."""
-    parts = [part for part in parts if len(part)] or parts[:1]
-    if isinstance(parts[0], np.ndarray):
-        return concatenate_lookup.dispatch(type(parts[0]))(parts)
-    return restore_booleans(concat(parts, uniform=True, ignore_index=True))
 
 
 def _encode(pieces: list[Stamped], columns: slice, chosen: set[int], n_rows: int) -> Stamped:

@@ -113,12 +113,14 @@ def encode_for_predict(
     schema: Schema,
     used: NDArray[np.bool_] | None = None,
     on_unseen: Callable[[int], OnUnseen] = lambda position: "ignore",
+    n_unseen: dict[int, int] | None = None,
 ) -> Matrix:
     """Encode new rows as the training rows were encoded.
 
     If the schema is named, so are frames and rows that carry names, and anything else is matched
     by position, with a warning. Every feature must be there, but only those marked in ``used``
-    are read. ``on_unseen`` says what new levels of each of them lead to.
+    are read. ``on_unseen`` says what new levels of each of them lead to, and ``n_unseen``
+    receives the number of rows that hold one.
     """
     n_features = schema.n_features
     is_ready = type(X) is np.ndarray and X.dtype in READABLE and X.flags.aligned and schema.numeric
@@ -147,7 +149,8 @@ def encode_for_predict(
     for j, position, column in zip(wanted, positions, table.columns(positions), strict=True):
         feature, what = schema.features[j], table.describe(position)
         if feature.kind in CATEGORICAL:
-            arrays[j] = match_levels(column, feature, what, partial(on_unseen, j))
+            count = None if n_unseen is None else partial(n_unseen.__setitem__, j)
+            arrays[j] = match_levels(column, feature, what, partial(on_unseen, j), count)
         else:
             arrays[j] = match_values(column, feature, what)
     return Columns(arrays, (table.shape[0], n_features))

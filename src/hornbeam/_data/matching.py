@@ -106,7 +106,11 @@ def _read_labels(column: Column, feature: Feature, what: str) -> Column:
 
 
 def match_levels(
-    column: Column, feature: Feature, what: str, on_unseen: Callable[[], OnUnseen]
+    column: Column,
+    feature: Feature,
+    what: str,
+    on_unseen: Callable[[], OnUnseen],
+    count_unseen: Callable[[int], None] | None = None,
 ) -> NDArray[Any]:
     """Return a column as indices into the feature's levels, with NaN for any other value."""
     holds_dates, column = column.kind in DATES, as_categorical(column)
@@ -118,6 +122,8 @@ def match_levels(
         n_rows[[k for k in np.flatnonzero(codes < 0).tolist() if is_marker(labels[k])]] = 0
         unseen = [labels[k] for k in np.flatnonzero((codes < 0) & (n_rows > 0)).tolist()]
         n_unseen, n_values = int(n_rows[codes < 0].sum()), int(n_rows.sum())
+        if count_unseen:
+            count_unseen(n_unseen)
         if unseen and n_unseen == n_values:
             _refuse_other_type(unseen, holds_dates, feature, what)
         if unseen and on_unseen() == "error":
