@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hornbeam._kernels.common.shape import node_depths, subtree_stops
+from hornbeam._kernels.predict.gates import Gates
 from hornbeam._kernels.predict.traverse import Router
 from hornbeam._tree.curves import Curves
 from hornbeam._tree.matrix import Matrix, Sparse
@@ -179,6 +180,11 @@ class Tree:
     def router(self) -> Router:
         """The tree packed for walking rows through it."""
         return Router(self)
+
+    @cached_property
+    def gates(self) -> Gates:
+        """The tree packed for Shapley values."""
+        return Gates(self)
 
     def _of_primary(self, column: NDArray[Any]) -> NDArray[Any]:
         out = np.full(self.node_count, UNDEFINED, column.dtype)

@@ -10,19 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._fit.threads import pool_for
-from hornbeam._kernels.predict.gates import Gates
 from hornbeam._kernels.predict.shapley import TILE, Attribution
 from hornbeam._tree.matrix import Matrix
 from hornbeam._tree.model import Model
-from hornbeam._tree.tree import Tree
 
-TERMS_PER_THREAD = 500_000  # About half a millisecond.
+TERMS_PER_THREAD = 1_000_000  # Of a row at a gate and a point. They take about a millisecond.
 _NEWTON_STEPS = 5  # The first guesses have two right digits, and each step doubles them.
 
 
 def shap_values(model: Model, matrix: Matrix, n_threads: int | None) -> Any:
     """Return each feature's part in each row's prediction."""
-    gates, n_rows = _gates(model.tree), matrix.shape[0]
+    gates, n_rows = model.tree.gates, matrix.shape[0]
     points, weights = gauss_legendre(points_needed(gates.most_features))
     n_terms = n_rows * gates.n_gates * len(points)
     with pool_for(n_threads, n_terms, TERMS_PER_THREAD) as pool:
@@ -38,11 +36,7 @@ def shap_values(model: Model, matrix: Matrix, n_threads: int | None) -> Any:
 
 def expected_value(model: Model) -> Any:
     """Return the prediction when no feature is known."""
-    return _by_output(model, _gates(model.tree).mean)
-
-
-def _gates(tree: Tree) -> Gates:
-    return Gates(tree, tree.value.reshape(len(tree.value), -1))
+    return _by_output(model, model.tree.gates.mean)
 
 
 def _by_output(model: Model, array: NDArray[np.float64]) -> Any:

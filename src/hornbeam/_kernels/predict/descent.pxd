@@ -77,6 +77,27 @@ cdef inline uint32_t way_from(
     return routes.forks[node].ways[side]
 
 
+cdef inline void mark_ways(
+    const Routes* routes, const Tile* tile, Py_ssize_t n_rows, uint32_t node, uint32_t lowest,
+    uint32_t span, double* marks,
+) noexcept nogil:
+    """Write 1 for each row that a fork sends to one of `span` ids from `lowest`, and else 0.
+
+    The tile holds contiguous doubles, so that the first loop is vectorised.
+    """
+    cdef const Fork* fork = routes.forks + node
+    cdef const double* values = <const double*>tile.columns[fork.slot]
+    cdef double threshold = fork.threshold
+    cdef double left = fork.ways[0] - lowest < span, right = fork.ways[1] - lowest < span
+    cdef double neither = fork.ways[2] - lowest < span if routes.rules == NULL else -1
+    cdef Py_ssize_t i
+    for i in range(n_rows):
+        marks[i] = right if values[i] > threshold else left if values[i] <= threshold else neither
+    for i in range(n_rows if routes.rules != NULL else 0):
+        if marks[i] < 0:
+            marks[i] = way_from(routes, tile, i * tile.stride, node, values[i]) - lowest < span
+
+
 cdef inline uint32_t walk_alone(
     const Routes* routes, const Tile* tile, Py_ssize_t offset, Dtype dtype, uint32_t node
 ) noexcept nogil:

@@ -11,15 +11,16 @@ from hornbeam._kernels.predict.pack cimport Fork
 
 
 cdef class Gates:
-    """The gates of a tree, whose nodes predict the rows of `values`.
+    """The gates of a tree. Each class of each target is an output.
 
     `most_features` is the largest number of distinct features on one path.
     """
 
-    def __cinit__(self, tree, values):
+    def __cinit__(self, tree):
         self.tree = tree.router
         cdef Py_ssize_t n_nodes = self.tree.routes.n_nodes
         weights, can_stay = tree.weighted_n_node_samples, tree.missing_route == STAY
+        values = tree.value.reshape(len(tree.value), -1)
         if not len(values) == len(weights) == len(can_stay) == n_nodes:
             raise ValueError("The tree is corrupt: its arrays differ in length.")
         self.lay_out(weights, can_stay)

@@ -22,11 +22,11 @@ again, so rounding errors only add up. The innermost loops run over a tile of ro
 
 import numpy as np
 
-from libc.stdint cimport uint8_t, uint32_t
+from libc.stdint cimport uint8_t
 from libc.string cimport memset
 
 from hornbeam._kernels.common.workspace cimport Workspace, Workspaces, spend
-from hornbeam._kernels.predict.descent cimport Tile, way_from
+from hornbeam._kernels.predict.descent cimport Tile, mark_ways
 from hornbeam._kernels.predict.gates cimport Gate, Gates
 from hornbeam._kernels.predict.pack cimport PackedTree, Routes
 from hornbeam._kernels.predict.rows cimport BoundRows
@@ -50,7 +50,7 @@ cdef struct Level:
 
 cdef struct Walk:
     # One thread's tile, at the points of one pass. The last axis of each array is the rows.
-    Py_ssize_t n_rows, n_points
+    Py_ssize_t n_points
     const double* points
     const double* weights
     Tile tile
@@ -63,22 +63,20 @@ cdef struct Walk:
     double* totals  # [slot, output]
 
 
-cdef inline void enter(Walk* walk, const Routes* routes, const Gate* gate) noexcept nogil:
+cdef inline void enter(
+    Walk* walk, Py_ssize_t n, const Routes* routes, const Gate* gate
+) noexcept nogil:
     """Send the rows through a gate, and find the chance that each reaches it."""
-    cdef Py_ssize_t i, point, n = walk.n_rows, depth = gate.depth
+    cdef Py_ssize_t i, point, depth = gate.depth
     cdef Level* level = walk.levels + depth
     cdef const Level* parent = level - 1
-    cdef const double* values = walk.cells + gate.slot * n
     cdef const double* is_on = walk.passes + gate.earlier * n
     cdef double* first = walk.passes + 2 * depth * n
     cdef double* pulls = walk.pulls + depth * n
     cdef double* reach = walk.reach + depth * walk.n_points * n
     cdef const double* reach_above = reach - walk.n_points * n
     cdef double t, scale, known, share = gate.shares[0]
-    cdef uint32_t way, node = gate.node, lowest = gate.lowest, span = gate.span
-    for i in range(n):
-        way = way_from(routes, &walk.tile, i * sizeof(double), node, values[i])
-        first[i] = <int>(way - lowest < span)
+    mark_ways(routes, &walk.tile, n, gate.node, gate.lowest, gate.span, first)
     for i in range(n):
         first[i] *= is_on[i]
         first[n + i] = is_on[i] - first[i]
@@ -97,14 +95,15 @@ cdef inline void enter(Walk* walk, const Routes* routes, const Gate* gate) noexc
 
 
 cdef inline void merge(
-    const Walk* walk, const Level* level, double* means, const double* second_means,
-    double* totals, bint first_varies, bint second_varies, double first, double second,
+    const Walk* walk, Py_ssize_t n, const Level* level, double* means,
+    const double* second_means, double* totals, bint first_varies, bint second_varies,
+    double first, double second,
 ) noexcept nogil:
     """Add a gate's term for one output, and put its means in place of its first branch's.
 
     A branch that does not vary has no means in memory, but one constant: `first` or `second`.
     """
-    cdef Py_ssize_t i, point, n = walk.n_rows, depth = level.gate.depth
+    cdef Py_ssize_t i, point, depth = level.gate.depth
     cdef const double* pulls = walk.pulls + depth * n
     cdef const double* reach = walk.reach + depth * walk.n_points * n
     cdef double base, gap, pulled, known, slope, share = level.gate.shares[0]
@@ -119,6 +118,56 @@ cdef inline void merge(
         reach += n
         means += n
         second_means += n
+
+
+cdef inline Py_ssize_t leave(
+    const Walk* walk, Py_ssize_t n, Gates gates, const Level* level
+) noexcept nogil:
+    """Merge a gate's branches, for each output that varies in it. Return how many do."""
+    cdef const Gate* gate = level.gate
+    cdef Py_ssize_t k, n_merged = 0, n_outputs = gates.n_outputs, size = walk.n_points * n
+    cdef Py_ssize_t a = gate.branches[0] * n_outputs, b = gate.branches[1] * n_outputs
+    cdef const uint8_t* varies = &gates.varies[0, 0]
+    cdef const double* constants = &gates.means[0, 0]
+    cdef double* means
+    cdef double* others
+    cdef double* totals
+    cdef double first, second
+    for k in range(n_outputs):
+        if not varies[(gate - gates.gates) * n_outputs + k]:  # Most branches lack most classes.
+            continue
+        means = walk.means + (gate.n_seconds * n_outputs + k) * size
+        others = means + n_outputs * size
+        totals = walk.totals + (gate.slot * n_outputs + k) * n
+        first, second = constants[a + k], constants[b + k]
+        if varies[a + k] and varies[b + k]:
+            merge(walk, n, level, means, others, totals, True, True, first, second)
+        elif varies[a + k]:
+            merge(walk, n, level, means, others, totals, True, False, first, second)
+        elif varies[b + k]:
+            merge(walk, n, level, means, others, totals, False, True, first, second)
+        else:
+            merge(walk, n, level, means, others, totals, False, False, first, second)
+        n_merged += 1
+    return n_merged
+
+
+cdef inline int make_pass(
+    Walk* walk, Py_ssize_t n, Gates gates, Workspace* workspace
+) except -1 nogil:
+    """Add the terms of some points to the totals of `n` rows."""
+    cdef Py_ssize_t i, index, depth = 0, size = walk.n_points * n
+    for i in range(size):
+        walk.reach[i] = 1
+    for i in range(n):
+        walk.passes[i], walk.pulls[i] = 1, 0
+    for index in range(gates.n_gates):
+        enter(walk, n, &gates.tree.routes, gates.gates + index)
+        depth += 1
+        while depth >= (gates.gates[index + 1].depth if index + 1 < gates.n_gates else 1):
+            spend(workspace, size * (1 + leave(walk, n, gates, walk.levels + depth)))
+            depth -= 1
+    return 0
 
 
 cdef class Attribution(BoundRows):
@@ -140,59 +189,12 @@ cdef class Attribution(BoundRows):
         self.workspaces = Workspaces(pool)
         self.results = self.out = np.zeros((self.n_rows, tree.n_features, gates.n_outputs))
 
-    cdef Py_ssize_t leave(self, const Walk* walk, const Level* level) noexcept nogil:
-        """Merge a gate's branches, for each output that varies in it. Return how many do."""
-        cdef const Gate* gate = level.gate
-        cdef Py_ssize_t k, n_merged = 0, n_outputs = self.gates.n_outputs
-        cdef Py_ssize_t size = walk.n_points * walk.n_rows
-        cdef Py_ssize_t a = gate.branches[0] * n_outputs, b = gate.branches[1] * n_outputs
-        cdef const uint8_t* varies = &self.gates.varies[0, 0]
-        cdef const double* constants = &self.gates.means[0, 0]
-        cdef double* means
-        cdef double* others
-        cdef double* totals
-        cdef double first, second
-        for k in range(n_outputs):
-            # Most classes are absent from most branches.
-            if not varies[(gate - self.gates.gates) * n_outputs + k]:
-                continue
-            means = walk.means + (gate.n_seconds * n_outputs + k) * size
-            others = means + n_outputs * size
-            totals = walk.totals + (gate.slot * n_outputs + k) * walk.n_rows
-            first, second = constants[a + k], constants[b + k]
-            # Constant arguments give each case its own loop.
-            if varies[a + k] and varies[b + k]:
-                merge(walk, level, means, others, totals, True, True, first, second)
-            elif varies[a + k]:
-                merge(walk, level, means, others, totals, True, False, first, second)
-            elif varies[b + k]:
-                merge(walk, level, means, others, totals, False, True, first, second)
-            else:
-                merge(walk, level, means, others, totals, False, False, first, second)
-            n_merged += 1
-        return n_merged
-
-    cdef int make_pass(self, Walk* walk, Workspace* workspace) except -1 nogil:
-        """Add the terms of some points to the totals."""
-        cdef Py_ssize_t i, index, depth = 0, size = walk.n_points * walk.n_rows
-        cdef Py_ssize_t n_gates = self.gates.n_gates
-        for i in range(size):
-            walk.reach[i] = 1
-        for i in range(walk.n_rows):
-            walk.passes[i], walk.pulls[i] = 1, 0
-        for index in range(n_gates):
-            enter(walk, &self.tree.routes, self.gates.gates + index)
-            depth += 1
-            while depth >= (self.gates.gates[index + 1].depth if index + 1 < n_gates else 1):
-                spend(workspace, size * (1 + self.leave(walk, walk.levels + depth)))
-                depth -= 1
-        return 0
-
-    cdef int explain(self, Walk* walk, Py_ssize_t start, Workspace* workspace) except -1 nogil:
+    cdef int explain(
+        self, Walk* walk, Py_ssize_t start, Py_ssize_t n, Workspace* workspace
+    ) except -1 nogil:
         """Write the values of one tile."""
         cdef const Routes* routes = &self.tree.routes
-        cdef Py_ssize_t i, slot, k, n = walk.n_rows, n_outputs = self.gates.n_outputs
-        cdef Py_ssize_t first = 0
+        cdef Py_ssize_t i, slot, k, first = 0, n_outputs = self.gates.n_outputs
         if self.slot_of == NULL:
             self.convert(start, n, walk.cells, n)
         else:
@@ -204,7 +206,11 @@ cdef class Attribution(BoundRows):
         while first < self.points.shape[0]:
             walk.points, walk.weights = &self.points[first], &self.weights[first]
             walk.n_points = min(self.points.shape[0] - first, <Py_ssize_t>POINTS_PER_PASS)
-            self.make_pass(walk, workspace)
+            # Constant arguments give each case its own loops.
+            if n == 1:
+                make_pass(walk, 1, self.gates, workspace)
+            else:
+                make_pass(walk, n, self.gates, workspace)
             first += POINTS_PER_PASS
         for slot in range(routes.n_slots):
             for k in range(n_outputs):
@@ -237,8 +243,8 @@ cdef class Attribution(BoundRows):
         walk.reach = walk.pulls + n_levels * height
         walk.means = walk.reach + n_levels * n_points * height
         walk.totals = walk.means + n_means * height
+        cdef Workspace* workspace = self.workspaces.first + thread
         with nogil:
             while start < stop:
-                walk.n_rows = min(height, stop - start)
-                self.explain(&walk, start, self.workspaces.first + thread)
+                self.explain(&walk, start, min(height, stop - start), workspace)
                 start += height
