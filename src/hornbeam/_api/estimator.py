@@ -21,6 +21,7 @@ from hornbeam._api.methods.shapley import Shapley
 from hornbeam._api.weights import rows_counted
 from hornbeam._data.features import encode_for_fit, warn_of_no_names
 from hornbeam._data.tables import is_dask, refuse_dask
+from hornbeam._data.target_names import target_names
 from hornbeam._data.targets import encode_weights
 from hornbeam._fit.curves import with_curves
 from hornbeam._fit.fit import fit_model
@@ -104,12 +105,14 @@ class BaseDecisionTree(Evaluating, Pruning, Reports, Plots, Shapley, Exports, Sa
         n_rows = matrix.shape[0]
         weight = encode_weights(sample_weight, n_rows)
         has_counts = self._has_counts(weight)
-        response, y, weight = self._targets(y, n_rows, weight)
+        response, encoded, weight = self._targets(y, n_rows, weight)
+        if names := target_names(y):
+            response = replace(response, names=names)
         n_counted = n_rows if weight is None else rows_counted(weight, has_counts)
-        n_outputs = 1 if response.criterion.has_exposure else y.shape[1]
+        n_outputs = 1 if response.criterion.has_exposure else encoded.shape[1]
         settings = self._settings(schema, n_counted, n_outputs)
         settings.has_counts = has_counts
-        return Problem(matrix, schema, response, y, weight), settings
+        return Problem(matrix, schema, response, encoded, weight), settings
 
     def _targets(
         self, y: Any, n_rows: int, weight: Weights

@@ -70,7 +70,7 @@ class Evaluating(Fitted):
         is_comparable = has_counts or (has_weights and getattr(self, "class_weight", None) is None)
         tabulate = partial(
             evaluation_table,
-            label=_shown_class(model, label, output),
+            label=shown_class(model, label, output),
             output=output,
             has_counts=has_counts,
             shares_of_rows=not is_comparable,
@@ -101,7 +101,7 @@ class Evaluating(Fitted):
         raise NotImplementedError
 
 
-def _shown_class(model: Model, label: Any, output: int) -> int | None:
+def shown_class(model: Model, label: Any, output: int) -> int | None:
     """Return the index of the class whose rates are wanted, if there is one for all nodes."""
     if not model.response.classes:
         if label is not None:
