@@ -1,6 +1,7 @@
 """Exact CART decision trees."""
 
 from hornbeam._api.classifier import DecisionTreeClassifier
+from hornbeam._api.extra_trees import ExtraTreeClassifier, ExtraTreeRegressor
 from hornbeam._api.load import load
 from hornbeam._api.regressor import DecisionTreeRegressor
 from hornbeam._api.resampling import cv_predict, stability
@@ -11,6 +12,8 @@ __version__ = "0.1.0"
 __all__ = [
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
+    "ExtraTreeClassifier",
+    "ExtraTreeRegressor",
     "best_split",
     "cv_predict",
     "load",

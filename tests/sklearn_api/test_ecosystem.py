@@ -1,8 +1,12 @@
 """The estimators inside scikit-learn's tools, against its own trees in the same place."""
 
 import inspect
+import io
+import pickle
+import re
 
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn
 from joblib import Parallel, cpu_count, delayed
@@ -22,13 +26,16 @@ from sklearn.inspection import partial_dependence, permutation_importance
 from sklearn.model_selection import GridSearchCV, cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 from support.samples import assert_same_tree, classification, frame, regression
 
 import hornbeam as hb
 from hornbeam._fit.threads import usable_threads
 
-NAMES = ["DecisionTreeRegressor", "DecisionTreeClassifier"]
+NAMES = [
+    f"{way}Tree{task}" for way in ("Decision", "Extra") for task in ("Regressor", "Classifier")
+]
 # Leaves this large make ties between features unlikely, so the two libraries grow the same tree.
 SMALL = {"max_depth": 2, "min_samples_leaf": 20}
 
@@ -46,8 +53,7 @@ def test_every_parameter_default_and_public_member_is_there(name):
     X, y = X[["age"]], y > 1
     ours.fit(X, y), reference.fit(X, y)
     wanted = {member for member in dir(reference) if not member.startswith("_")}
-    # Their regressor has an unused class_weight, and 1.10 a mask of its categorical features.
-    assert wanted - set(dir(ours)) <= {"class_weight", "is_categorical_"}
+    assert wanted - set(dir(ours)) <= {"class_weight"}  # Their regressor has one, unused.
     assert {m for m in dir(reference.tree_) if not m.startswith("_")} <= set(dir(ours.tree_))
     theirs = inspect.signature(reference.fit).parameters
     assert list(inspect.signature(ours.fit).parameters) == [*theirs, "groups"]
@@ -75,6 +81,40 @@ def test_pipeline():
         for model in both("DecisionTreeRegressor", **SMALL)
     ]
     assert_allclose(*scores)
+
+
+def test_the_diagram_of_a_pipeline_lists_the_parameters():
+    model = hb.DecisionTreeRegressor(cv=np.arange(200) % 2, categorical_features=["<u>"])
+    page = estimator_html_repr(make_pipeline("passthrough", model))
+    rows = re.findall(r'(?s)<tr class="([\w-]+)">.*?copyToClipboard\(\'(\w+)', page)
+    kinds = {name: kind for kind, name in rows if name in model.get_params()}
+    assert kinds.keys() == model.get_params().keys() and "<u>" not in page
+    assert {name for name in kinds if kinds[name] == "user-set"} == {"cv", "categorical_features"}
+
+
+@pytest.mark.parametrize("name", NAMES[2:])
+def test_an_extra_tree_is_a_random_tree_that_keeps_its_class(name):
+    X, y = classification(labels=[0, 1, 2])
+    model = getattr(hb, name)(random_state=0).fit(X, y)
+    plain = getattr(hb, name.replace("Extra", "Decision"))(**model.get_params())
+    assert repr(model) == f"{name}(random_state=0)" and plain.splitter == "random"
+    model.save(file := io.BytesIO())
+    loaded = hb.load(io.BytesIO(file.getvalue()))
+    for twin in loaded, pickle.loads(pickle.dumps(model)), clone(model).fit(X, y):
+        assert type(twin) is type(model)
+        assert_same_tree(twin, plain.fit(X, y))
+
+
+def test_categories_and_the_threshold_of_an_ordered_one():
+    size = pd.Categorical(list("SMLSML"), list("SML"), ordered=True)
+    X = pd.DataFrame({"n": 0, "town": list("bbbaaa"), "size": size})
+    model = hb.DecisionTreeRegressor(max_depth=1).fit(X, size == "L")
+    assert model.is_categorical_.tolist() == [False, True, True]
+    numbers, towns, sizes = model.categories_
+    assert (numbers, towns.tolist(), sizes.tolist()) == (None, ["a", "b"], list("SML"))
+    assert sizes[np.arange(3) <= model.tree_.threshold[0]].tolist() == ["S", "M"]
+    model.fit([[0, 1]], [0])
+    assert (model.is_categorical_.tolist(), model.categories_) == ([False] * 2, [None] * 2)
 
 
 def test_grid_search_in_worker_processes():
@@ -121,6 +161,16 @@ def test_ensembles_of_regressors(ensemble):
     trees = both("DecisionTreeRegressor", **SMALL)
     fits = [ensemble(tree, n_estimators=8, random_state=0).fit(X, y) for tree in trees]
     assert_allclose(fits[0].predict(X), fits[1].predict(X))
+
+
+@pytest.mark.parametrize("ensemble", [BaggingClassifier, AdaBoostClassifier])
+@pytest.mark.parametrize("levels", [[10, 20, 30], ["10", "20", "30"], list("abc")])
+def test_a_mask_keeps_the_categories_in_an_ensemble(ensemble, levels):
+    X = pd.DataFrame({"n": 0.5, "shop": pd.Categorical(levels * 30)})
+    y = X["shop"] == levels[1]  # No threshold sets the middle level apart.
+    mask = hb.DecisionTreeClassifier(max_depth=1).fit(X, y).is_categorical_
+    stump = hb.DecisionTreeClassifier(max_depth=1, categorical_features=mask)
+    assert ensemble(stump, n_estimators=1, random_state=0).fit(X, y).score(X, y) == 1
 
 
 def test_calibration():
@@ -179,7 +229,7 @@ def test_decision_path_follows_the_sparse_interface(interface):
 @pytest.mark.parametrize("name", NAMES)
 def test_the_parameters_of_their_tree_are_taken(name):
     X, y = regression()
-    ours, reference = both(name, **SMALL)
+    ours, reference = both(name, random_state=0, **SMALL)
     twin = getattr(hb, name)(**reference.get_params())
     assert_same_tree(twin.fit(X, y > 0), ours.fit(X, y > 0))
 

@@ -3,8 +3,6 @@
 In tests/, run: python -m pytest -p support.sklearn_swap --pyargs sklearn.tree.tests.test_tree
 """
 
-from functools import partialmethod
-
 import pytest
 import sklearn.ensemble  # Before the swap, so that the forests keep their own trees.
 import sklearn.tree
@@ -55,20 +53,10 @@ if parse_version(sklearn.__version__).release >= (1, 10):
     }
 
 
-class ExtraTreeClassifier(hb.DecisionTreeClassifier):
-    __init__ = partialmethod(
-        hb.DecisionTreeClassifier.__init__, splitter="random", max_features="sqrt"
-    )
-
-
-class ExtraTreeRegressor(hb.DecisionTreeRegressor):
-    __init__ = partialmethod(hb.DecisionTreeRegressor.__init__, splitter="random", max_features=1.0)
-
-
 def pytest_configure():
-    ours = hb.DecisionTreeClassifier, hb.DecisionTreeRegressor
-    for estimator in (*ours, ExtraTreeClassifier, ExtraTreeRegressor):
-        setattr(sklearn.tree, estimator.__name__, estimator)
+    for name in sklearn.tree.__all__:
+        if name.endswith(("Classifier", "Regressor")):
+            setattr(sklearn.tree, name, getattr(hb, name))
 
 
 def pytest_collection_modifyitems(items):

@@ -6,13 +6,16 @@ from contextlib import nullcontext
 from typing import TYPE_CHECKING, BinaryIO, cast, get_args
 
 from hornbeam._api.classifier import DecisionTreeClassifier
+from hornbeam._api.extra_trees import ExtraTreeClassifier, ExtraTreeRegressor
 from hornbeam._api.methods.protocol import REQUESTS
 from hornbeam._api.methods.saving import File, path_or_file
 from hornbeam._api.regressor import DecisionTreeRegressor
 
 Estimator = DecisionTreeClassifier | DecisionTreeRegressor
 
-_ESTIMATORS = {kind.__name__: kind for kind in get_args(Estimator)}
+_ESTIMATORS = {
+    kind.__name__: kind for kind in (*get_args(Estimator), ExtraTreeClassifier, ExtraTreeRegressor)
+}
 
 if TYPE_CHECKING:
     # Only the caller knows which kind a file holds, and a union has only what both kinds have.

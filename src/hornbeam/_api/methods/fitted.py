@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._api.parameters import Parameters
+from hornbeam._data.arrays import as_objects
 from hornbeam._data.features import encode_for_predict
 from hornbeam._data.matching import OnUnseen
 from hornbeam._tree.matrix import Matrix
 from hornbeam._tree.model import Model
+from hornbeam._tree.schema import CATEGORICAL
 from hornbeam._tree.tree import Tree
 
 
@@ -37,6 +39,22 @@ class Fitted(Parameters):
             error = getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", NotFittedError)
             name = type(self).__name__
             raise error(f"This {name} is not fitted yet; call fit(X, y) first.") from None
+
+    @property
+    def categories_(self) -> list[NDArray[np.object_] | None]:
+        """The levels of each feature, in the order of their codes; None if it is no category."""
+        return [
+            as_objects(feature.levels) if feature.kind in CATEGORICAL else None
+            for feature in self._fitted().schema.features
+        ]
+
+    @property
+    def is_categorical_(self) -> NDArray[np.bool_]:
+        """Whether each feature is a category, ordered or not."""
+        schema = self._fitted().schema
+        if schema.numeric:
+            return np.zeros(schema.n_features, bool)
+        return np.array([feature.kind in CATEGORICAL for feature in schema.features])
 
     def _with(self, model: Model) -> Self:
         """Return an estimator like this one that holds another model."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 import reprlib
-from collections.abc import Callable
 from functools import cache
 from typing import Any, Self
 
@@ -22,25 +21,25 @@ _short = reprlib.Repr()
 _short.maxother = _short.maxstring = 80
 
 
-@cache
-def _defaults(constructor: Callable[..., None]) -> dict[str, Any]:
-    _, *parameters = inspect.signature(constructor).parameters.values()
-    return {p.name: p.default for p in parameters if p.kind is not p.VAR_KEYWORD}
-
-
 class SklearnProtocol:
     """Parameters, cloning, tags and metadata routing."""
 
     # The requests that the user has set, by key of `REQUESTS`. Replaced, and never changed.
     _requests: dict[str, bool | str | None] = {}  # noqa: RUF012
 
+    @classmethod
+    @cache
+    def _defaults(cls) -> dict[str, Any]:
+        _, *parameters = inspect.signature(cls.__init__).parameters.values()
+        return {p.name: p.default for p in parameters if p.kind is not p.VAR_KEYWORD}
+
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters by name. None is an estimator, so `deep` has no effect."""
-        return {name: getattr(self, name) for name in sorted(_defaults(type(self).__init__))}
+        return {name: getattr(self, name) for name in sorted(self._defaults())}
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, which the next fit checks, and return this estimator."""
-        known = _defaults(type(self).__init__)
+        known = self._defaults()
         for name in params:
             if name not in known:
                 raise ValueError(
@@ -52,7 +51,7 @@ class SklearnProtocol:
         return self
 
     def __repr__(self) -> str:
-        defaults = _defaults(type(self).__init__)
+        defaults = self._defaults()
         changed = [
             f"{name}={' '.join(_short.repr(value).split())}"
             for name, value in self.get_params().items()
@@ -97,6 +96,12 @@ class SklearnProtocol:
         for key, (method, argument) in REQUESTS.items():
             getattr(request, method).add_request(param=argument, alias=aliases.get(key))
         return request
+
+    def _get_params_html(self, *args: Any, **kwargs: Any) -> Any:
+        """Return the table of parameters that the diagram of a Pipeline shows."""
+        from sklearn.base import BaseEstimator
+
+        return BaseEstimator._get_params_html(self, *args, **kwargs)
 
     def __sklearn_clone__(self) -> Self:
         from sklearn.base import clone
