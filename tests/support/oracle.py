@@ -115,9 +115,10 @@ class Node:
 
     @cached_property
     def criteria(self):
-        kind = CRITERIA[self.fit.model.criterion]
-        power = [self.fit.model.power] if self.fit.model.criterion == "tweedie" else []
-        return [kind(y[self.rows], self.weight, *power) for y in self.fit.outputs]
+        model = self.fit.model
+        parameter = {"tweedie": "power", "quantile": "quantile"}.get(model.criterion)
+        kind, member = CRITERIA[model.criterion], [getattr(model, parameter)] if parameter else []
+        return [kind(y[self.rows], self.weight, *member) for y in self.fit.outputs]
 
     @cached_property
     def risk(self):
@@ -153,9 +154,14 @@ class Node:
         left, right = sum_sides(np.column_stack([np.ones(len(self.rows)), self.weight]))
         allowed = np.minimum(left, right) >= [fit.model.min_samples_leaf, fit.min_weight]
         allowed = allowed.all(axis=1)
+        if least := getattr(fit.model, "min_events_leaf", 0):
+            allowed &= np.minimum(*sum_sides(fit.outputs[0][self.rows, 1:]))[:, 0] >= least
         if sign := fit.signs[feature]:
-            sums = sum_sides((self.weight * fit.outputs[0][self.rows])[:, None])
-            means = np.array([sums[0][:, 0] / left[:, 1], sums[1][:, 0] / right[:, 1]])
+            if (first := self.criteria[0]).value is None:
+                means = np.array([first.best_values(sums) for sums in sum_sides(first.rows)])
+            else:
+                sums = sum_sides((self.weight * fit.outputs[0][self.rows])[:, None])
+                means = np.array([sums[0][:, 0] / left[:, 1], sums[1][:, 0] / right[:, 1]])
             allowed &= sign * (means[1] - means[0]) > margin
             allowed &= means.min(axis=0) > self.bounds[0] + margin
             allowed &= means.max(axis=0) < self.bounds[1] - margin
@@ -241,8 +247,9 @@ def check_statistics(node):
         tree.value[node.id], node.criteria, node.fit.outputs, strict=True
     ):
         if criterion.value is None:
-            loss = criterion.risk_at(value)
-            assert_allclose(loss, criterion.risk, 1e-9, err_msg=f"{where}: not a median")
+            best = criterion.best_values(criterion.rows.sum(axis=0, keepdims=True))
+            least = criterion.risk_at(np.clip(best, *node.bounds))
+            assert_allclose(criterion.risk_at(value), least, 1e-9, err_msg=f"{where}: not a median")
         else:
             expected = np.zeros(len(value))
             expected[: len(criterion.value)] = criterion.value

@@ -100,11 +100,30 @@ class AbsoluteError(SumOfRisks):
     value = None
 
     def __init__(self, y, weight):
+        self.targets = np.unique(y)
         self.rows = weight[:, None] * np.abs(y[:, None] - np.unique(y))
         self.risk_at = lambda value: weight @ np.abs(y - value[0])
 
     def risk_of(self, sums):
         return sums.min(axis=1)
+
+    def best_values(self, sums):
+        """For each set of rows, the middle of the predictions that lose the least."""
+        is_best = sums <= sums.min(axis=1, keepdims=True) * (1 + 1e-11)
+        first, last = is_best.argmax(axis=1), -1 - is_best[:, ::-1].argmax(axis=1)
+        return (self.targets[first] + self.targets[last]) / 2
+
+
+class Quantile(AbsoluteError):
+    """The pinball loss."""
+
+    def __init__(self, y, weight, quantile):
+        def loss(excess):
+            return np.where(excess > 0, quantile, quantile - 1) * excess
+
+        self.targets = np.unique(y)
+        self.rows = weight[:, None] * loss(y[:, None] - np.unique(y))
+        self.risk_at = lambda value: weight @ loss(y - value[0])
 
 
 class Gini(SumOfRisks):
@@ -140,6 +159,7 @@ def other_classes(counts):
 CRITERIA = {
     "squared_error": SquaredError,
     "absolute_error": AbsoluteError,
+    "quantile": Quantile,
     "poisson": Poisson,
     "gamma": Tweedie,
     "tweedie": Tweedie,

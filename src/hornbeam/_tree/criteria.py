@@ -21,6 +21,8 @@ class Criterion:
         The file of ``_kernels/criteria`` that has its statistics, gain, bound and loss.
     power : float
         A target's variance goes as its mean to this power, which picks the family's member.
+    quantile : float
+        The share of the targets that a prediction is to be above, which picks one of the medians.
     takes_power : bool
         Whether the estimator's parameter sets the power.
     target : str
@@ -45,6 +47,7 @@ class Criterion:
     power: float = 0.0
     target: Literal["numbers", "counts", "amounts", "rates", "survival", "labels"] = "numbers"
     needs_events: bool = False
+    quantile: float = 0.5
     takes_power: bool = False
     unit: float = 1.0
     degree: int = 0

@@ -12,8 +12,6 @@ cdef extern from *:
     const double NOISE_SHARE "1e-13"
     # Two sums of weights or losses are equal if they differ by less than this share.
     const double SUM_SHARE "1e-12"
-    # So this share of a total weight is half of it.
-    const double HALF "(0.5 - 5e-13)"
     # Widens an upper bound past its own rounding and past `TIE_SHARE`, so that it hides no tie.
     const double BOUND_MARGIN "(1 + 1e-7)"
     # Far more than the rounding of a running sum of weights, where too much costs only time.

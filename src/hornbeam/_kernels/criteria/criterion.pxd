@@ -1,6 +1,6 @@
 # What the rest of the kernels ask of a criterion, passed on to its family.
 
-from libc.math cimport NAN, fabs
+from libc.math cimport NAN
 from libc.string cimport memset
 
 from hornbeam._kernels.common.workspace cimport Workspace
@@ -8,10 +8,10 @@ from hornbeam._kernels.criteria.classes cimport (
     classes_curvature, classes_gain, classes_layout, summarize_classes, unscaled_weight
 )
 from hornbeam._kernels.criteria.deviance cimport (
-    both_sides_have_events, deviance_curvature, deviance_gain, deviance_layout, deviance_loss,
-    summarize_deviance,
+    both_sides_have_events, both_sides_reach_min_events, deviance_curvature, deviance_gain,
+    deviance_layout, deviance_loss, summarize_deviance,
 )
-from hornbeam._kernels.criteria.medians cimport summarize_medians
+from hornbeam._kernels.criteria.medians cimport summarize_medians, tilted_loss
 from hornbeam._kernels.criteria.squares cimport (
     squares_gain, squares_layout, squares_loss, summarize_squares
 )
@@ -26,7 +26,7 @@ cdef inline CriterionSpec spec_of(criterion) except *:
     memset(&spec, 0, sizeof(spec))
     spec.family = <Family><int>("squares", "deviance", "classes", "medians").index(criterion.family)
     spec.power, spec.has_exposure = criterion.power, criterion.has_exposure
-    spec.needs_events = criterion.needs_events
+    spec.needs_events, spec.quantile = criterion.needs_events, criterion.quantile
     return spec
 
 
@@ -64,9 +64,9 @@ cdef inline double loss_of_number(
     """Return what one target of a regression adds to the risk, per unit of weight."""
     if criterion.family == DEVIANCE:
         return deviance_loss(criterion, truth, prediction)
-    return fabs(truth - prediction) if criterion.family == MEDIANS else squares_loss(
-        truth, prediction
-    )
+    if criterion.family == MEDIANS:
+        return tilted_loss(criterion.quantile, truth - prediction)
+    return squares_loss(truth, prediction)
 
 
 # The rest is for the families whose gains follow from sums, which medians' do not.
@@ -148,7 +148,7 @@ cdef inline double largest_gain(
 
 cdef inline double weight_of(const NodeStats* stats, const double* side) noexcept nogil:
     """Return a side's weight, which priors and exposures set apart from its mass."""
-    if stats.n_scored < stats.n_channels:
+    if stats.n_scored < stats.n_channels and stats.criterion.carries_weight:
         return side[stats.n_channels]
     if stats.family == CLASSES and stats.criterion.class_factor != NULL:
         return unscaled_weight(stats, side)
@@ -156,7 +156,9 @@ cdef inline double weight_of(const NodeStats* stats, const double* side) noexcep
 
 
 cdef inline bint criterion_admits(const Parent* parent, const double* near) noexcept nogil:
-    """Whether the criterion has a prediction for both `near` and the rest."""
-    if parent.stats.family == DEVIANCE and parent.stats.criterion.needs_events:
+    """Whether both `near` and the rest have the events that a prediction needs."""
+    if parent.stats.family != DEVIANCE:
+        return True
+    if parent.stats.criterion.needs_events:
         return both_sides_have_events(parent, near)
-    return True
+    return parent.stats.criterion.min_events == 0 or both_sides_reach_min_events(parent, near)

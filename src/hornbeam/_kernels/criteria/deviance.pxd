@@ -4,7 +4,7 @@
 
 from libc.math cimport INFINITY, expm1, fabs, log, pow
 
-from hornbeam._kernels.common.tolerances cimport NOISE_SHARE
+from hornbeam._kernels.common.tolerances cimport NOISE_SHARE, TIE_SHARE
 from hornbeam._kernels.criteria.statistics cimport (
     CriterionSpec, Interval, Layout, NodeStats, Parent, clip, open_channels, reference_row,
     weight_at,
@@ -129,10 +129,31 @@ cdef inline bint both_sides_have_events(const Parent* parent, const double* near
     return True
 
 
+cdef inline double events_of(const NodeStats* stats, const double* side) noexcept nogil:
+    """Return the events of some rows of a rate, as `min_events` counts them."""
+    return side[2] if stats.criterion.carries_events else side[1] + stats.centre[0] * side[0]
+
+
+cdef inline double events_needed(const NodeStats* stats) noexcept nogil:
+    """Return `min_events` less a slack for rounding, which never admits a whole event too few."""
+    cdef double slack = TIE_SHARE * events_of(stats, stats.total)
+    return stats.criterion.min_events - min(slack, stats.criterion.one_event / 2)
+
+
+cdef inline bint both_sides_reach_min_events(
+    const Parent* parent, const double* near
+) noexcept nogil:
+    """Whether `near` and the rest both have `min_events`."""
+    cdef const NodeStats* stats = parent.stats
+    cdef double events = events_of(stats, near)
+    return min(events, events_of(stats, parent.total) - events) >= events_needed(stats)
+
+
 cdef inline Layout deviance_layout(const CriterionSpec* criterion, bint weighted) noexcept nogil:
     """Return the room that this family needs."""
     cdef Py_ssize_t n = criterion.n_outputs
-    return Layout(weighted + n + criterion.carries_weight, 0, n + 2 * criterion.has_exposure)
+    cdef Py_ssize_t n_carried = criterion.carries_events + criterion.carries_weight
+    return Layout(weighted + n + n_carried, 0, n + 2 * criterion.has_exposure)
 
 
 cdef inline bint centre_counts(NodeStats* stats, Py_ssize_t output) noexcept nogil:
@@ -188,6 +209,19 @@ cdef inline bint centre_counts(NodeStats* stats, Py_ssize_t output) noexcept nog
     return varies
 
 
+cdef inline void carry(NodeStats* stats, Py_ssize_t c, bint of_events) noexcept nogil:
+    """Fill a channel that only a limit reads with each row's weight, or its unweighted events."""
+    cdef double value, total = 0
+    cdef Py_ssize_t i
+    for i in range(stats.sample.n_rows):
+        value = weight_at(&stats.sample, i)
+        if of_events:
+            value = stats.sample.y[2 * i + 1] * (value > 0)
+        stats.values[i * stats.stride + 1 + c] = value
+        total += value
+    stats.total[1 + c] = stats.total[1 + stats.n_channels + c] = total
+
+
 cdef inline double risk_at_rate(const NodeStats* stats, double rate) noexcept nogil:
     """Return the risk of a rate that a prior or a constraint may have moved from the best."""
     cdef double best = stats.centre[0]
@@ -196,19 +230,21 @@ cdef inline double risk_at_rate(const NodeStats* stats, double rate) noexcept no
 
 
 cdef inline bint summarize_deviance(NodeStats* stats, Interval bounds) noexcept nogil:
-    """Fill in a node's statistics. Return whether its targets vary."""
+    """Fill in a node's statistics. Return whether its targets vary, with events for two sides."""
     cdef const CriterionSpec* criterion = stats.criterion
     cdef double* outcome = stats.outcome
     cdef bint varies = False
     cdef Py_ssize_t i
-    open_channels(stats, criterion.carries_weight)
+    open_channels(stats, criterion.carries_events + criterion.carries_weight)
     stats.lowest = INFINITY
     for i in range(stats.n_scored):
         varies |= centre_counts(stats, i)
+    if criterion.carries_events:
+        carry(stats, 1, True)
     if criterion.carries_weight:
-        stats.total[2] = stats.total[4] = stats.weight
-        for i in range(stats.sample.n_rows):
-            stats.values[3 * i + 2] = weight_at(&stats.sample, i)
+        carry(stats, stats.n_channels - 1, False)
+    if criterion.min_events:
+        varies &= events_of(stats, stats.total) >= 2 * events_needed(stats)
     if criterion.prior_events > 0:
         outcome[0] = (outcome[1] + criterion.prior_events) / (outcome[2] + criterion.prior_exposure)
     stats.mean_impurity = risk_at_rate(stats, outcome[0]) / stats.weight

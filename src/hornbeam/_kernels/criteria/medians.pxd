@@ -1,5 +1,6 @@
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 
+from hornbeam._kernels.common.tolerances cimport SUM_SHARE
 from hornbeam._kernels.common.workspace cimport Workspace
 from hornbeam._kernels.criteria.statistics cimport Interval, NodeStats
 
@@ -10,10 +11,11 @@ cdef struct Ranked:
     const double* weights
     const double* cumulative  # The weight up to and with each rank.
     Py_ssize_t n
+    double quantile
 
 
 cdef struct Prefix:
-    # The first so many rows of a sequence: their absolute error about their median, and weight.
+    # The first so many rows of a sequence: their loss about their median, and weight.
     double cost, median, weight
 
 
@@ -43,11 +45,21 @@ cdef int tabulate_groups(
 cdef double union_gain(const GroupTable* table, uint32_t members) noexcept nogil
 
 
+cdef inline double tilted_loss(double quantile, double excess) noexcept nogil:
+    """Return twice the pinball loss, so that it is the absolute error at a quantile of a half."""
+    return max(2 * quantile * excess, 2 * (quantile - 1) * excess)
+
+
+cdef inline double share_to_reach(double quantile) noexcept nogil:
+    """Return the share of a weight that reaches a quantile of it, but for rounding."""
+    return quantile * (1 - SUM_SHARE)
+
+
 cdef inline Ranked ranked_output(const NodeStats* stats, Py_ssize_t output) noexcept nogil:
     """Return one output's ranked targets, which `values` holds in place of rows."""
     cdef Py_ssize_t n = stats.sample.n_rows
     cdef const double* y = stats.values + 3 * n * output - 1
-    return Ranked(y, y + n, y + 2 * n, stats.n_counted)
+    return Ranked(y, y + n, y + 2 * n, stats.n_counted, stats.criterion.quantile)
 
 
 cdef inline const int32_t* ranks_of(const NodeStats* stats, Py_ssize_t output) noexcept nogil:

@@ -1,5 +1,9 @@
 """Absolute error, which is no sum over rows and has no bound: every candidate is costed.
 
+A quantile q is the median under an error that is tilted, to a slope of 2 q for targets above the
+prediction and 2 (1 - q) for those below. So "median" stands for any quantile here. Raising a
+prediction costs 2 (weight below it - q * all weight) per unit, and the rest follows from that.
+
 A node's targets are ranked once, and its outcome is its median in each output. In a linked list
 of the ranks a row comes or goes in O(1) and the median moves by a step or so, which gives the cost
 of every prefix of a sequence. Unions of a few groups are costed from a table instead.
@@ -9,7 +13,7 @@ from libc.math cimport INFINITY, fabs
 from libc.string cimport memcpy, memset
 
 from hornbeam._kernels.common.memory cimport reserve
-from hornbeam._kernels.common.tolerances cimport HALF, SUM_SHARE
+from hornbeam._kernels.common.tolerances cimport SUM_SHARE
 from hornbeam._kernels.common.workspace cimport spend
 from hornbeam._kernels.criteria.statistics cimport clip, open_channels, weight_at
 from hornbeam._kernels.presort.radix cimport argsort, bit_length, reserve_keys
@@ -44,12 +48,14 @@ cdef inline double accumulate(Total* total, double term) noexcept nogil:
 # A node's statistics.
 
 
-cdef double absolute_error(Ranked ranked, double prediction) noexcept nogil:
+cdef double loss_at(Ranked ranked, double prediction) noexcept nogil:
     """Return the weighted error of one prediction for all the ranks."""
     cdef Total error = Total(0, 0)
     cdef Py_ssize_t rank
     for rank in range(1, ranked.n + 1):
-        accumulate(&error, ranked.weights[rank] * fabs(ranked.y[rank] - prediction))
+        accumulate(
+            &error, ranked.weights[rank] * tilted_loss(ranked.quantile, ranked.y[rank] - prediction)
+        )
     return error.value + error.lost
 
 
@@ -73,11 +79,11 @@ cdef int rank_output(NodeStats* stats, Py_ssize_t output, Workspace* workspace) 
 
 cdef double median_of(Ranked ranked) noexcept nogil:
     """Return the weighted median, or the middle of the medians if there are many."""
-    cdef double half = ranked.cumulative[max(ranked.n, 1)] / 2
+    cdef double goal = ranked.cumulative[max(ranked.n, 1)] * ranked.quantile
     cdef Py_ssize_t rank = 1
-    while rank < ranked.n and ranked.cumulative[rank] < half * (1 - SUM_SHARE):
+    while rank < ranked.n and ranked.cumulative[rank] < goal * (1 - SUM_SHARE):
         rank += 1
-    if rank < ranked.n and ranked.cumulative[rank] <= half * (1 + SUM_SHARE):
+    if rank < ranked.n and ranked.cumulative[rank] <= goal * (1 + SUM_SHARE):
         return ranked.y[rank] / 2 + ranked.y[rank + 1] / 2
     return ranked.y[rank]
 
@@ -92,13 +98,13 @@ cdef int summarize_medians(NodeStats* stats, Interval bounds, Workspace* workspa
         rank_output(stats, output, workspace)
         ranked = ranked_output(stats, output)
         stats.outcome[output] = stats.centre[output] = median_of(ranked)
-        stats.impurity += absolute_error(ranked, stats.centre[output])
+        stats.impurity += loss_at(ranked, stats.centre[output])
         varies |= ranked.n > 0 and ranked.y[1] != ranked.y[ranked.n]
     stats.outcome[0] = clip(stats.centre[0], bounds)
     stats.risk = stats.impurity * stats.criterion.unit
     stats.mean_impurity = stats.risk / stats.weight
     if stats.outcome[0] != stats.centre[0]:
-        stats.risk = absolute_error(ranked_output(stats, 0), stats.outcome[0])
+        stats.risk = loss_at(ranked_output(stats, 0), stats.outcome[0]) * stats.criterion.unit
     return varies
 
 
@@ -118,31 +124,44 @@ cdef inline void relink(Link* links, uint32_t rank) noexcept nogil:
     links[links[rank].above].below = rank
 
 
-cdef void count_prefixes(
-    Ranked ranked, const uint32_t* sequence, Link* links, bint wants_medians, Prefix* out,
-    double* steps,
+cdef inline void count_prefixes(
+    Ranked ranked, const uint32_t* sequence, Link* links, bint is_middle, bint wants_medians,
+    Prefix* out, double* steps,
 ) noexcept nogil:
-    """Take unweighted rows out, last first. Each adds its distance to the median of an odd set.
+    """Take unweighted rows out, last first, and find the step in cost that each one makes.
 
-    That is the set with it or without it, whichever is odd: the even one has that median too.
+    The median of i rows is at the place ceil(q i), so it moves by at most one row. A step is the
+    row's loss at the higher of the two medians, and the cost of the move for the set whose median
+    is the lower. At the middle that set is even and has both medians, so the move is free.
     """
     cdef const double* y = ranked.y
+    cdef double q = ranked.quantile, share = share_to_reach(q), earlier, recent = 0
+    cdef Py_ssize_t i, start = 1, place = <Py_ssize_t>(share * ranked.n) + 1
+    cdef uint32_t rank, high, low, median = place
     cdef Link link
-    cdef uint32_t rank, median = (ranked.n + 1) // 2
-    cdef Py_ssize_t i, start = 1
     cdef Total cost = Total(0, 0)
-    cdef double earlier, recent = 0
-    for i in range(ranked.n, 0, -1):
+    cdef bint falls
+    for i in range(ranked.n, 1, -1):
         rank, link = sequence[i - 1], links[median]
         if wants_medians:
-            out[i].median = y[median] if i % 2 else y[median] / 2 + y[link.above] / 2
-        if i % 2:
-            steps[i] = fabs(y[rank] - y[median])
-            median ^= (median ^ link.below) & -<uint32_t>(rank >= median)
+            out[i].median = middle_median(ranked, links, median, place, i)
+        falls = i % 2 if is_middle else share * (i - 1) < place - 1
+        if falls:
+            high = median
+            low = median = median ^ (median ^ link.below) & -<uint32_t>(rank >= median)
+            place -= 1
         else:
-            median ^= (median ^ link.above) & -<uint32_t>(rank <= median)
-            steps[i] = fabs(y[rank] - y[median])
+            low = median
+            high = median = median ^ (median ^ link.above) & -<uint32_t>(rank <= median)
+        if is_middle:
+            steps[i] = fabs(y[rank] - y[high])
+        else:
+            steps[i] = tilted_loss(q, y[rank] - y[high]) + (y[high] - y[low]) * (
+                2 * (place - q * (i - 1)) if falls else 2 * (q * i - place)
+            )
         unlink(links, rank)
+    if ranked.n:
+        steps[1], out[1].median = 0, y[median]
     while start <= ranked.n:
         earlier, recent = accumulate(&cost, recent), 0
         for i in range(start, min(start + PLAIN_TERMS, ranked.n + 1)):
@@ -157,7 +176,7 @@ cdef inline double middle_median(
 ) noexcept nogil:
     """Return the middle of the medians, given the lowest and the weight up to and with it."""
     cdef uint32_t above = links[rank].above
-    if above <= ranked.n and 2 * below <= total * (1 + SUM_SHARE):
+    if above <= ranked.n and below <= ranked.quantile * total * (1 + SUM_SHARE):
         return ranked.y[rank] / 2 + ranked.y[above] / 2
     return ranked.y[rank]
 
@@ -167,36 +186,36 @@ cdef Py_ssize_t weigh_prefixes(
 ) noexcept nogil:
     """Put unlinked rows back in, so that costs only add up. Return how many were done.
 
-    A step of the median costs its length times the weight behind it less the weight ahead. Heavy
-    rows on both sides can drag the median through many light ones, and this gives up then.
+    Heavy rows on both sides can drag the median through many light ones, and this gives up then.
     """
     cdef const double* y = ranked.y
     cdef const double* weights = ranked.weights
     cdef uint32_t rank, other, median = sequence[0]
-    cdef double weight, half, below = 0, total = 0  # `below` leaves the new row out.
+    cdef double q = ranked.quantile, share = share_to_reach(q)
+    cdef double weight, goal, below = 0, total = 0  # `below` leaves the new row out.
     cdef Total cost = Total(0, 0)
     cdef Py_ssize_t i, budget = MOVES_PER_ROW * ranked.n
     for i in range(ranked.n):
         rank = sequence[i]
         weight = weights[rank]
-        half = (total + weight) * HALF
+        goal = (total + weight) * share
         relink(links, rank)
-        while below + weight * (rank <= median) < half and links[median].above <= ranked.n:
+        while below + weight * (rank <= median) < goal and links[median].above <= ranked.n:
             other = links[median].above
-            accumulate(&cost, (2 * below - total) * (y[other] - y[median]))
+            accumulate(&cost, 2 * (below - q * total) * (y[other] - y[median]))
             below += weights[other] * (other != rank)
             median = other
             budget -= 1
-        while below + weight * (rank <= median) - weights[median] >= half and links[median].below:
+        while below + weight * (rank <= median) - weights[median] >= goal and links[median].below:
             other = links[median].below
             below -= weights[median] * (median != rank)
-            accumulate(&cost, (total - 2 * below) * (y[median] - y[other]))
+            accumulate(&cost, 2 * (q * total - below) * (y[median] - y[other]))
             median = other
             budget -= 1
         below += weight * (rank <= median)
         total += weight
         out[i + 1] = Prefix(
-            out[i + 1].cost + accumulate(&cost, weight * fabs(y[rank] - y[median])),
+            out[i + 1].cost + accumulate(&cost, weight * tilted_loss(q, y[rank] - y[median])),
             middle_median(ranked, links, median, below, total),
             total,
         )
@@ -211,7 +230,7 @@ cdef void search_prefixes(
 ) noexcept nogil:
     """Find each further median in a Fenwick tree of weights and moments, in O(log n)."""
     cdef Py_ssize_t i, j, step, rank, n = ranked.n
-    cdef double origin = ranked.y[(n + 1) // 2]
+    cdef double goal, q = ranked.quantile, origin = ranked.y[1 + <Py_ssize_t>(q * (n - 1))]
     cdef Below row, below, total = Below(0, 0)
     memset(fenwick, 0, sizeof(Below) * (n + 1))
     for i in range(n):
@@ -225,14 +244,15 @@ cdef void search_prefixes(
             continue
         relink(links, rank)
         j, below, step = 0, Below(0, 0), <Py_ssize_t>1 << (bit_length(n) - 1)
+        goal = total.weight * share_to_reach(q)
         while step:
-            if j + step < n and below.weight + fenwick[j + step].weight < total.weight * HALF:
+            if j + step < n and below.weight + fenwick[j + step].weight < goal:
                 j += step
                 below = combined(below, fenwick[j])
             step //= 2
         out[i + 1] = Prefix(
-            out[i + 1].cost + (2 * below.weight - total.weight) * (ranked.y[j + 1] - origin)
-            + total.moment - 2 * below.moment,
+            out[i + 1].cost + 2 * (below.weight - q * total.weight) * (ranked.y[j + 1] - origin)
+            + 2 * q * total.moment - 2 * below.moment,
             middle_median(ranked, links, j + 1, below.weight + ranked.weights[j + 1], total.weight),
             total.weight,
         )
@@ -255,7 +275,10 @@ cdef int add_prefix_costs(
         links[i] = Link(i - 1, i + 1)
     if not weighted:
         spare = reserve(&workspace.scratch.steps, n + 1, sizeof(double))
-        count_prefixes(ranked, sequence, links, wants_medians, out, <double*>spare)
+        if ranked.quantile == 0.5:
+            count_prefixes(ranked, sequence, links, True, wants_medians, out, <double*>spare)
+        else:
+            count_prefixes(ranked, sequence, links, False, wants_medians, out, <double*>spare)
         return spend(workspace, 8 * n)
     for i in range(n - 1, -1, -1):
         unlink(links, sequence[i])
@@ -321,17 +344,18 @@ cdef double output_gain(
 ) noexcept nogil:
     """Return the error that a union saves in one output, by moving to its own median.
 
-    Rows beyond its median come nearer by the whole step and rows behind it lose as much, but for
-    those in between, which win back twice their distance from the start.
+    The step saves its length times the slope of the loss where it ends. Each row that it passes
+    adds twice its distance from the start, over which the slope was steeper by twice its weight.
     """
     cdef Ranked ranked = ranked_output(table.stats, output)
     cdef Py_ssize_t i, middle, block = 0, stop = table.n_blocks, width = table.n_groups
     cdef const Below* at_median = table.checkpoints + (table.n_blocks + 2) * width * output
     cdef const Below* blocks = at_median + width
-    cdef double weight, step = 0, half = union_of(blocks + stop * width, members).weight / 2
+    cdef double weight, step = 0
+    cdef double goal = union_of(blocks + stop * width, members).weight * ranked.quantile
     while block + 1 < stop:
         middle = (block + stop) // 2
-        if union_of(blocks + middle * width, members).weight < half:
+        if union_of(blocks + middle * width, members).weight < goal:
             block = middle
         else:
             stop = middle
@@ -339,12 +363,12 @@ cdef double output_gain(
     for i in range(block * SPACING, min((block + 1) * SPACING, ranked.n)):
         if members >> table.group_of[ranked.n * output + i] & 1:
             weight, step = ranked.weights[i + 1], ranked.y[i + 1] - table.stats.centre[output]
-            if below.weight + weight >= half:
+            if below.weight + weight >= goal:
                 break
             below = combined(below, Below(weight, weight * step))
     if step == 0:
         return 0
-    return 2 * ((half - below.weight) * step + (below.moment - union_of(at_median, members).moment))
+    return 2 * ((goal - below.weight) * step + (below.moment - union_of(at_median, members).moment))
 
 
 cdef double union_gain(const GroupTable* table, uint32_t members) noexcept nogil:

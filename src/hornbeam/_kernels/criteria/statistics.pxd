@@ -16,7 +16,8 @@ cdef enum Family:
     SQUARES, DEVIANCE, CLASSES, MEDIANS
 
 cdef enum:
-    BLOCK = 32  # The entries that `add_block` sums.
+    BLOCK = 32       # The entries that `add_block` sums.
+    MAX_CARRIED = 2  # Channels that have no gain, and serve a limit.
 
 
 cdef struct CriterionSpec:
@@ -25,10 +26,14 @@ cdef struct CriterionSpec:
     double power  # A target's variance goes as its mean to this power: 0 for Gini, 1 for entropy.
     double unit   # Turns the kernels' gains and risks into reported ones.
     Py_ssize_t n_targets, n_outputs  # Columns of y, and predictions. A rate has 2 and 1.
+    # Medians:
+    double quantile      # The share of the weight below a prediction. A half is absolute error.
     # Deviance:
     bint has_exposure    # The targets are (exposure, events).
     bint needs_events    # A side must not predict 0.
     bint carries_weight  # The mass is exposure, so a limit on weight needs a channel of its own.
+    bint carries_events  # So does a limit on events, if it counts them without their weights.
+    double min_events, one_event  # What each side must have, and what one event adds to that.
     double prior_events, prior_exposure
     # Classes:
     Py_ssize_t n_classes  # Those of all outputs together.

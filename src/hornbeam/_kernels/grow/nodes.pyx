@@ -8,7 +8,7 @@ from hornbeam._kernels.common.memory cimport allocate, carve
 from hornbeam._kernels.common.routing cimport LEFT, RIGHT, STAY
 from hornbeam._kernels.common.seeds cimport seed_of_child
 from hornbeam._kernels.criteria.criterion cimport summarize
-from hornbeam._kernels.criteria.statistics cimport NodeStats, Sample, clip
+from hornbeam._kernels.criteria.statistics cimport MAX_CARRIED, NodeStats, Sample, clip
 from hornbeam._kernels.partition.divide cimport drop_staying_rows, partition_lists, partition_rows
 from hornbeam._kernels.partition.sides cimport heavier, mark_by_primary, mark_the_rest
 from hornbeam._kernels.presort.lists cimport SortedList, let_go
@@ -26,7 +26,7 @@ cdef OpenNode* new_node(
     Position position,
 ) except NULL nogil:
     """Return a node with room for so many lists, whose record is that of a leaf."""
-    cdef Py_ssize_t n_channels = max(fit.criterion.n_classes, fit.criterion.n_outputs) + 1
+    cdef Py_ssize_t n_channels = max(fit.criterion.n_classes, fit.criterion.n_outputs) + MAX_CARRIED
     cdef NodeRecord* record = <NodeRecord*>carve(
         &workspace.arena, sizeof(NodeRecord) + sizeof(double) * fit.layout.n_outcomes
     )

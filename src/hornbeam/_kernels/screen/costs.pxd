@@ -88,7 +88,7 @@ cdef inline bint may_screen(const Fit* fit, const OpenNode* node) noexcept nogil
     return (
         node.splittable and node.stats.family != MEDIANS and fit.options.profile == NULL
         and node.stats.n_counted == node.n_rows and not node.stats.wide
-        and not fit.criterion.carries_weight
+        and not (fit.criterion.carries_weight or fit.criterion.carries_events)
         and (node.stats.family == CLASSES or TINY < node.stats.squares < 1 / TINY)
         and node.n_rows < 1 << 29 and n_planes_of(&node.stats) * fit.n_slots < 1 << 29
         and screen_pays(fit, node, open_cost(1, 0.15))

@@ -9,10 +9,10 @@ from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from hornbeam._kernels.common.memory cimport reserve
 from hornbeam._kernels.common.seeds cimport mix, uniform
-from hornbeam._kernels.common.tolerances cimport BOUND_MARGIN, HALF, TINY
+from hornbeam._kernels.common.tolerances cimport BOUND_MARGIN, TINY
 from hornbeam._kernels.common.workspace cimport spend
 from hornbeam._kernels.criteria.criterion cimport cut_gain, side_gain
-from hornbeam._kernels.criteria.medians cimport Ranked, rank_of, ranked_output
+from hornbeam._kernels.criteria.medians cimport Ranked, rank_of, ranked_output, share_to_reach
 from hornbeam._kernels.criteria.statistics cimport (
     MEDIANS, SQUARES, CriterionSpec, NodeStats, add, clear
 )
@@ -105,7 +105,7 @@ cdef int key_by_median(Scan* scan, Levels* levels) except -1 nogil:
         for i in range(levels.starts[k], levels.starts[k + 1]):
             rank = rank_of(scan.stats, 0, scan.sorted.entries[i] & scan.reader.mask)
             level_of[rank] = k
-            to_half[k] += ranked.weights[rank] * HALF
+            to_half[k] += ranked.weights[rank] * share_to_reach(ranked.quantile)
     for rank in range(1, ranked.n + 1):
         k = level_of[rank]
         if k >= 0 and to_half[k] > 0:

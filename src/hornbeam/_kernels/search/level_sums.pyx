@@ -28,6 +28,7 @@ cdef int read_signs(Scan* scan, Levels* levels) except -1 nogil:
     cdef NodeStats* stats = &levels.sign_stats
     cdef Py_ssize_t i, c, row, rank
     cdef Ranked ranked
+    cdef double q = scan.stats.criterion.quantile
     stats[0], levels.signs, levels.scan = scan.stats[0], scan[0], &levels.signs
     stats.family, stats.weighted, stats.stride = SQUARES, True, 1 + stats.n_channels
     stats.values = <double*>reserve(
@@ -41,7 +42,8 @@ cdef int read_signs(Scan* scan, Levels* levels) except -1 nogil:
             rank = rank_of(scan.stats, c, row)
             stats.values[row * stats.stride] = ranked.weights[rank]
             stats.values[row * stats.stride + 1 + c] = ranked.weights[rank] * (
-                (ranked.y[rank] > stats.centre[c]) - (ranked.y[rank] < stats.centre[c])
+                2 * q * (ranked.y[rank] > stats.centre[c])
+                - 2 * (1 - q) * (ranked.y[rank] < stats.centre[c])
             )
     clear(stats.total, stats.width)
     add_rows(stats, scan.sorted.entries, scan.n_rows, scan.reader.mask, stats.total)

@@ -1,4 +1,4 @@
-"""Find the best threshold of one feature under absolute error, from the costs of all prefixes."""
+"""Find the best threshold of one feature for a median or quantile, from all prefixes' costs."""
 
 from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcpy, memset
@@ -52,7 +52,7 @@ cdef int add_costs_around_gap(
     cdef Ranked whole = ranked_output(scan.stats, output)
     cdef Py_ssize_t i, rank, n_listed = lineup.n - 1, gap = lineup.gap, n_under = 0, n_over = 0
     cdef double* ranks = reserve_keys(scan.workspace, n_listed)
-    cdef double listed = 0, half = whole.cumulative[whole.n] / 2
+    cdef double listed = 0, total = whole.cumulative[whole.n], goal = total * whole.quantile
     for i in range(n_listed):
         rank = rank_of(
             scan.stats, output, lineup.entries[(i + (i >= gap)) * lineup.step] & scan.reader.mask
@@ -60,12 +60,11 @@ cdef int add_costs_around_gap(
         ranks[i] = rank
         listed += whole.weights[rank]
     cdef const uint32_t* order = argsort(ranks, n_listed, scan.workspace)
-    listed += WINDOW_SHARE * half
-    cdef Py_ssize_t low = first_reaching(whole, half - listed), high = first_reaching(
-        whole, half + listed
-    )
+    listed += WINDOW_SHARE * total
+    cdef Py_ssize_t low = first_reaching(whole, goal - listed)
+    cdef Py_ssize_t high = first_reaching(whole, goal + listed)
     cdef double under = whole.cumulative[low] - whole.weights[low]
-    cdef double over = 2 * half - whole.cumulative[high]
+    cdef double over = total - whole.cumulative[high]
     for i in range(n_listed):
         rank = <Py_ssize_t>ranks[i]
         n_under, under = n_under + (rank < low), under - whole.weights[rank] * (rank < low)
@@ -92,7 +91,8 @@ cdef int add_costs_around_gap(
             sequence[gap + n_placed] = i
             n_placed += 1
     memset(costs, 0, sizeof(Prefix) * (n + 1))
-    add_prefix_costs(Ranked(y, weights, NULL, n), sequence, True, True, costs, scan.workspace)
+    cdef Ranked stand_ins = Ranked(y, weights, NULL, n, whole.quantile)
+    add_prefix_costs(stand_ins, sequence, True, True, costs, scan.workspace)
     for i in range(1, lineup.n + 1):
         k = i + (n_common - 1) * (i > gap)
         out[i] = Prefix(out[i].cost + costs[k].cost, costs[k].median, costs[k].weight)
