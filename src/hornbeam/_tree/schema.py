@@ -38,13 +38,14 @@ class Feature:
 
     def codes_by(self, key: Callable[[Any], Any]) -> dict[Any, int]:
         """Return the index of the level that has each key, or -1 if several do. None is no key."""
-        if key not in self._indexes:
-            index: dict[Any, int] = {}
+        # Read once: on its first use, another thread may replace `_indexes`.
+        if (index := self._indexes.get(key)) is None:
+            index = {}
             for code, found in enumerate(map(key, self.levels)):
                 index[found] = -1 if found in index else code
             index.pop(None, None)
             self._indexes[key] = index
-        return self._indexes[key]
+        return index
 
     @cached_property
     def _indexes(self) -> dict[Callable[[Any], Any], dict[Any, int]]:
