@@ -20,10 +20,31 @@ NAMES = ["y", "a", "Sepal.Length", "two words", "a`b", "größe"]
         ("`two words` ~ `a\\`b` + `a`", [3], None, [4, 1]),
         ("cbind(a, y) ~ .", [1, 0], "cbind", [2, 3, 4, 5]),
         ("Surv(`two words`, y) ~ a", [3, 0], "Surv", [1]),
+        ("log(y) ~ .", [0], "log", [1, 2, 3, 4, 5]),
+        ("sqrt( `two words` ) ~ y", [3], "sqrt", [0]),
+        ("as.factor(y) ~ a", [0], "factor", [1]),
     ],
 )
 def test_formulas(formula, response, function, predictors):
     assert parse_formula(formula, NAMES)[:3] == (response, function, predictors)
+
+
+@pytest.mark.parametrize(
+    ("formula", "predictors", "removed", "factors"),
+    [
+        ("y ~ factor(a) + größe + as.factor(`two words`)", [1, 5, 3], [], [1, 3]),
+        ("y ~ . - a + factor(a) - größe", [2, 3, 4, 1], [5], [1]),
+        ("y ~ . + factor(a)", [1, 2, 3, 4, 5], [], [1]),
+        ("y ~ a + factor(a) - factor(a)", [1], [], []),
+    ],
+)
+def test_factors(formula, predictors, removed, factors):
+    assert parse_formula(formula, NAMES)[2:] == (predictors, removed, factors)
+
+
+def test_a_column_may_have_the_name_of_a_function():
+    assert parse_formula("log ~ factor", ["factor", "log"]) == ([1], None, [0], [], [])
+    assert parse_formula("log(log) ~ factor(factor)", ["factor", "log"]).factors == [0]
 
 
 def test_a_dot_in_backticks_is_a_column():
@@ -37,9 +58,17 @@ def test_a_dot_in_backticks_is_a_column():
         ("y ~ a ~ a", "exactly one '~'"),
         ("~ a", "left side"),
         (". ~ a", "left side"),
-        ("log(y) ~ a", "Add anything computed to data"),
+        ("exp(y) ~ a", "Add anything computed to data"),
         ("Surv(a, y, größe) ~ .", "left side"),
-        ("factor(y) ~ .", "method='class'"),
+        ("log(y + 1) ~ a", "left side"),
+        ("log(y, a) ~ .", "left side"),
+        ("cbind(y) ~ a", "left side"),
+        ("log(sqrt(y)) ~ a", "left side"),
+        ("y ~ factor(a, größe)", "takes one column"),
+        ("y ~ factor(.)", "takes one column"),
+        ("y ~ factor(log(a))", "takes one column"),
+        ("y ~ factor(zzz)", "not a column of data"),
+        ("log(y) ~ factor(y)", "both sides"),
         ("y ~", "must end with a column"),
         ("y ~ a +", "must end with a column"),
         ("y ~ a * größe", "finds interactions"),

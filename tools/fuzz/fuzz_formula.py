@@ -11,6 +11,7 @@ with atheris.instrument_imports(include=["hornbeam._api.formula"]):
 
 NAMES = ["y", "a", "b", "b c", "x.1", ".", "~", "`", "\\", "", "é", "1", "cbind"]
 PIECES = [*NAMES, *"~+-.,()` :*\n", "y ~ ", " + ", " - ", "Surv(", "cbind(", "`b c`", "`\\``"]
+PIECES += ["factor(", "as.factor(", "log("]
 
 
 def quoted(position):
@@ -28,7 +29,7 @@ def check_text(text):
     left = ", ".join(map(quoted, formula.response))
     left = f"{formula.function}({left})" if formula.function else left
     again = parse_formula(f"{left} ~ {' + '.join(map(quoted, formula.predictors))}", NAMES)
-    assert again == formula._replace(removed=[])
+    assert again == formula._replace(removed=[], factors=[])
 
 
 def check(data):

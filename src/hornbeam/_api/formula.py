@@ -12,16 +12,18 @@ from typing import NamedTuple
 _TOKEN = re.compile(r"`((?:[^`\\]|\\.)*)`|([\w.]+)|(\S)", re.DOTALL)
 _GRAMMAR = (
     "A formula only names columns, as in 'y ~ .', 'y ~ a + `b c`', 'y ~ . - c', "
-    "'cbind(time, events) ~ .' or 'Surv(time, status) ~ .'. Add anything computed to data as a "
-    "column first, and put names that hold spaces or symbols in backticks."
+    "'log(y) ~ factor(a)', 'cbind(time, events) ~ .' or 'Surv(time, status) ~ .'. Add anything "
+    "computed to data as a column first, and put names that hold spaces or symbols in backticks."
 )
+_FACTORS = ("factor", "as.factor")
+# The functions that the left side may name, and how many columns each takes.
+_OF_RESPONSE = {"cbind": 2, "Surv": 2, "log": 1, "sqrt": 1} | dict.fromkeys(_FACTORS, 1)
 _ADVICE = {
     ":": "A tree finds interactions by itself, so join the columns with '+'.",
     "*": "A tree finds interactions by itself, so join the columns with '+'.",
-    "factor": "Give the column a categorical type, or for the response pass method='class'.",
     "offset": "Subtract an offset from the response; for rates, use cbind(exposure, events).",
 }
-_ADVICE["as.factor"] = _ADVICE["factor"]
+_ADVICE |= dict.fromkeys(_FACTORS, "It takes one column; to set levels, use a categorical type.")
 
 
 class Formula(NamedTuple):
@@ -32,21 +34,25 @@ class Formula(NamedTuple):
     response : list of int
         One column, or two.
     function : str or None
-        "cbind" or "Surv", if the response has one.
+        "cbind", "Surv", "factor", "log" or "sqrt", if the response has one.
     predictors : list of int
     removed : list of int
         Columns that follow a minus sign and are not predictors.
+    factors : list of int
+        The predictors that are named inside ``factor()``.
     """
 
     response: list[int]
     function: str | None
     predictors: list[int]
     removed: list[int]
+    factors: list[int]
 
 
 class _Token(NamedTuple):
     text: str
     is_name: bool
+    is_factor: bool = False
 
 
 _DOT, _TILDE, _PLUS, _MINUS, _OPEN, _COMMA, _CLOSE = (_Token(text, False) for text in ".~+-(,)")
@@ -61,12 +67,14 @@ def parse_formula(formula: str, names: Sequence[str]) -> Formula:
         raise _unreadable(formula, "it needs exactly one '~'")
     tilde = tokens.index(_TILDE)
     function, response = _response(formula, tokens[:tilde])
-    terms = _terms(formula, tokens[tilde + 1 :])
+    terms = _terms(formula, _join_factors(tokens[tilde + 1 :]))
     position_of = {name: j for j, name in enumerate(names)}
     for name in [*response, *(term.text for _, term in terms if term.is_name)]:
         if name not in position_of:
             raise _unknown(formula, name, names)
-    predictors, removed = _expand(terms, [name for name in names if name not in response])
+    chosen, seen = _expand(terms, [name for name in names if name not in response])
+    # A column is one feature, so where it is also a factor, that stands for both.
+    predictors = dict.fromkeys(term.text for term in chosen)
     if both := [name for name in response if name in predictors]:
         raise ValueError(f"{both[0]!r} is on both sides of the formula; remove it from the right.")
     if not predictors:
@@ -78,7 +86,8 @@ def parse_formula(formula: str, names: Sequence[str]) -> Formula:
         [position_of[name] for name in response],
         function,
         [position_of[name] for name in predictors],
-        [position_of[name] for name in removed if name not in response],
+        [position_of[name] for name in seen if name not in predictors and name not in response],
+        [position_of[term.text] for term in chosen if term.is_factor],
     )
 
 
@@ -93,11 +102,25 @@ def _response(formula: str, tokens: list[_Token]) -> tuple[str | None, list[str]
     names = [token.text for token in tokens if token.is_name]
     if len(tokens) == len(names) == 1:
         return None, names
-    is_call = len(tokens) == 6 and len(names) == 3 and tokens[1::2] == [_OPEN, _COMMA, _CLOSE]
-    if is_call and names[0] in ("cbind", "Surv"):
-        return names[0], names[1:]
-    problem = "its left side must be one column, or cbind or Surv of two"
-    raise _unreadable(formula, problem, names[0] if _OPEN in tokens and names else "")
+    function = names[0] if _OPEN in tokens and names else ""
+    n_columns = _OF_RESPONSE.get(function, 0)
+    marks = [_OPEN, *[_COMMA] * (n_columns - 1), _CLOSE]
+    if tokens[1::2] == marks and len(tokens) == 2 * len(names) == 2 * (n_columns + 1):
+        return function.removeprefix("as."), names[1:]
+    problem = "its left side must be a column, factor, log or sqrt of one, or cbind or Surv of two"
+    raise _unreadable(formula, problem, function)
+
+
+def _join_factors(tokens: list[_Token]) -> list[_Token]:
+    """Make one token of each ``factor(x)``."""
+    joined: list[_Token] = []
+    for token in tokens:
+        joined.append(token)
+        if len(call := joined[-4:]) == 4 and call[1::2] == [_OPEN, _CLOSE]:
+            function, column = call[::2]
+            if function.text in _FACTORS and column.is_name:
+                joined[-4:] = [column._replace(is_factor=True)]
+    return joined
 
 
 def _terms(formula: str, tokens: list[_Token]) -> list[tuple[_Token, _Token]]:
@@ -114,19 +137,18 @@ def _terms(formula: str, tokens: list[_Token]) -> list[tuple[_Token, _Token]]:
     return list(zip(signed[::2], signed[1::2], strict=True))
 
 
-def _expand(terms: list[tuple[_Token, _Token]], dot: list[str]) -> tuple[list[str], list[str]]:
-    """Add and remove terms from left to right. Return the predictors and the names removed."""
-    chosen: dict[str, None] = {}
+def _expand(terms: list[tuple[_Token, _Token]], dot: list[str]) -> tuple[list[_Token], list[str]]:
+    """Add and remove terms from left to right. Return those that are left, and all the names."""
+    chosen: dict[_Token, None] = {}
     seen: dict[str, None] = {}
     for sign, term in terms:
-        names = dict.fromkeys(dot if term == _DOT else [term.text])
-        seen |= names
-        if sign == _PLUS:
-            chosen |= names
-        else:
-            for name in names:
-                chosen.pop(name, None)
-    return list(chosen), [name for name in seen if name not in chosen]
+        for part in [_Token(name, True) for name in dot] if term == _DOT else [term]:
+            seen[part.text] = None
+            if sign == _PLUS:
+                chosen[part] = None
+            else:
+                chosen.pop(part, None)
+    return list(chosen), list(seen)
 
 
 def _unreadable(formula: str, problem: str, culprit: str = "") -> ValueError:

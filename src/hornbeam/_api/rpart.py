@@ -24,6 +24,7 @@ from hornbeam._api.rpart_control import (
 )
 from hornbeam._data.caller import warn
 from hornbeam._data.column import Column, to_numbers
+from hornbeam._data.levels import as_categorical
 from hornbeam._data.limits import check_shape
 from hornbeam._data.parsing import reread, reread_feature, reread_numbers
 from hornbeam._data.tables import Frame, Selection, read_columns, to_table
@@ -34,6 +35,8 @@ Rows = NDArray[np.bool_]
 
 # A category of more levels than this is an identifier if most rows are alone in theirs.
 _MOST_LEVELS = 50
+# What the left side of a formula may apply to a column, and the numbers that each is defined for.
+_TRANSFORMS = {"log": (np.log, "above 0"), "sqrt": (np.sqrt, "of at least 0")}
 _R_NAMES = (
     "In this call of rpart, y is the left side of {!r} and X the right; priors and loss_matrix "
     "come from parms, feature_costs is cost, and cv is xval."
@@ -76,7 +79,8 @@ def rpart(
     formula : str
         Names columns and evaluates nothing: ``"y ~ ."``, ``"y ~ a + b"``, ``"y ~ . - c"``, with
         backticks around unusual names. The left side may be ``cbind(exposure, events)`` or
-        ``Surv(time, status)``.
+        ``Surv(time, status)``, or else ``log(y)`` or ``sqrt(y)``, which the tree then predicts.
+        On either side, ``factor(x)`` and ``as.factor(x)`` make a column's values its levels.
     data : pandas, polars or pyarrow data frame
         Text that holds numbers or ISO 8601 dates is read as such, in the response too.
     weights : array-like or str, optional
@@ -132,20 +136,25 @@ def rpart(
     frame = _frame(data)
     terms = parse_formula(formula, list(map(str, frame.labels)))
     method = None if method is None else abbreviated("method", method, METHODS)
-    response = _read_response(frame, terms, method)
+    response = _read_response(frame, terms, method == "class" or terms.function == "factor")
     method = _method(method, terms, response)
     predictors = _read_predictors(frame, terms)
     chosen = _subset(subset, frame)
     rows = _complete_rows(frame, terms, response, predictors, chosen, weights is not None)
+    names = [str(frame.labels[j]) for j in terms.response]
+    if terms.function in _TRANSFORMS:
+        names = [f"{terms.function}({names[0]})"]
+        response = [_transformed(response[0], terms.function, names[0], rows)]
     if not rows.all():
         response = [column.take(rows) for column in response]
         predictors = {name: column.take(rows) for name, column in predictors.items()}
     left_out = _identifiers(predictors)
     kept_names = [name for name in predictors if name not in left_out]
     X = Selection([predictors[name] for name in kept_names], "X", kept_names)
-    y = Selection(response, "y", [str(frame.labels[j]) for j in terms.response])
+    y = Selection(response, "y", names)
     model = (DecisionTreeClassifier if method == "class" else DecisionTreeRegressor)(
         **translate(method, parms, controls),
+        categorical_features=_unordered_factors(frame, terms, X) or "from_dtype",
         cv=_folds(controls["xval"], rows, chosen),
         feature_costs=_costs(cost, list(predictors), kept_names),
         splitter=splitter,
@@ -178,20 +187,46 @@ def _frame(data: Any) -> Frame:
     return frame
 
 
-def _read_response(frame: Frame, terms: Formula, method: str | None) -> list[Column]:
+def _read_response(frame: Frame, terms: Formula, as_labels: bool) -> list[Column]:
     columns = zip(terms.response, frame.columns(terms.response), strict=True)
-    if method == "class":  # Any text will do for labels.
+    if as_labels:  # Any text will do for labels.
         return [reread_numbers(column, in_frame=True) for _, column in columns]
     return [reread(column, frame.describe(j), in_frame=True) for j, column in columns]
 
 
+def _transformed(column: Column, function: str, name: str, rows: Rows) -> Column:
+    """Return a function of the response. Where it is undefined, R would drop the row."""
+    transform, domain = _TRANSFORMS[function]
+    if column.kind not in NUMERIC:
+        raise ValueError(f"{name} needs a column of numbers; convert it, or leave out {function}.")
+    given = to_numbers(column, name, exact=False).astype(np.float64)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        values = transform(given)
+    if (unfit := rows & ~np.isfinite(values)).any():
+        raise ValueError(
+            f"{name} needs finite numbers {domain}, got {given[unfit][0]} in row {unfit.argmax()}; "
+            "leave such rows out with subset, or add another transform to data as a column."
+        )
+    return Column(values)
+
+
 def _read_predictors(frame: Frame, terms: Formula) -> dict[str, Column]:
     """Read each predictor once, from all rows: those that are dropped may hold its only marker."""
-    predictors = {}
+    predictors, factors = {}, set(terms.factors)
     for j, column in zip(terms.predictors, frame.columns(terms.predictors), strict=True):
-        column = reread_feature(column, frame.describe(j), in_frame=True)
+        if j in factors:
+            column = as_categorical(reread_numbers(column, in_frame=True))
+        else:
+            column = reread_feature(column, frame.describe(j), in_frame=True)
         predictors[str(frame.labels[j])] = column._replace(is_text=False)
     return predictors
+
+
+def _unordered_factors(frame: Frame, terms: Formula, X: Selection) -> list[str]:
+    """Return ``categorical_features``, so that another fit of the estimator has these factors."""
+    named = {str(frame.labels[j]) for j in terms.factors}
+    kept = zip(X.labels or (), X.data, strict=True)
+    return [name for name, c in kept if name in named and c.kind == "category" and not c.is_enum]
 
 
 def _identifiers(predictors: dict[str, Column]) -> tuple[str, ...]:
@@ -228,13 +263,16 @@ def _costs(cost: Any, names: list[str], kept: list[str]) -> Any:
 
 
 def _method(name: str | None, terms: Formula, response: list[Column]) -> str:
+    is_pair = len(response) == 2
     if name is None:
-        if terms.function is None:
-            return "class" if response[0].kind in CATEGORICAL else "anova"
-        return "exp" if terms.function == "Surv" else "poisson"
-    if name == "exp" and terms.function is None:
+        if is_pair:
+            return "exp" if terms.function == "Surv" else "poisson"
+        return "class" if terms.function == "factor" or response[0].kind in CATEGORICAL else "anova"
+    if name != "class" and terms.function == "factor":
+        raise ValueError(f"method={name!r} needs numbers; leave out the factor() on the left.")
+    if name == "exp" and not is_pair:
         raise ValueError("method='exp' needs Surv(time, status) on the left of the formula.")
-    if name in ("anova", "class") and terms.function is not None:
+    if name in ("anova", "class") and is_pair:
         raise ValueError(
             f"method={name!r} needs one column on the left of the formula, not "
             f"{terms.function}(); use method='poisson' or 'exp'."
