@@ -108,6 +108,7 @@ def _regression(draw, column):
     criteria = [
         "squared_error",
         "absolute_error",
+        "quantile",
         "poisson",
         "gamma",
         "tweedie",
@@ -117,10 +118,12 @@ def _regression(draw, column):
     criterion, shrink = draw(st.sampled_from(criteria)), draw(st.sampled_from([1.0, 0.0, 1e6]))
     model = hb.DecisionTreeRegressor(criterion=criterion, shrink=shrink, random_state=0)
     model.set_params(power=draw(st.sampled_from([1.0, 1.2, 1.5, 2.0, 5.0])))
+    model.set_params(quantile=draw(st.sampled_from([1e-6, 0.3, 0.9, 1 - 1e-6])))
     if criterion in ("rate", "survival"):
         times = column([pool[pool > 0] for pool in SIZES])
         return model, np.column_stack([times, column(SIZES if criterion == "rate" else LABELS[:1])])
-    return model, _outputs(draw, column, SIGNED if criterion.endswith("error") else SIZES)
+    is_signed = criterion.endswith(("error", "quantile"))
+    return model, _outputs(draw, column, SIGNED if is_signed else SIZES)
 
 
 def _classification(draw, column):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import warnings
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,7 +22,7 @@ from hornbeam._data.rates import (
 from hornbeam._data.tables import is_dask, refuse_dask
 from hornbeam._data.targets import encode_numbers, encode_weights
 from hornbeam._fit.problem import Settings
-from hornbeam._tree.criteria import FOR_NUMBERS, POWERS, Criterion
+from hornbeam._tree.criteria import FOR_NUMBERS, PARAMETERS, Criterion
 from hornbeam._tree.curves import Curves
 from hornbeam._tree.model import Model, Response
 from hornbeam._tree.schema import Schema
@@ -36,6 +35,7 @@ class DecisionTreeRegressor(BaseDecisionTree):
     ----------
     criterion : str, default="squared_error"
         "squared_error", "absolute_error" and "poisson" are scikit-learn's.
+        "quantile" is the pinball loss, under which a node predicts the given ``quantile``.
         "gamma" is the deviance for positive amounts, and "tweedie" that of the given ``power``.
         "rate" is rpart's Poisson method, on counts or on two columns (exposure, events).
         "survival" is rpart's exponential method, on two columns (time, status), where the
@@ -44,6 +44,8 @@ class DecisionTreeRegressor(BaseDecisionTree):
     power : float, default=1.5
         For "tweedie": the variance of ``y`` goes as its mean to this power, from 1 (Poisson)
         through 2 (gamma) to 5. Below 2, ``y`` may hold zeros.
+    quantile : float, default=0.5
+        For "quantile": the share of ``y`` that is to lie below the prediction, between 0 and 1.
     shrink : float, default=1.0
         For "rate" and "survival": the coefficient of variation of a prior that draws each
         node's rate toward the root's. 0 turns the shrinkage off.
@@ -65,6 +67,7 @@ class DecisionTreeRegressor(BaseDecisionTree):
 
     _estimator_type = "regressor"
     power: float
+    quantile: float
     shrink: float
 
     def __init__(
@@ -72,6 +75,7 @@ class DecisionTreeRegressor(BaseDecisionTree):
         *,
         criterion: str = "squared_error",
         power: float = 1.5,
+        quantile: float = 0.5,
         shrink: float = 1.0,
         splitter: str = "best",
         max_depth: int | None = None,
@@ -112,8 +116,7 @@ class DecisionTreeRegressor(BaseDecisionTree):
 
     def _criterion(self) -> Criterion:
         criterion = FOR_NUMBERS[one_of("criterion", self.criterion, FOR_NUMBERS)]
-        power = real("power", self.power, *POWERS)
-        return replace(criterion, power=power) if criterion.takes_power else criterion
+        return criterion.member({k: real(k, getattr(self, k), *PARAMETERS[k]) for k in PARAMETERS})
 
     def _targets(
         self, y: Any, n_rows: int, weight: Weights
@@ -134,7 +137,7 @@ class DecisionTreeRegressor(BaseDecisionTree):
         return Response(criterion), y, weight
 
     def predict(self, X: Any, check_input: bool = True) -> NDArray[np.float64]:
-        """Return each row's mean, median or rate.
+        """Return each row's mean, median, quantile or rate.
 
         Parameters
         ----------
@@ -209,7 +212,7 @@ class DecisionTreeRegressor(BaseDecisionTree):
         type : {"usual", "pearson", "deviance"}
             For the criteria that are deviances, Pearson residuals are divided by the root of the
             variance that the prediction implies, and deviance residuals are the signed roots of
-            each row's deviance. For squared and absolute error the three are the same.
+            each row's deviance. For the other criteria the three are the same.
 
         Returns
         -------

@@ -60,6 +60,7 @@ def best_split(
     *,
     criterion: str | None = None,
     power: float = 1.5,
+    quantile: float = 0.5,
     sample_weight: Any = None,
     min_samples_leaf: int | float = 1,
     categorical: bool = False,
@@ -78,6 +79,8 @@ def best_split(
         "squared_error" for numbers.
     power : float, default=1.5
         That of the criterion "tweedie".
+    quantile : float, default=0.5
+        That of the criterion "quantile".
     sample_weight : array-like of shape (n_rows,), optional
     min_samples_leaf : int or float, default=1
     categorical : bool, default=False
@@ -95,7 +98,9 @@ def best_split(
     (2.5, 100.0)
     """
     encoded = encode_vector(x, "x", categorical, needs_order=False)
-    problem, settings = _prepare(encoded, y, criterion, power, sample_weight, min_samples_leaf)
+    problem, settings = _prepare(
+        encoded, y, criterion, sample_weight, min_samples_leaf, power=power, quantile=quantile
+    )
     tree, feature = fit_model(problem, settings).tree, problem.schema.features[0]
     if tree.node_count == 1:
         return None
@@ -119,13 +124,14 @@ def split_gain(
     *,
     criterion: str | None = None,
     power: float = 1.5,
+    quantile: float = 0.5,
     sample_weight: Any = None,
 ) -> float:
     """Return the gain of a given split of one feature, in the unit of `BestSplit.gain`.
 
     Parameters
     ----------
-    x, y, criterion, power, sample_weight
+    x, y, criterion, power, quantile, sample_weight
         As for `best_split`. Missing rows go to the side where they gain more.
     cut : number, date, duration, level, or a set or list of levels
         ``x <= cut`` goes left, or the given levels do.
@@ -137,7 +143,9 @@ def split_gain(
     """
     by_subset = np.iterable(cut) and not isinstance(cut, str | bytes)
     encoded = encode_vector(x, "x", categorical=by_subset, needs_order=True)
-    problem, settings = _prepare(encoded, y, criterion, power, sample_weight, 1)
+    problem, settings = _prepare(
+        encoded, y, criterion, sample_weight, 1, power=power, quantile=quantile
+    )
     feature, values = problem.schema.features[0], column_values(problem.matrix, 0)
     if by_subset:
         left = np.isin(values, _encode_cut(list(cut), feature))
@@ -158,6 +166,7 @@ def split_profile(
     *,
     criterion: str | None = None,
     power: float = 1.5,
+    quantile: float = 0.5,
     sample_weight: Any = None,
     min_samples_leaf: int | float = 1,
 ) -> SplitProfile:
@@ -165,7 +174,7 @@ def split_profile(
 
     Parameters
     ----------
-    x, y, criterion, power, sample_weight, min_samples_leaf
+    x, y, criterion, power, quantile, sample_weight, min_samples_leaf
         As for `best_split`, but the values of `x` must have an order.
 
     Returns
@@ -181,7 +190,9 @@ def split_profile(
     from hornbeam._views.tables.profile import SplitProfile
 
     encoded = encode_vector(x, "x", categorical=False, needs_order=True)
-    problem, settings = _prepare(encoded, y, criterion, power, sample_weight, min_samples_leaf)
+    problem, settings = _prepare(
+        encoded, y, criterion, sample_weight, min_samples_leaf, power=power, quantile=quantile
+    )
     feature = problem.schema.features[0]
     if feature.kind == "category":
         raise ValueError(
@@ -197,9 +208,9 @@ def _prepare(
     encoded: tuple[Columns, Schema],
     y: Any,
     criterion: str | None,
-    power: float,
     weight: Any,
     min_leaf: int | float,
+    **member: Any,
 ) -> tuple[Problem, Settings]:
     if criterion is None:
         # As for hb.rpart's response, bare digits are labels.
@@ -207,7 +218,7 @@ def _prepare(
         criterion = "gini" if kind in (*CATEGORICAL, "boolean") else "squared_error"
     one_of("criterion", criterion, [*FOR_NUMBERS, *FOR_CLASSES])
     is_class = criterion in FOR_CLASSES
-    make = DecisionTreeClassifier if is_class else partial(DecisionTreeRegressor, power=power)
+    make = DecisionTreeClassifier if is_class else partial(DecisionTreeRegressor, **member)
     stump = make(
         criterion=criterion, max_depth=1, min_samples_leaf=min_leaf, regularize_levels=False
     )

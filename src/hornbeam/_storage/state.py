@@ -6,7 +6,6 @@ so that renaming a field cannot change the format unnoticed.
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from numpy.typing import NDArray
 
 from hornbeam._storage.errors import VERSION, check_version, record, require
 from hornbeam._storage.validate import validate
-from hornbeam._tree.criteria import FOR_CLASSES, FOR_NUMBERS, POWERS
+from hornbeam._tree.criteria import FOR_CLASSES, FOR_NUMBERS, PARAMETERS
 from hornbeam._tree.curves import Curves
 from hornbeam._tree.model import Model, Response
 from hornbeam._tree.path import PruningPath
@@ -50,7 +49,7 @@ _PARTS = {
     **dict.fromkeys(("path", "curves"), dict | None),
 }
 _SCHEMA = {"named": bool, "kinds": _BYTES} | dict.fromkeys(("names", "levels", "timezones"), list)
-_CRITERION = {"criterion": str, "power": float | None}
+_CRITERION = {"criterion": str} | dict.fromkeys(("power", "quantile"), float | None)
 _RESPONSE = {
     "prune_by": str,
     "classes": tuple,
@@ -93,9 +92,9 @@ def state_of(model: Model) -> dict[str, Any]:
     A pruning path that follows from the tree is left to be worked out when it is asked for.
     """
     criterion = model.response.criterion
-    named = {
-        "criterion": criterion.name,
-        "power": criterion.power if criterion.takes_power else None,
+    named = {"criterion": criterion.name} | {
+        name: getattr(criterion, name) if name == criterion.parameter else None
+        for name in PARAMETERS
     }
     return {
         "version": VERSION,
@@ -142,19 +141,20 @@ def _from_version_1(state: dict[str, Any]) -> dict[str, Any]:
         "curves": None,
         "smoothing": 0.0,
         "tree": state["tree"] | {"unsmoothed": None},
-        "response": state["response"] | {"event_status": 1, "power": None, "names": ()},
+        "response": state["response"]
+        | {"event_status": 1, "power": None, "quantile": None, "names": ()},
     }
 
 
-def _response_from(criterion: str, power: float | None, **fields: Any) -> Response:
+def _response_from(criterion: str, **fields: Any) -> Response:
     known = FOR_CLASSES if fields["classes"] else FOR_NUMBERS
     require(criterion in known, f"the criterion is not one of {list(known)}")
-    found = known[criterion]
-    require((power is not None) == found.takes_power, "response.power is out of place")
-    if power is not None:
-        require(POWERS[0] <= power <= POWERS[1], f"response.power is not within {POWERS}")
-        found = replace(found, power=power)
-    return Response(found, **fields)
+    found, values = known[criterion], {name: fields.pop(name) for name in PARAMETERS}
+    for name, value in values.items():
+        require((value is None) != (name == found.parameter), f"response.{name} is out of place")
+        least, most = PARAMETERS[name]
+        require(value is None or least <= value <= most, f"response.{name} is out of range")
+    return Response(found.member(values), **fields)
 
 
 def _take(source: object, fields: dict[str, Any]) -> dict[str, Any]:
