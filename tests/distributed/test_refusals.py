@@ -37,8 +37,6 @@ def unreadable(shape):
         ("feature_costs", [1, 2]),
         ("compat", "rpart"),
         ("verbose", True),
-        ("criterion", "rate"),
-        ("criterion", "survival"),
         ("cv", KFold(2)),
         ("cv", [([0], [1])]),
         ("cv", 1),

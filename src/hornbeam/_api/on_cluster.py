@@ -58,8 +58,7 @@ def _check_options(estimator: Any, cv: Any, n_features: int, groups: Any) -> Non
         value = getattr(estimator, name)
         if not (value is only or (np.isscalar(value) and value == only)):
             raise _not_covered(name, value, f"leave it as {only!r}")
-    if estimator._criterion().has_exposure:
-        raise _not_covered("criterion", estimator.criterion, "use 'poisson'")
+    estimator._criterion()
     if not (cv is None or (is_whole(cv) and cv >= 2) or _is_labels(cv)):
         raise _not_covered("cv", cv, "give a number of folds (2 or more) or one fold label per row")
     # Random folds divide a row's count among them, but here a row is in one fold.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from hornbeam._dask.cluster import Cluster
+from hornbeam._dask.curves import with_remote_curves
 from hornbeam._dask.grow import grow_tree
 from hornbeam._dask.load import Prepare, load
 from hornbeam._dask.validate import RemoteValidation
@@ -19,6 +20,10 @@ def fit_collections(
     with Cluster() as cluster:
         data = load(cluster, X, by_row, categorical_features, prepare)
         targets, response, settings = data.header
+        # Growth lets go of its list of blocks, but curves need them afterwards.
+        kept = data._replace(blocks=[*data.blocks]) if data.follow_up else None
         if data.fold_sizes:
-            return validated_model(RemoteValidation(data), data.schema, response, select)
-        return model_of(grow_tree(data, data.limits), data.schema, response, targets, settings)
+            model = validated_model(RemoteValidation(data), data.schema, response, select)
+        else:
+            model = model_of(grow_tree(data, data.limits), data.schema, response, targets, settings)
+        return with_remote_curves(model, kept) if kept else model

@@ -26,6 +26,7 @@ from hornbeam._dask.parts import Block, Outcomes
 from hornbeam._dask.plan import Plan, make_plan
 from hornbeam._data.features import encode_for_fit, read_header
 from hornbeam._data.limits import check_shape
+from hornbeam._data.rates import read_survival
 from hornbeam._data.tables import is_dask, to_table
 from hornbeam._fit.limits import Limits, limits_of
 from hornbeam._fit.problem import Fold, Problem, Settings
@@ -52,6 +53,9 @@ class RemoteTable(NamedTuple):
     regularized : ndarray of bool
         Which features have many levels, as the rows of one node could not tell.
     limits : Limits
+    n_rows : int
+    follow_up : Future of FollowUp, or None
+        The times of a survival fit, which the outcomes hold only as exposures.
     """
 
     cluster: Cluster
@@ -64,6 +68,8 @@ class RemoteTable(NamedTuple):
     fold_sizes: list[int]
     regularized: Any
     limits: Limits
+    n_rows: int
+    follow_up: Future | None
 
 
 class Stamped(NamedTuple):
@@ -95,16 +101,17 @@ def load(
     if len(set(stamps)) > 1:
         raise rows_changed()
     *blocks, prepared = (cluster.submit(_unchanged, whole, stamps[0]) for whole in loaded)
-    outcomes, folds = cluster.cut(getitem, prepared, range(2))
-    schema, (targets, _, settings) = _schema(features, names), header
+    outcomes, folds, follow_up = cluster.cut(getitem, prepared, range(3))
+    schema, (targets, response, settings) = _schema(features, names), header
     regularized = (schema.n_levels > MAX_PLAIN_LEVELS) & settings.regularize_levels
     if regularized.any():
         found = [cluster.submit(_many_levels, block, outcomes) for block in blocks]
         regularized = np.concatenate(cluster.client.gather(found))
     limits = limits_of(settings, targets, n_rows)
     return RemoteTable(
-        cluster, plan, schema, blocks, outcomes, folds, header, fold_sizes, regularized, limits
-    )
+        cluster, plan, schema, blocks, outcomes, folds, header, fold_sizes, regularized, limits,
+        n_rows, follow_up if response.criterion.target == "survival" else None,
+    )  # fmt: skip
 
 
 def _many_levels(block: Block, outcomes: Outcomes) -> Any:
@@ -188,7 +195,7 @@ def _encode(pieces: list[Stamped], columns: slice, chosen: set[int], n_rows: int
 def _prepare(
     prepare: Prepare, shape: tuple[int, int], pieces: list[Stamped], local: dict[str, Any]
 ) -> Stamped:
-    """Return the outcomes, each row's fold, and a summary: the header and the folds' sizes."""
+    """Return the outcomes, folds, any follow-up, and a summary: the header and folds' sizes."""
     whole, stamp = _join(pieces)
     problem, settings, folds = prepare(shape, **whole, **local)
     outcomes = Outcomes(prepare_targets(problem, settings), problem.response, settings)
@@ -196,7 +203,9 @@ def _prepare(
     for number, fold in enumerate(folds):
         labels[fold.test] = number
     summary = outcomes.take(np.arange(0)), [len(fold.test) for fold in folds]
-    return Stamped((outcomes, labels, summary), stamp)
+    is_survival = problem.response.criterion.target == "survival"
+    follow_up = read_survival((whole | local)["y"], shape[0]) if is_survival else None
+    return Stamped((outcomes, labels, follow_up, summary), stamp)
 
 
 def _describe(whole: Stamped) -> Stamped:

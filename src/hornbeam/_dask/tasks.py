@@ -36,7 +36,8 @@ def search(
     starts: list[Start],
 ) -> list[GrownTree]:
     """Grow a stump on each set of rows."""
-    stumps = []
+    # The targets have the prior of the tree's root, and a node must not estimate one of its own.
+    stumps, settings = [], replace(settings, shrink=0)
     for mask, start in zip(masks, starts, strict=True):
         own, shallow = unpack(mask, block.n_rows), replace(settings, max_depth=start.depth + 1)
         if np.count_nonzero(own) >= _LEAST_FILTERED_SHARE * block.n_rows:

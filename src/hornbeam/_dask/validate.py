@@ -14,6 +14,7 @@ from hornbeam._dask.load import RemoteTable
 from hornbeam._dask.parts import Block, Mask, Outcomes, side_by_side
 from hornbeam._fit.cross_validation import Errors, Pricing, as_fold_tree, held_out_errors
 from hornbeam._fit.sizes import GrownFold
+from hornbeam._fit.targets import with_prior
 from hornbeam._fit.threads import Pool
 from hornbeam._fit.training import GrownTree
 
@@ -30,11 +31,20 @@ class RemoteValidation:
         return grow_tree(self.data, limits if price is None else limits.priced(price))
 
     def grow_fold(self, fold: int, price: float) -> GrownFold:
-        grown = grow_tree(self.data, self.data.limits.priced(price), fold)
+        data = self.data
+        if self.targets.criterion.has_exposure:
+            own = data.cluster.submit(_with_own_prior, data.outcomes, data.folds, fold)
+            data = data._replace(outcomes=own)
+        grown = grow_tree(data, data.limits.priced(price), fold)
         return GrownFold(grown.tree, partial(_score_fold, self.data, grown, fold))
 
     def score_folds(self, n_folds: int, price: float, pricing: Pricing) -> list[Errors]:
         return [part for k in range(n_folds) for part in self.grow_fold(k, price).score(pricing)]
+
+
+def _with_own_prior(outcomes: Outcomes, folds: NDArray[Any], fold: int) -> Outcomes:
+    """Return the outcomes for a fold's tree, whose rates shrink toward that of its own rows."""
+    return outcomes._replace(targets=with_prior(outcomes.targets, outcomes.settings, folds != fold))
 
 
 def _score_fold(data: RemoteTable, grown: GrownTree, fold: int, pricing: Pricing) -> list[Errors]:
