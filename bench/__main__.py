@@ -16,7 +16,16 @@ from bench.matrix import CELLS
 from bench.timing import MIN_ROUNDS, Options, measure
 from bench.workers import Build, in_worker
 
-PACKAGES = ("numpy", "scikit-learn", "lightgbm", "xgboost", "xgboost-cpu", "ydf", "onnxruntime")
+PACKAGES = (
+    "numpy",
+    "scikit-learn",
+    "lightgbm",
+    "xgboost",
+    "xgboost-cpu",
+    "ydf",
+    "onnxruntime",
+    "shap",
+)
 OURS = {"hornbeam", "baseline"}
 PEERS = sorted({name for cell in CELLS for name in cell.entrants} - OURS)
 

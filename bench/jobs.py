@@ -58,6 +58,20 @@ def predict(name, table, growth, n_rows, options):
     return timed(lambda: library.predict(model, X), lambda _: work)
 
 
+def shap_values(name, table, growth, n_rows, options):
+    """Explain the first `n_rows` rows. Both entrants have hornbeam's tree, ready beforehand."""
+    import hornbeam._views.shapley  # noqa: F401  # A build without it is skipped.
+
+    data = load(table, *options)
+    model = explainer = LIBRARIES["hornbeam"](growth).fit(*data.head(ROWS_TO_TRAIN_FOR_PREDICT))
+    work, X, arguments = {"leaves": int(model.get_n_leaves())}, data.X[:n_rows], {}
+    if name == "shap":
+        import shap
+
+        explainer, arguments = shap.TreeExplainer(model.to_shap()), {"check_additivity": False}
+    return timed(lambda: explainer.shap_values(X, **arguments), lambda _: work)
+
+
 def pruning_path(name, table, growth, options):
     """The whole call, which includes a fit."""
     data = load(table, *options)

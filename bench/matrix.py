@@ -236,6 +236,24 @@ def predictions():
     yield predict("100-rows-pandas", frame, n_rows=100)
 
 
+def explanations():
+    def explain(name, table, growth, n_rows):
+        return cell(f"shap/{name}", jobs.shap_values, "shap", table, growth, n_rows, kind="shap")
+
+    table = Table(50_000)
+    yield explain("depth-3", table, Growth(depth=3), 50_000)
+    yield explain("depth-6", table, Growth(depth=6), 10_000)
+    yield explain("depth-10", table, PLAIN, 1_000)
+    yield explain("full-depth", table, UNLIMITED, 64)
+    yield explain("one-row", table, PLAIN, 1)
+    yield explain("one-row-full-depth", table, UNLIMITED, 1)
+    yield explain("2-classes", replace(table, classes=2), GINI, 1_000)
+    yield explain("10-classes", replace(table, classes=10), GINI, 1_000)
+    yield explain("10-classes-depth-6", replace(table, classes=10), Growth("gini", 6), 10_000)
+    yield explain("one-hot", Table(50_000, 300, "one-hot"), Growth(depth=30), 500)
+    yield explain("flights", FLIGHTS, FULL, 200)
+
+
 def views():
     tree = (Table(100_000), UNLIMITED)
     for name in jobs.VIEWS:
@@ -257,6 +275,7 @@ SUITES = [
     overheads,
     scaling,
     predictions,
+    explanations,
     views,
 ]
 CELLS = [cell for suite in SUITES for cell in suite()]

@@ -72,6 +72,14 @@ def histogram_table(cells):
     return rows
 
 
+def shap_table(cells):
+    rows = [["Cell", "Time", "shap", "Ratio", "Leaves"]]
+    for name, record in with_any(cells, "shap"):
+        times = [time_of(record, who) for who in ("hornbeam", "shap")]
+        rows.append([name, *times, ratio(speedup(record, ["shap"])), work_of(record, ["shap"])[0]])
+    return rows
+
+
 def avx2_table(cells):
     peers = {"Exact peer": EXACT, "LightGBM": ["lightgbm"], "LightGBM, binned": ["lightgbm-binned"]}
     rows = [["Cell", "Time", "Time with AVX2", *peers]]
@@ -125,6 +133,7 @@ def tables(cells):
         "Fitting, against the fastest exact peer": peer_table(fits, EXACT),
         "Fitting, against the histogram libraries": histogram_table(fits),
         "Predicting, against the fastest peer": peer_table(predicts, ANY),
+        "SHAP values, against shap.TreeExplainer": shap_table(cells),
         "With AVX2 alone": avx2_table(cells),
         "Against another build": build_table(cells),
         "Against hornbeam's own plain fit": cost_table(cells),

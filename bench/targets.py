@@ -147,6 +147,7 @@ TARGETS = [
     Target("Cost of a frame, in fits of an array", named("frame/*"), cost, 1.2, at_most=True),
     Target("Every batch predict / any peer", of_kind("predict"), against(*ANY), 2, 3),
     Target("Predict one row / scikit-learn", named("predict/one-row"), SKLEARN, 8, 20),
+    Target("SHAP values / shap", of_kind("shap"), against("shap"), 3, 10),
     Target("Cost of 10 times the rows", named("scaling/rows"), cost, 15, 12, at_most=True),
     Target("Two threads / one", named("scaling/threads*"), against("baseline"), 1.7, 1.9),
     Target("Serial share, %", named("scaling/threads*"), serial_percent, 5, at_most=True),
