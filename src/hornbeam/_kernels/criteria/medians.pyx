@@ -144,7 +144,7 @@ cdef inline void count_prefixes(
     for i in range(ranked.n, 1, -1):
         rank, link = sequence[i - 1], links[median]
         if wants_medians:
-            out[i].median = middle_median(ranked, links, median, place, i)
+            out[i].median = middle_median(ranked, links, median, place, q * i)
         falls = i % 2 if is_middle else share * (i - 1) < place - 1
         if falls:
             high = median
@@ -172,17 +172,17 @@ cdef inline void count_prefixes(
 
 
 cdef inline double middle_median(
-    Ranked ranked, const Link* links, uint32_t rank, double below, double total
+    Ranked ranked, const Link* links, uint32_t rank, double below, double goal
 ) noexcept nogil:
-    """Return the middle of the medians, given the lowest and the weight up to and with it."""
+    """Return the middle of the medians, given the lowest, its cumulative weight and the goal."""
     cdef uint32_t above = links[rank].above
-    if above <= ranked.n and below <= ranked.quantile * total * (1 + SUM_SHARE):
+    if above <= ranked.n and below <= goal * (1 + SUM_SHARE):
         return ranked.y[rank] / 2 + ranked.y[above] / 2
     return ranked.y[rank]
 
 
-cdef Py_ssize_t weigh_prefixes(
-    Ranked ranked, const uint32_t* sequence, Link* links, Prefix* out
+cdef inline Py_ssize_t weigh_prefixes(
+    Ranked ranked, const uint32_t* sequence, Link* links, bint is_middle, Prefix* out
 ) noexcept nogil:
     """Put unlinked rows back in, so that costs only add up. Return how many were done.
 
@@ -191,7 +191,7 @@ cdef Py_ssize_t weigh_prefixes(
     cdef const double* y = ranked.y
     cdef const double* weights = ranked.weights
     cdef uint32_t rank, other, median = sequence[0]
-    cdef double q = ranked.quantile, share = share_to_reach(q)
+    cdef double q = 0.5 if is_middle else ranked.quantile, share = share_to_reach(q)
     cdef double weight, goal, below = 0, total = 0  # `below` leaves the new row out.
     cdef Total cost = Total(0, 0)
     cdef Py_ssize_t i, budget = MOVES_PER_ROW * ranked.n
@@ -216,7 +216,7 @@ cdef Py_ssize_t weigh_prefixes(
         total += weight
         out[i + 1] = Prefix(
             out[i + 1].cost + accumulate(&cost, weight * tilted_loss(q, y[rank] - y[median])),
-            middle_median(ranked, links, median, below, total),
+            middle_median(ranked, links, median, below, q * total),
             total,
         )
         if budget < 0:
@@ -253,7 +253,9 @@ cdef void search_prefixes(
         out[i + 1] = Prefix(
             out[i + 1].cost + 2 * (below.weight - q * total.weight) * (ranked.y[j + 1] - origin)
             + 2 * q * total.moment - 2 * below.moment,
-            middle_median(ranked, links, j + 1, below.weight + ranked.weights[j + 1], total.weight),
+            middle_median(
+                ranked, links, j + 1, below.weight + ranked.weights[j + 1], q * total.weight
+            ),
             total.weight,
         )
 
@@ -275,14 +277,17 @@ cdef int add_prefix_costs(
         links[i] = Link(i - 1, i + 1)
     if not weighted:
         spare = reserve(&workspace.scratch.steps, n + 1, sizeof(double))
-        if ranked.quantile == 0.5:
+        if ranked.quantile == 0.5:  # A constant argument gives absolute error a loop of its own.
             count_prefixes(ranked, sequence, links, True, wants_medians, out, <double*>spare)
         else:
             count_prefixes(ranked, sequence, links, False, wants_medians, out, <double*>spare)
         return spend(workspace, 8 * n)
     for i in range(n - 1, -1, -1):
         unlink(links, sequence[i])
-    i = weigh_prefixes(ranked, sequence, links, out)
+    if ranked.quantile == 0.5:
+        i = weigh_prefixes(ranked, sequence, links, True, out)
+    else:
+        i = weigh_prefixes(ranked, sequence, links, False, out)
     if i < n:
         spare = reserve(&workspace.scratch.fenwick, n + 1, sizeof(Below))
         search_prefixes(ranked, sequence, links, out, i, <Below*>spare)
