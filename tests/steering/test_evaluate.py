@@ -116,15 +116,17 @@ def test_means_with_their_intervals_and_percentiles(criterion):
     assert table.score == pytest.approx(model.score(new, later + 20))
 
 
-def test_the_interval_of_a_median_covers_it():
+@pytest.mark.parametrize(("criterion", "share"), [("absolute_error", 0.5), ("quantile", 0.8)])
+def test_the_interval_of_a_quantile_covers_it(criterion, share):
     random = np.random.default_rng(0)
     X = np.repeat(np.arange(400), 60)[:, None]
-    model = Regressor(criterion="absolute_error").fit(X[::60], np.arange(400))
+    model = Regressor(criterion=criterion, quantile=share).fit(X[::60], np.arange(400))
     y = random.exponential(size=len(X))
     table, leaves = model.evaluate(X, y), model.tree_.is_leaf
-    assert_allclose(table["observed"][leaves], np.median(y.reshape(400, 60), axis=1))
-    covers = (table["low"] <= np.log(2)) & (np.log(2) <= table["high"])
-    assert 0.92 < covers[leaves].mean() < 0.98
+    expected = np.quantile(y.reshape(400, 60), share, axis=1, method="averaged_inverted_cdf")
+    assert_allclose(table["observed"][leaves], expected)
+    truth = stats.expon.ppf(share)
+    assert 0.92 < ((table["low"] <= truth) & (truth <= table["high"]))[leaves].mean() < 0.98
 
 
 @pytest.mark.parametrize("shape", ["smooth", "skewed", "mostly zero", "whole", "constant"])

@@ -11,10 +11,11 @@ from hornbeam._api import scores
 from hornbeam._api.checks import one_of
 from hornbeam._api.class_costs import prior_scale, scale_counted_classes, sorted_loss, weigh_classes
 from hornbeam._api.estimator import BaseDecisionTree, Weights
+from hornbeam._api.methods.new_rows import refuse_new_labels
 from hornbeam._api.parameters import SHARED_DOC
 from hornbeam._data.decoding import decode_outputs
 from hornbeam._data.tables import is_dask, refuse_dask
-from hornbeam._data.targets import encode_classes, encode_weights
+from hornbeam._data.targets import ClassTargets, encode_classes, encode_weights
 from hornbeam._tree.criteria import FOR_CLASSES, Criterion
 from hornbeam._tree.model import Response
 
@@ -106,7 +107,9 @@ class DecisionTreeClassifier(BaseDecisionTree):
     def _targets(
         self, y: Any, n_rows: int, weight: Weights
     ) -> tuple[Response, NDArray[Any], Weights]:
-        codes, classes, declared = encode_classes(y, n_rows, self.compat is not None)
+        if not isinstance(y, ClassTargets):  # An edit gives them in the classes of its model.
+            y = encode_classes(y, n_rows, self.compat is not None)
+        codes, classes, declared = y
         criterion = self._criterion()
         prune_by = one_of("prune_by", self.prune_by, ("impurity", "error"))
         if self.monotonic_cst is not None and len(classes) == 1 and len(classes[0]) > 2:
@@ -219,9 +222,7 @@ class DecisionTreeClassifier(BaseDecisionTree):
         refuse_dask(X, "X")
         nodes, model = self.apply(X), self._model
         truth = self._as_fitted(y, len(nodes))
-        if (truth < 0).any():
-            row = np.argwhere(truth < 0)[0, 0]
-            raise ValueError(f"Row {row} of y has a label that is not in classes_; drop such rows.")
+        refuse_new_labels(truth)
         residuals = scores.class_residuals(model, nodes, truth, type)
         return residuals[:, 0] if residuals.shape[1] == 1 else residuals
 

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from hornbeam._api.checks import invalid
 from hornbeam._api.folds import make_folds
+from hornbeam._api.methods.editing import Editing
 from hornbeam._api.methods.evaluation import Evaluating
 from hornbeam._api.methods.exports import Exports
 from hornbeam._api.methods.plots import Plots
-from hornbeam._api.methods.pruning import Pruning
+from hornbeam._api.methods.pruning import r_numbers_as_int64
 from hornbeam._api.methods.reports import Reports
 from hornbeam._api.methods.saving import Saving
 from hornbeam._api.methods.shapley import Shapley
@@ -35,7 +36,7 @@ from hornbeam._tree.tree import Tree
 Weights = NDArray[np.float64] | None
 
 
-class BaseDecisionTree(Evaluating, Pruning, Reports, Plots, Shapley, Exports, Saving):
+class BaseDecisionTree(Editing, Evaluating, Reports, Plots, Shapley, Exports, Saving):
     """Fitting, routing rows, and the attributes of a fitted tree."""
 
     def fit(
@@ -120,14 +121,20 @@ class BaseDecisionTree(Evaluating, Pruning, Reports, Plots, Shapley, Exports, Sa
         """Return the response, the encoded targets, and the weights that the fit is to use."""
         raise NotImplementedError
 
-    def apply(self, X: Any, check_input: bool = True) -> NDArray[np.int64]:
-        """Return the id of the node at which each row ends.
+    def apply(
+        self, X: Any, check_input: bool = True, *, r_nodes: bool = False
+    ) -> NDArray[np.int64]:
+        """Return the id of the node at which each row ends, or with `r_nodes` R's number for it.
 
         That is a leaf, unless R's conventions leave a row with missing values at a split.
         """
         if is_dask(X):
-            return self._lazily("apply", X)
-        return self._look_up(X, self._fitted(), None)
+            return self._lazily("_r_nodes" if r_nodes else "apply", X)
+        return self._r_nodes(X) if r_nodes else self._look_up(X, self._fitted(), None)
+
+    def _r_nodes(self, X: Any) -> NDArray[np.int64]:
+        model = self._fitted()
+        return self._look_up(X, model, r_numbers_as_int64(model))
 
     def decision_path(self, X: Any, check_input: bool = True) -> Any:
         """Return a SciPy CSR matrix, rows by nodes, with a 1 where a row passes through a node."""

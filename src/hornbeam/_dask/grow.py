@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 from distributed import Future
 
 from hornbeam._dask import tasks
-from hornbeam._dask.graft import Place, graft, keep_best_first
 from hornbeam._dask.load import RemoteTable
 from hornbeam._fit.limits import Limits
 from hornbeam._fit.problem import UNLIMITED
 from hornbeam._fit.training import GrownTree, Start
 from hornbeam._kernels.search.primary import child_seed, choose_among_blocks
+from hornbeam._tree.graft import graft, keep_best_first
 from hornbeam._tree.tree import Tree
 
 # The masks that one task reads then take 8 bytes a row.
@@ -25,7 +25,7 @@ _MASKS_PER_TASK = 64
 class RemoteNode(NamedTuple):
     """A node that may yet be split, whose rows are marked on the cluster."""
 
-    place: Place
+    id: int  # In the tree so far.
     start: Start
     mask: Future
     n_rows: int = 0  # Not known at the root.
@@ -36,29 +36,33 @@ def grow_tree(data: RemoteTable, limits: Limits, fold: int | None = None) -> Gro
     cluster, settings = data.cluster, data.header.settings
     folds = None if fold is None else data.folds
     rows = cluster.submit(tasks.training_rows, data.outcomes, folds, fold)
-    level = [RemoteNode((), Start(settings.seed), rows)]
+    level = [RemoteNode(0, Start(settings.seed), rows)]
     deepest = min(settings.max_depth, settings.max_leaves - 1)
-    pieces: dict[Place, Tree] = {}
+    tree: Tree | None = None
     small: list[RemoteNode] = []
     while level:
-        parents, level = level, []
-        for node, (block, stump) in zip(parents, _search(data, parents, limits), strict=True):
-            number, depth = len(pieces), node.start.depth + 1
-            pieces[node.place] = _among_all_features(data, block, stump)
-            if stump.node_count == 1 or depth == deepest:
+        found, level = list(zip(level, _search(data, level, limits), strict=True)), []
+        stumps = {node.id: _among_all_features(data, *best) for node, best in found}
+        tree, new_id = graft(tree or stumps[0].collapse(stumps[0].depth == 0)[0], stumps)
+        small = [node._replace(id=new_id.item(node.id)) for node in small]
+        for node, (block, stump) in found:
+            if stump.node_count == 1 or (depth := node.start.depth + 1) == deepest:
                 continue
             sides = cluster.submit(tasks.divide, data.blocks[block], stump, node.mask)
             for side, mask in enumerate(cluster.cut(getitem, sides, range(2))):
-                start = Start(child_seed(node.start.seed, side), depth)
-                child = RemoteNode((number, 1 + side), start, mask, stump.n_node_samples[1 + side])
+                start, own = Start(child_seed(node.start.seed, side), depth), 1 + side
+                child = RemoteNode(
+                    new_id.item(node.id) + own, start, mask, stump.n_node_samples[own]
+                )
                 (small if child.n_rows <= data.plan.most_rows else level).append(child)
-        root = pieces[()].weighted_n_node_samples[0], pieces[()].risk[0]
+        root = tree.weighted_n_node_samples[0], tree.risk[0]
         limits = limits._replace(root=root)
-    pieces.update(_grow_subtrees(data, small, limits))
-    return GrownTree(keep_best_first(graft(pieces), settings.max_leaves), limits.at(*root)[0])
+    assert tree is not None
+    tree, _ = graft(tree, _grow_subtrees(data, small, limits))
+    return GrownTree(keep_best_first(tree, settings.max_leaves), limits.at(*root)[0])
 
 
-def _grow_subtrees(data: RemoteTable, nodes: list[RemoteNode], limits: Limits) -> dict[Place, Tree]:
+def _grow_subtrees(data: RemoteTable, nodes: list[RemoteNode], limits: Limits) -> dict[int, Tree]:
     settings = replace(data.header.settings, regularized=data.regularized)
     nodes = sorted(nodes, key=lambda node: -node.n_rows)
     gathered = zip(nodes, gather_rows(data, [node.mask for node in nodes]), strict=True)
@@ -69,7 +73,7 @@ def _grow_subtrees(data: RemoteTable, nodes: list[RemoteNode], limits: Limits) -
     if not data.fold_sizes:
         data.blocks.clear()  # No other tree needs them, and the subtrees can use their memory.
     subtrees = data.cluster.client.gather(started)
-    return {node.place: grown.tree for node, grown in zip(nodes, subtrees, strict=True)}
+    return {node.id: grown.tree for node, grown in zip(nodes, subtrees, strict=True)}
 
 
 def gather_rows(data: RemoteTable, masks: list[Future]) -> Iterator[tuple[Future, ...]]:

@@ -7,6 +7,12 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam._fit.conventions import Conventions
+from hornbeam._fit.cross_validation import FoldTree, Pricing, held_out_errors
+from hornbeam._fit.predict import apply
+from hornbeam._fit.problem import Problem, Settings
+from hornbeam._fit.targets import prepare_targets
+from hornbeam._fit.threads import Pool
 from hornbeam._tree.model import Model
 from hornbeam._tree.path import TOLERANCE, PruningPath, is_pruned
 
@@ -49,6 +55,21 @@ def prune_by_rule(model: Model, rule: str) -> Model:
             f"{model.tree.n_leaves} left; fit with select={rule!r} or select=None."
         )
     return _collapse(model, is_pruned(path.complexity, path.cp[row]), path)
+
+
+def prune_on_rows(model: Model, problem: Problem, settings: Settings) -> Model:
+    """Take the size with the least risk on some rows, and of equals the smallest."""
+    tree, path = model.tree, model.path
+    # The tree's values are smoothed already, and its classes are in sorted order.
+    settings = replace(settings, smoothings=(0.0,), conventions=Conventions())
+    problem = problem._replace(response=replace(problem.response, declared=None))
+    targets = prepare_targets(problem, settings)
+    scaled = replace(tree, value=np.ldexp(tree.value, -targets.y_exponent))
+    ends = apply(tree, problem.matrix, settings.n_threads)
+    fold = FoldTree(scaled, np.where(tree.is_leaf, -np.inf, path.complexity), ends)
+    errors = held_out_errors(fold, targets, settings, Pricing(path.cp, 1.0), Pool(1))
+    risk = errors.sums[0, :, 0]
+    return prune_at(model, path.cp[np.argmax(risk <= risk.min() * (1 + TOLERANCE))])
 
 
 def snip(model: Model, nodes: NDArray[np.int64]) -> Model:

@@ -112,9 +112,10 @@ def _check_nodes(tree: Tree) -> None:
     for name in PER_NODE:
         require(len(getattr(tree, name)) == tree.node_count, f"tree.{name} is not one per node")
     _within("tree.missing_route", tree.missing_route, 0, STAY)
-    _within("tree.n_node_samples", tree.n_node_samples, 1, MAX_ROWS)
+    _within("tree.n_node_samples", tree.n_node_samples, 0, MAX_ROWS)
     _within("tree.weighted_n_node_samples", tree.weighted_n_node_samples, 0, np.inf)
-    require(tree.weighted_n_node_samples[0] > 0, "the root has no weight")
+    has_rows = tree.n_node_samples[0] > 0 and tree.weighted_n_node_samples[0] > 0
+    require(has_rows, "the root has no weight")
     _within("tree.impurity", tree.impurity, -np.inf, np.inf)
     _within("tree.risk", tree.risk, -_LARGEST, _LARGEST)
     require(abs(tree.risk_exponent) <= _MOST_EXPONENT, "tree.risk_exponent is out of range")

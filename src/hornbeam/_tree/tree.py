@@ -296,10 +296,11 @@ class Tree:
                 out[row] += shares[leaf] @ self.value[nodes[leaf], 0, 0]
                 nodes, shares = nodes[~leaf], shares[~leaf]
                 left, right = self.children_left[nodes], self.children_right[nodes]
+                both = weight[left] + weight[right]  # It is 0 where a refresh left no rows.
                 to_left = np.where(
                     column[nodes] >= 0,
                     point[column[nodes]] <= self.threshold[nodes],
-                    weight[left] / (weight[left] + weight[right]),
+                    np.divide(weight[left], both, out=np.full(len(both), 0.5), where=both > 0),
                 )
                 shares = np.concatenate((shares * to_left, shares * (1 - to_left)))
                 nodes, shares = np.concatenate((left, right))[shares > 0], shares[shares > 0]

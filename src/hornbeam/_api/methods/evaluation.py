@@ -7,10 +7,9 @@ from reprlib import repr as brief
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hornbeam._api.checks import invalid, whole_between
-from hornbeam._api.methods.fitted import Fitted
+from hornbeam._api.methods.new_rows import NewRows, with_a_response
 from hornbeam._api.scores import check_rows
 from hornbeam._data.features import encode_for_predict
 from hornbeam._data.tables import is_dask
@@ -23,7 +22,7 @@ if TYPE_CHECKING:
     from hornbeam._views.tables.evaluation import Evaluation
 
 
-class Evaluating(Fitted):
+class Evaluating(NewRows):
     """Comparing what a tree predicts with what new rows show."""
 
     def evaluate(
@@ -92,13 +91,13 @@ class Evaluating(Fitted):
 
     def _findings(self, model: Model, rows: Routed, y: Any, weight: Any, output: int) -> Findings:
         """Check and encode the targets and weights of some rows, and sum them by node."""
-        check_rows(n_rows := len(rows.ends))
+        check_rows(len(rows.ends))
+        if model.compat and y is not None:
+            kept, y, weight = with_a_response(np.ones(len(rows.ends), bool), y, weight)
+            rows = rows if kept.all() else rows._replace(ends=rows.ends[kept])
+        n_rows = len(rows.ends)
         targets = None if y is None else self._as_fitted(y, n_rows)
         return findings_of(model, rows, targets, encode_weights(weight, n_rows), output)
-
-    def _as_fitted(self, y: Any, n_rows: int) -> NDArray[Any]:
-        """Encode new targets as the training targets were. A label that is no class is -1."""
-        raise NotImplementedError
 
 
 def shown_class(model: Model, label: Any, output: int) -> int | None:

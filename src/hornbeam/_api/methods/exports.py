@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from hornbeam._api.checks import in_order, invalid, one_of, whole_between
 from hornbeam._api.methods.fitted import Fitted
+from hornbeam._api.methods.pruning import r_numbers_as_int64
 from hornbeam._tree.model import Model
 
 _SKLEARN_PARAMETERS = (
@@ -46,8 +47,9 @@ class Exports(Fitted):
         ----------
         dialect : {"sqlite", "duckdb", "postgresql"}
             "postgres" also names the last. In SQLite, dates and times must be ISO 8601 text.
-        result : {"prediction", "probability", "leaf"}
-            What `predict`, a column of `predict_proba` or `apply` would give.
+        result : {"prediction", "probability", "leaf", "r_node"}
+            What `predict`, a column of `predict_proba`, or `apply` without or with ``r_nodes``
+            would give.
         label : optional
             The class whose probability is wanted. Of two classes, by default the second.
         output : int, optional
@@ -112,18 +114,20 @@ def _results(model: Model, result: str, label: Any, output: int | None) -> NDArr
     from hornbeam._views.outcome import predictions
 
     tree = model.tree
-    one_of("result", result, ("prediction", "probability", "leaf"))
+    one_of("result", result, ("prediction", "probability", "leaf", "r_node"))
     if label is not None and result != "probability":
         raise invalid("label", label, "None unless result='probability'")
-    if output is None and (tree.n_outputs == 1 or result == "leaf"):
+    if output is None and (tree.n_outputs == 1 or result in ("leaf", "r_node")):
         output = 0
     output = whole_between("output", output, 0, tree.n_outputs - 1)
     if result == "leaf":
         return np.arange(tree.node_count)
+    if result == "r_node":
+        return r_numbers_as_int64(model)
     if result == "prediction":
         return predictions(model, output)
     if not model.response.classes:
-        raise invalid("result", result, "'prediction' or 'leaf' for a regression tree")
+        raise invalid("result", result, "'prediction', 'leaf' or 'r_node' for a regression tree")
     classes = list(model.response.classes[output])
     if label is None and len(classes) == 2:
         return tree.value[:, output, 1]

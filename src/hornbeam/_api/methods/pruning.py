@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._api.checks import invalid, is_whole, one_of, real, whole
-from hornbeam._api.methods.fitted import Fitted
+from hornbeam._api.methods.new_rows import NewRows
 from hornbeam._api.parameters import RULES
 from hornbeam._fit import prune
 from hornbeam._fit.fit import fit_model
 from hornbeam._fit.problem import Problem, Settings
+from hornbeam._tree.model import Model
 from hornbeam._tree.tree import Tree
 
 
@@ -31,7 +32,7 @@ class CostComplexityPath(dict[str, NDArray[np.float64]]):
         return self["impurities"]
 
 
-class Pruning(Fitted):
+class Pruning(NewRows):
     """Pruning and snipping."""
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any) -> tuple[Problem, Settings]:
@@ -45,8 +46,11 @@ class Pruning(Fitted):
         alpha: float | None = None,
         n_leaves: int | None = None,
         rule: str | None = None,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
     ) -> Self:
-        """Return a new model with one of the optimally pruned trees. Give exactly one argument.
+        """Return a new model with one of the optimally pruned trees, chosen in one of five ways.
 
         Parameters
         ----------
@@ -58,6 +62,8 @@ class Pruning(Fitted):
             Take the largest tree of `cp_table` with at most this many leaves.
         rule : {"1se", "min"}, optional
             Choose by cross-validated error. The model must have been fitted with `cv`.
+        X, y, sample_weight : optional
+            Validation rows, as for `fit`. Take the size with the least risk on them.
 
         Returns
         -------
@@ -65,7 +71,15 @@ class Pruning(Fitted):
             It has this model's parameters, so refitting it undoes the pruning.
         """
         model = self._fitted()
-        _require_one("prune", cp=cp, alpha=alpha, n_leaves=n_leaves, rule=rule)
+        _require_one("prune", cp=cp, alpha=alpha, n_leaves=n_leaves, rule=rule, X=X)
+        if (X is None) != (y is None) or (X is None and sample_weight is not None):
+            raise ValueError("prune takes X and y together, and sample_weight only with them.")
+        if X is not None:
+            rows = self._prepare_again(X, y, sample_weight, reads_all=False)
+            problem = rows.problem
+            if rows.follow_up is not None:  # The predictions are on the time scale of the fit.
+                problem = problem._replace(y=self._as_fitted(rows.y, len(problem.y)))
+            return self._with(prune.prune_on_rows(model, problem, rows.settings))
         if n_leaves is not None:
             return self._with(prune.prune_to_size(model, whole("n_leaves", n_leaves, 1)))
         if rule is not None:
@@ -95,14 +109,11 @@ class Pruning(Fitted):
         model = self._fitted()
         _require_one("snip", nodes=nodes, r_nodes=r_nodes)
         if nodes is not None:
-            ids, count = _integers("nodes", nodes), model.tree.node_count
-            if not all(0 <= node < count for node in ids):
-                raise invalid("nodes", nodes, f"node ids in the range [0, {count - 1}]")
-        else:
-            id_of = {int(number): node for node, number in enumerate(r_numbers(model))}
-            ids = [id_of.get(number, -1) for number in _integers("r_nodes", r_nodes)]
-            if -1 in ids:
-                raise invalid("r_nodes", r_nodes, "among R's node numbers, which nodes() lists")
+            return self._with(prune.snip(model, node_ids(nodes, model.tree)))
+        id_of = {int(number): node for node, number in enumerate(r_numbers(model))}
+        ids = [id_of.get(number, -1) for number in _integers("r_nodes", r_nodes)]
+        if -1 in ids:
+            raise invalid("r_nodes", r_nodes, "among R's node numbers, which nodes() lists")
         return self._with(prune.snip(model, np.array(ids, np.int64)))
 
     def cost_complexity_pruning_path(
@@ -129,6 +140,27 @@ class Pruning(Fitted):
         return CostComplexityPath(
             ccp_alphas=model.path.cp[::-1] * unit, impurities=model.path.rel_error[::-1] * unit
         )
+
+
+def node_ids(nodes: Any, tree: Tree) -> NDArray[np.int64]:
+    """Check the argument ``nodes``: one id or several."""
+    ids = _integers("nodes", nodes)
+    if not all(0 <= node < tree.node_count for node in ids):
+        raise invalid("nodes", nodes, f"node ids in the range [0, {tree.node_count - 1}]")
+    return np.array(ids, np.int64)
+
+
+def r_numbers_as_int64(model: Model) -> NDArray[np.int64]:
+    """Return R's number of each node, for results that have a type of fixed width."""
+    from hornbeam._views.order import r_numbers
+
+    numbers = r_numbers(model)
+    if numbers.dtype == object:
+        raise ValueError(
+            f"R's node numbers leave int64 below depth 62, and this tree reaches "
+            f"{model.tree.max_depth}; use node ids, which nodes() lists beside R's numbers."
+        )
+    return numbers
 
 
 def _mean_root_risk(tree: Tree) -> float:

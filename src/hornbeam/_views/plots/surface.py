@@ -72,7 +72,7 @@ def _ends(
         elif decision.primary.column not in columns:
             both = sum(map(weight.item, decision.children))
             for child in decision.children:
-                reached[child] = cells, share * weight.item(child) / both
+                reached[child] = cells, share * (weight.item(child) / both if both else 0.5)
         else:
             axis = columns.index(decision.primary.column)
             for side, run in _divide(decision, points[axis], cells[axis]):

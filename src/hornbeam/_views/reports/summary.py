@@ -101,14 +101,16 @@ class _NodeWriter:
             yield f"  {fitted}{centre}={value}, {spread}={self._number(tree.impurity[node])} "
         else:
             events = self._number(tree.totals[node, 0])
-            mean = self._number(tree.absolute(tree.risk[node]) / tree.weighted_n_node_samples[node])
+            weight = tree.weighted_n_node_samples[node] or 1.0  # A refresh may leave none.
+            mean = self._number(float(tree.absolute(tree.risk[node]) / weight))
             name = "weighted events" if self.is_weighted and not self.model.compat else "events"
             yield f"  {name}={events},  estimated rate={value} , mean deviance={mean} "
 
     def _classes(self, node: int) -> Iterator[str]:
         tree, weight = self.model.tree, self.weights[node]
         names = " ".join(predicted[node] for predicted in self.predicted)
-        loss, share = map(self._number, (self.losses[node] / weight, weight / self.weights[0]))
+        expected_loss = self.losses[node] / (weight or 1.0)
+        loss, share = map(self._number, (expected_loss, weight / self.weights[0]))
         yield f"  predicted class={names}  expected loss={loss}  P(node) ={share}"
         start = 0
         for output in range(tree.n_outputs):
@@ -128,7 +130,7 @@ class _NodeWriter:
             rows["weighted totals"] = [self._number(total) for total in totals.tolist()]
         else:
             rows["class counts"] = [f"{total:.0f}" for total in totals.tolist()]
-        parts = (totals / totals.sum()).tolist(), fitted.tolist()
+        parts = (totals / totals.sum() if totals.any() else fitted).tolist(), fitted.tolist()
         observed, shares = ([f"{share:.3f}" for share in part] for part in parts)
         if observed != shares:
             rows["observed shares"] = observed

@@ -185,7 +185,7 @@ class _Nodes:
         shares = np.tile(np.divide(PERCENTILES, 100), (tree.node_count, 1))
         if criterion.family == "medians":
             # Woodruff's interval: the quantiles at the ends of an interval for the share below.
-            share = 0.5
+            share = criterion.quantile
             half = Z * np.sqrt(share * (1 - share) / self.n_effective)
             shares = np.column_stack(
                 (shares, np.full(len(half), share), share - half, share + half)

@@ -1,0 +1,136 @@
+"""A fitted model with the rows by which it is edited, and the problems of its single nodes."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._data.caller import warn
+from hornbeam._data.rates import FollowUp
+from hornbeam._fit.curves import curves_of
+from hornbeam._fit.edit.bounds import bounds_of
+from hornbeam._fit.edit.refresh import refreshed, summarized
+from hornbeam._fit.predict import apply
+from hornbeam._fit.problem import Problem, Settings
+from hornbeam._fit.smoothing import smooth_model
+from hornbeam._fit.targets import Floats, Targets, prepare_targets
+from hornbeam._fit.training import Start, many_levels
+from hornbeam._kernels.search.primary import child_seed
+from hornbeam._tree.matrix import Matrix, Sparse, take_rows
+from hornbeam._tree.model import Model
+from hornbeam._tree.tree import Tree
+
+_ROUNDING = 1e-9
+
+
+class Edit:
+    """A model, and rows that were encoded as for prediction and sent through its tree."""
+
+    def __init__(
+        self, model: Model, problem: Problem, settings: Settings, follow_up: FollowUp | None
+    ) -> None:
+        settings = replace(settings, smoothings=(model.smoothing,), verbose=False)
+        if settings.regularize_levels and not problem.schema.numeric:
+            settings.regularized = many_levels(problem)  # The rows of one node could not tell.
+        self.model, self.problem, self.settings = model, problem, settings
+        self.targets, self.follow_up = prepare_targets(problem, settings), follow_up
+        self.ends = apply(model.tree, problem.matrix, settings.n_threads)
+
+    def refreshed(self) -> Tree:
+        """Return the model's tree with the counts and values of these rows."""
+        rows = self.problem.matrix, self.ends, self.targets
+        return refreshed(self.model.tree, *rows, self.settings)
+
+    def stock(self, nodes: NDArray[np.int64]) -> Tree:
+        """Return the tree whose branches at these nodes can be made anew from these rows.
+
+        Pruning and explaining need a node's rows to be those of its children. So if these are not
+        the rows that the nodes' figures came from, all of the tree is refreshed.
+        """
+        if self._has_own_rows(nodes):
+            return self.model.tree
+        warn(
+            "X, y and sample_weight are not the rows that the tree's counts came from, so every "
+            "node takes its counts and value from them. Call refresh on them first to silence this."
+        )
+        return self.refreshed()
+
+    def _has_own_rows(self, nodes: NDArray[np.int64]) -> bool:
+        tree, weight = self.model.tree, self.problem.weight
+        total = len(self.ends) if weight is None else weight.sum()
+        if not _are_close(total, tree.weighted_n_node_samples[0]):
+            return False
+        rows = self.rows_under(nodes)
+        if not self.any_counts(rows):
+            return not tree.n_node_samples[nodes].any()
+        bounds, targets = bounds_of(tree, self.targets, self.settings), self.targets.take(rows)
+        found = summarized(tree, self.ends[rows], targets, self.settings, bounds, nodes)
+        nodes = nodes[(tree.n_node_samples + found.n_node_samples)[nodes] > 0]
+        return (
+            np.array_equal(found.n_node_samples[nodes], tree.n_node_samples[nodes])
+            and _are_close(
+                found.weighted_n_node_samples[nodes], tree.weighted_n_node_samples[nodes]
+            )
+            and _are_close(found.observed[nodes], tree.observed[nodes], np.abs(tree.observed).max())
+            and _are_close(found.impurity[nodes], tree.impurity[nodes], tree.impurity[0])
+        )
+
+    def rows_under(self, nodes: NDArray[np.int64]) -> NDArray[np.intp]:
+        """Return the rows that pass through one node, or through any of several leaves."""
+        is_under = np.zeros(self.model.tree.node_count, bool)
+        is_under[nodes] = True
+        if len(nodes):
+            is_under[nodes[0] : self.model.tree.subtree_stop[nodes[0]]] = True
+        return np.flatnonzero(is_under.take(self.ends))
+
+    def any_counts(self, rows: NDArray[np.intp]) -> bool:
+        """Return whether any of these rows has a positive weight."""
+        return bool(len(rows) if self.problem.weight is None else self.problem.weight[rows].any())
+
+    def part(self, rows: NDArray[np.intp]) -> tuple[Problem, Targets]:
+        """Return some rows as a problem to grow on, with their targets in the scales of all."""
+        problem, weight = self.problem, self.problem.weight
+        matrix = _rows_to_fit(problem.matrix, rows)
+        weight = None if weight is None else weight[rows]
+        part = problem._replace(matrix=matrix, y=problem.y.take(rows, axis=0), weight=weight)
+        return part, self.targets.take(rows)
+
+    def starts(self, tree: Tree, nodes: NDArray[np.int64]) -> list[Start]:
+        """Return all that each node's ancestors mean to its branch."""
+        seeds, bounds = {0: self.settings.seed}, bounds_of(tree, self.targets, self.settings)
+        parents, starts = tree.parent, []
+        for node in nodes.tolist():
+            way = [node]
+            while way[-1] not in seeds:
+                way.append(parents.item(way[-1]))
+            for parent, child in zip(way[:0:-1], way[-2::-1], strict=True):
+                seeds[child] = child_seed(seeds[parent], child != parent + 1)
+            starts.append(Start(seeds[node], tree.depth.item(node), *bounds[node].tolist()))
+        return starts
+
+    def model_of(self, tree: Tree) -> Model:
+        """Return the model of an edited tree, smoothed as before, with a new pruning path."""
+        if self.follow_up is not None:
+            ends = apply(tree, self.problem.matrix, self.settings.n_threads)
+            tree = replace(tree, curves=curves_of(tree, ends, self.follow_up, self.problem.weight))
+        model = replace(self.model, tree=tree, response=self.problem.response, known_path=None)
+        return smooth_model(model, model.smoothing, self.settings.has_counts)
+
+
+def _are_close(found: Floats | float, kept: Floats | float, scale: float = 0.0) -> bool:
+    with np.errstate(invalid="ignore"):  # Impurities may be beyond float64.
+        return not np.any(np.abs(found - kept) > _ROUNDING * np.maximum(np.abs(kept), scale))
+
+
+def _rows_to_fit(matrix: Matrix, rows: NDArray[np.intp]) -> Matrix:
+    """Return some rows, ascending, of a matrix that was encoded for prediction, as for fitting."""
+    if not isinstance(matrix, Sparse):
+        return matrix if len(rows) == matrix.shape[0] else take_rows(matrix, rows)
+    from scipy.sparse import csr_array
+
+    part = csr_array(matrix[:3], shape=matrix.shape)[rows].tocsc()
+    return Sparse(
+        part.data, part.indices.astype(np.int32), part.indptr.astype(np.int64), part.shape
+    )
