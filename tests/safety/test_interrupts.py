@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from support.chains import chain
 from support.screening import watching_roots
 from tqdm import tqdm
 
@@ -115,6 +116,17 @@ def test_predicting_stops(n_jobs):
     model = Classifier(n_jobs=n_jobs).fit(*alternating(3000))
     deepest = np.broadcast_to(2999.0, (3_000_000, 2))
     assert_stops(lambda: model.predict(deepest), 0.1)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_explaining_stops_within_a_tile_of_rows(n_jobs):
+    depth = 200_000
+    model = chain(
+        np.arange(depth) % 900, np.arange(depth), np.arange(depth + 1), np.ones(depth + 1)
+    )
+    model.set_params(n_jobs=n_jobs)
+    assert model.expected_value_ == pytest.approx(depth / 2)
+    assert_stops(lambda: model.shap_values(np.zeros((1000, 900))), 0.1)
 
 
 def test_a_progress_bar_leaves_no_thread(capsys, monkeypatch):

@@ -107,17 +107,20 @@ cdef inline void merge(
     cdef const double* pulls = walk.pulls + depth * n
     cdef const double* reach = walk.reach + depth * walk.n_points * n
     cdef double base, gap, pulled, known, slope, share = level.gate.shares[0]
+    cdef double total = totals[0]
+    cdef double* sums = &total if n == 1 else totals  # A lone row's sum stays in a register.
     for point in range(walk.n_points):
         known, slope = level.known[point], level.slope[point]
         for i in range(n):
             base = second_means[i] if second_varies else second
             gap = (means[i] if first_varies else first) - base
             pulled = pulls[i] * gap
-            totals[i] += slope * reach[i] * pulled
+            sums[i] += slope * reach[i] * pulled
             means[i] = base + share * gap + known * pulled
         reach += n
         means += n
         second_means += n
+    totals[0] = sums[0]
 
 
 cdef inline Py_ssize_t leave(
