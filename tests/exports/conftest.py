@@ -1,5 +1,3 @@
-import warnings
-
 import pytest
 from support.sql_engines import open_engine
 
@@ -12,6 +10,4 @@ def engine(request):
 
 @pytest.fixture(scope="session")
 def shap():
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # SHAP's own imports use deprecated names.
-        return pytest.importorskip("shap")
+    return pytest.importorskip("shap")

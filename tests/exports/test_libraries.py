@@ -106,7 +106,7 @@ def test_sklearn_keeps_names_and_the_labels_of_ties():
 @pytest.mark.parametrize(
     ("params", "message"),
     [
-        ({"categorical_features": [1]}, "'x1' is categorical"),
+        ({"categorical_features": [0, 1]}, "'x[01]' is categorical"),
         ({"missing": "surrogate"}, "surrogate splits"),
         ({"missing": "surrogate", "compat": {"usesurrogate": 0}}, "stays at node 0"),
     ],
@@ -115,6 +115,36 @@ def test_what_has_no_place_is_refused(method, params, message):
     x = np.arange(20)
     with pytest.raises(ValueError, match=message):
         getattr(Regressor(**params).fit(np.c_[x, x], x), method)()
+
+
+def assert_copies_agree(shap, model, X, **arguments):
+    numbers = pd.DataFrame(X).apply(pd.to_numeric, errors="coerce").astype(np.float32)
+    assert_array_equal(model.to_sklearn(**arguments).predict(numbers), model.predict(X))
+    explainer = shap.TreeExplainer(model.to_shap(**arguments))
+    assert_allclose(explainer.shap_values(numbers), model.shap_values(X), atol=1e-12)
+
+
+def test_a_column_on_which_no_node_splits_may_be_of_any_kind(shap):
+    x = np.arange(20)
+    X = pd.DataFrame({"town": list("ab") * 10, "x": x, "day": (x % 3).astype("M8[D]")})
+    model = Regressor(max_depth=2, max_competitors=2).fit(X, x)
+    assert set(model.tree_.splits.feature) == {0, 1, 2}
+    assert_copies_agree(shap, model, X)
+
+
+def test_surrogates_that_no_missing_value_reaches_are_left_out(shap):
+    """Only the root's smaller side, to which no missing value goes, has a surrogate."""
+    X = np.c_[np.arange(10), [0, 1, 0, 1, 0, 1, 0, 0, 1, 1]]
+    model = Regressor(missing="surrogate", feature_costs=[1, 2]).fit(X, [0] * 6 + [8, 8, 9, 9])
+    assert len(model.tree_.splits) == model.get_n_leaves()
+    assert_copies_agree(shap, model, np.r_[X, [[np.nan, 0], [np.nan, 1], [9, np.nan]]])
+
+
+@pytest.mark.parametrize("usesurrogate", [0, 2])
+def test_complete_rows_need_no_surrogates(shap, usesurrogate):
+    X = np.random.default_rng(0).random((200, 3), np.float32)
+    model = Regressor(missing="surrogate", compat={"usesurrogate": usesurrogate}, max_depth=4)
+    assert_copies_agree(shap, model.fit(X[:99], X[:99].sum(axis=1)), X, complete_rows=True)
 
 
 def test_other_refusals():

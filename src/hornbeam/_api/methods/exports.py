@@ -1,4 +1,4 @@
-"""The estimators' exports to SQL, SHAP and scikit-learn."""
+"""The estimators' exports to SQL, ONNX, SHAP and scikit-learn."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._api.checks import in_order, invalid, one_of, whole_between
+from hornbeam._api.checks import flag, in_order, invalid, one_of, whole_between
 from hornbeam._api.methods.fitted import Fitted
 from hornbeam._api.methods.pruning import r_numbers_as_int64
 from hornbeam._tree.model import Model
@@ -76,37 +76,65 @@ class Exports(Fitted):
         results, names = _results(model, result, label, output), _names(model, columns)
         return to_sql(Conditions(model, engine, names, self._refuses_unseen()), results)
 
-    def to_shap(self) -> dict[str, Any]:
-        """Return the tree as a dict that ``shap.TreeExplainer`` takes.
+    def to_onnx(self) -> Any:
+        """Return an ``onnx.ModelProto`` that predicts as the model does, in float64.
 
-        Given background data, SHAP rounds the cuts to float32. They are chosen to survive that,
-        unless no float32 lies between the two training values beside one.
+        Each feature is an input of its own name, with one value for each row. It holds strings
+        if its levels are text, and otherwise float64, with dates and durations in microseconds.
+        The outputs are "prediction", or "label" and "probabilities". It needs ``hornbeam[onnx]``.
 
         Raises
         ------
         ValueError
-            For categorical or date features, surrogate splits, missing values that stay at a
-            split, or several outputs of classes.
+            For class labels that are neither numbers nor text, a feature whose name is empty,
+            or a tree too large for ONNX.
+        """
+        from hornbeam._views.exports.onnx_graph import to_onnx
+
+        return to_onnx(self._fitted(), self._refuses_unseen())
+
+    def to_shap(self, *, complete_rows: bool = False) -> dict[str, Any]:
+        """Return the tree as a dict that ``shap.TreeExplainer`` takes.
+
+        It serves for interactions and for background data; `shap_values` needs no export. Given
+        such data, SHAP rounds the cuts to float32. They are chosen to survive that, unless no
+        float32 lies between the two training values beside one.
+
+        Parameters
+        ----------
+        complete_rows : bool
+            True promises that no value will be missing, so that surrogates can be left out.
+
+        Raises
+        ------
+        ValueError
+            For a split on a category or a date, missing values that follow surrogates or stay at
+            a split, or several outputs of classes.
         """
         from hornbeam._views.exports.libraries import to_shap
 
-        return to_shap(self._fitted())
+        return to_shap(self._fitted(), flag("complete_rows", complete_rows))
 
-    def to_sklearn(self) -> Any:
+    def to_sklearn(self, *, complete_rows: bool = False) -> Any:
         """Return the tree as a fitted scikit-learn estimator, for tools that take no other.
 
         scikit-learn rounds features to float32, so it is exact for float32 input.
 
+        Parameters
+        ----------
+        complete_rows : bool
+            True promises that no value will be missing, so that surrogates can be left out.
+
         Raises
         ------
         ValueError
-            For categorical or date features, surrogate splits, missing values that stay at a
-            split, a cut between values that float32 merges, or a label set by `loss_matrix`.
+            For a split on a category or a date, missing values that follow surrogates or stay at
+            a split, a cut between values that float32 merges, or a label set by `loss_matrix`.
         """
         from hornbeam._views.exports.libraries import to_sklearn
 
         params = {name: getattr(self, name) for name in _SKLEARN_PARAMETERS}
-        return to_sklearn(self._fitted(), params)
+        return to_sklearn(self._fitted(), params, flag("complete_rows", complete_rows))
 
 
 def _results(model: Model, result: str, label: Any, output: int | None) -> NDArray[Any]:

@@ -21,14 +21,15 @@ from hornbeam._views.values import formatted
 
 # These are exact, so a whole number divided by one is rounded as its decimal text would be.
 _POWERS_OF_TEN = np.array([float(10**k) for k in range(23)])
+_OTHER_WAYS = {"to_shap": "shap_values", "to_sklearn": "to_onnx or to_sql"}
 
 
-def to_shap(model: Model) -> dict[str, Any]:
+def to_shap(model: Model, complete_rows: bool) -> dict[str, Any]:
     """Return the dict that ``shap.TreeExplainer`` takes as a model."""
-    tree = _plain_tree(model, "to_shap")
+    tree = _plain_tree(model, "to_shap", complete_rows)
     if len(model.response.classes) > 1:
         raise ValueError(
-            f"to_shap cannot hold the classes of {tree.n_outputs} outputs; fit a tree for each."
+            f"to_shap cannot hold the classes of {tree.n_outputs} outputs; use shap_values."
         )
     arrays = {
         "children_left": tree.children_left,
@@ -39,7 +40,7 @@ def to_shap(model: Model) -> dict[str, Any]:
         "features": tree.feature,
         "thresholds": _cuts_for_float32(tree),
         "values": tree.value.reshape(tree.node_count, -1),
-        "node_sample_weight": tree.weighted_n_node_samples,
+        "node_sample_weight": _positive_weights(tree),
     }
     # SHAP writes to some of these.
     trees = [{name: np.require(array, requirements="W") for name, array in arrays.items()}]
@@ -50,6 +51,24 @@ def to_shap(model: Model) -> dict[str, Any]:
         "internal_dtype": np.float64,
         "tree_output": output,
     }
+
+
+def _positive_weights(tree: Tree) -> NDArray[np.float64]:
+    """Return the nodes' weights, with next to nothing in place of 0, by which SHAP would divide.
+
+    Below an empty node they halve at each split, as they do for ``shap_values``.
+    """
+    weights = tree.weighted_n_node_samples
+    if not len(empty := np.flatnonzero(weights == 0)):
+        return weights
+    n_above = np.arange(len(empty)) - np.searchsorted(
+        np.sort(tree.subtree_stop[empty]), empty, "right"
+    )
+    weights = weights.copy()
+    weights[empty] = np.ldexp(weights[weights > 0].min(), -64 - n_above)
+    if not weights.all():
+        raise ValueError("to_shap cannot weigh so deep a branch without rows; use shap_values.")
+    return weights
 
 
 def _cuts_for_float32(tree: Tree) -> NDArray[np.float64]:
@@ -90,12 +109,12 @@ def _round_numbers(cuts: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.where(is_on_cut & (sizes < 2**23), numbers, np.nan)
 
 
-def to_sklearn(model: Model, params: dict[str, Any]) -> Any:
+def to_sklearn(model: Model, params: dict[str, Any], complete_rows: bool) -> Any:
     """Return a fitted scikit-learn tree that has the given parameters."""
     from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
     classes, criterion = model.response.classes, model.response.criterion
-    tree = _plain_tree(model, "to_sklearn")
+    tree = _plain_tree(model, "to_sklearn", complete_rows)
     _require_float32(model)
     make = DecisionTreeClassifier if classes else DecisionTreeRegressor
     stump = _stump(make, tree.n_features, tree.n_outputs)
@@ -120,29 +139,40 @@ def _stump(make: Any, n_features: int, n_outputs: int) -> Any:
     return make(random_state=0).fit(np.zeros((1, n_features)), np.zeros((1, n_outputs)))
 
 
-def _plain_tree(model: Model, method: str) -> Tree:
-    """Return the tree, if both libraries can hold it."""
+def _plain_tree(model: Model, method: str, complete_rows: bool) -> Tree:
+    """Return the tree, if both libraries can hold all that its predictions use."""
     # They follow indices unchecked, so no edit of ``tree_`` or of its caches may reach them.
     tree = replace(model.tree)
-    has_surrogates = len(asked_splits(tree)) >= tree.n_leaves
-    if not model.schema.numeric:
-        odd = next(f for f in model.schema.features if f.kind not in NUMERIC)
-        sort = "categorical" if odd.kind in CATEGORICAL else f"a {odd.kind}"
-        raise ValueError(
-            f"{method} takes numeric features only, but {odd.name!r} is {sort}. Encode it as "
-            "numbers and refit, or use to_sql."
-        )
-    if has_surrogates:
-        raise ValueError(
-            f"{method} has no place for surrogate splits, so rows with missing values would go "
-            "astray. Refit with missing='learn', or use to_sql."
-        )
-    if len(stays := np.flatnonzero((tree.missing_route == STAY) & ~tree.is_leaf)):
-        raise ValueError(
-            f"{method} must send a missing value to one side, but by R's conventions it stays at "
-            f"node {stays[0]}. Refit with missing='learn', or use to_sql."
-        )
+    asked = asked_splits(tree)
+    for j in [] if model.schema.numeric else np.unique(tree.feature[tree.inner]).tolist():
+        if (odd := model.schema.features[j]).kind not in NUMERIC:
+            sort = "categorical" if odd.kind in CATEGORICAL else f"a {odd.kind}"
+            raise ValueError(
+                f"{method} takes splits on numbers only, but {odd.name!r} is {sort}. Use "
+                f"{_OTHER_WAYS[method]}, or encode it as numbers and refit."
+            )
+    has_surrogates = np.bincount(tree.splits.node[asked], minlength=tree.node_count) > 1
+    is_odd = has_surrogates | (tree.missing_route == STAY) & ~tree.is_leaf
+    if is_odd.any() and not complete_rows:
+        for node in np.flatnonzero(is_odd & ~_is_never_missing(tree, is_odd))[:1]:
+            way = "follows surrogate splits" if has_surrogates[node] else "stays"
+            raise ValueError(
+                f"{method} must send a missing value to one side, but it {way} at node {node}. "
+                f"Use {_OTHER_WAYS[method]}, or refit with missing='learn'. If the copy will "
+                "meet no missing value, pass complete_rows=True."
+            )
     return tree
+
+
+def _is_never_missing(tree: Tree, is_odd: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Return whether a plain split above each node diverts the rows that lack its feature."""
+    plain = tree.inner[~is_odd[tree.inner]]
+    spared = np.where(tree.missing_go_to_left[plain], tree.children_right[plain], plain + 1)
+    # Each feature has its own range of keys, in which a spared branch is an interval.
+    base = tree.feature * (tree.node_count + 1)
+    starts, stops = np.sort(base[plain] + (spared, tree.subtree_stop[spared]))
+    keys = base + np.arange(tree.node_count)
+    return np.searchsorted(starts, keys, "right") > np.searchsorted(stops, keys, "right")
 
 
 def _require_float32(model: Model) -> None:
@@ -168,7 +198,7 @@ def _leading_labels(model: Model) -> NDArray[np.float64]:
     if (is_passed & (own < best * (1 - TOLERANCE))).any():
         raise ValueError(
             "scikit-learn predicts the most probable class, but loss_matrix makes this tree "
-            "predict another. Refit with class_weight in its place, or use to_sql."
+            "predict another. Refit with class_weight in its place, or use to_onnx."
         )
     # What is left are ties, which R's order of the classes or rounding broke the other way.
     np.put_along_axis(value, label, np.where(is_passed, np.nextafter(best, 1), own), 2)

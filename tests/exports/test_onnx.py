@@ -1,0 +1,164 @@
+"""ONNX graphs, run in ONNX Runtime."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+from support.fresh_python import run_python
+from support.model_kinds import KINDS, fitted, mixed
+
+import hornbeam as hb
+
+onnx, onnxruntime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
+Classifier, Regressor = hb.DecisionTreeClassifier, hb.DecisionTreeRegressor
+MICROSECOND = pd.Timedelta(1, "us")
+
+
+def inputs_of(graph, X):
+    """Return the columns as the manual says to pass them."""
+    inputs, X = {}, pd.DataFrame(X)
+    for value, (_, column) in zip(graph.graph.input, X.items(), strict=True):
+        if value.type.tensor_type.elem_type == onnx.TensorProto.STRING:
+            inputs[value.name] = column.astype(object).fillna("NA").to_numpy(object)
+            continue
+        if "1970" in value.doc_string:
+            column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")
+        if "Microseconds" in value.doc_string:
+            column = column / MICROSECOND
+        inputs[value.name] = column.astype("float64").to_numpy()
+    return inputs
+
+
+def session(graph):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    return onnxruntime.InferenceSession(graph.SerializeToString(), options)
+
+
+def assert_agrees(model, X):
+    graph = model.to_onnx()
+    onnx.checker.check_model(graph, full_check=True)
+    results, expected = session(graph).run(None, inputs_of(graph, X)), [model.predict(X)]
+    if isinstance(model, Classifier) and model.n_outputs_ > 1:
+        pairs = zip(expected[0].T, model.predict_proba(X), strict=True)
+        expected = [part for pair in pairs for part in pair]
+    elif isinstance(model, Classifier):
+        expected.append(model.predict_proba(X))
+    for result, truth in zip(results, expected, strict=True):
+        assert result.shape == truth.shape
+        assert_array_equal(result, truth)
+
+
+def awkward_rows(model, kind):
+    """Return new rows, with unseen levels, or with values at and beside each cut."""
+    X = KINDS[kind][0](300, seed=1)[0]
+    if isinstance(X, pd.DataFrame):
+        X.loc[::7, "town"] = "Atlantis"
+        return X[model.feature_names_in_]
+    cuts = model.tree_.splits.threshold
+    cuts = np.r_[cuts, np.nextafter(cuts, np.inf), np.nan, np.inf, -np.inf]
+    return np.r_[X, np.random.default_rng(0).choice(cuts, (300, 3))]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_model_predicts_the_same(kind):
+    model = fitted(kind)
+    assert_agrees(model, awkward_rows(model, kind))
+
+
+@pytest.mark.parametrize(
+    "params",
+    [{}, {"missing": "surrogate"}]
+    + [{"missing": "surrogate", "compat": {"usesurrogate": k}} for k in range(3)],
+    ids=str,
+)
+def test_full_trees_on_many_levels(params):
+    random = np.random.default_rng(0)
+    X, y = mixed(2000)
+    X["shop"] = random.integers(0, 150, len(X)).astype(str)
+    X["shop"] = ("no. " + X["shop"]).mask(random.random(len(X)) < 0.1)
+    model = Regressor(regularize_levels=False, **params).fit(X[:500], y[:500])
+    assert_agrees(model, X)
+
+
+def test_cuts_that_float32_would_merge_and_cuts_at_infinity():
+    x = np.r_[-np.inf, 1 + np.arange(9) * 2.0**-52, 1e300, np.inf, np.nan, 0, 5e-324][:, None]
+    assert_agrees(Regressor().fit(x, np.arange(len(x)) * np.pi), np.r_[x, -x])
+    assert_agrees(Regressor().fit(x, np.isnan(x[:, 0])), np.r_[x, -x])
+
+
+def test_levels_in_another_case_or_width():
+    towns, sizes = ["oslo", " Lima", "New york", "PARIS", "paris"], [0.1, 0.0, 7, np.inf, 2.5]
+    X = pd.DataFrame({"town": np.repeat(towns, 5), "size": sizes * 5})
+    model = Regressor(categorical_features=["size"]).fit(X, np.arange(25) ** 2)
+    towns += ["OSLO", "Lima", "lima", "New York", "Paris", "", "Cork"]
+    sizes += [float(np.float32(0.1)), float(np.float16(0.1)), -0.0, np.nan, 0.11]
+    rows = pd.MultiIndex.from_product([towns, sizes], names=X.columns).to_frame(index=False)
+    assert_agrees(model, rows)
+
+
+def test_none_is_missing_beside_a_level_that_it_would_spell():
+    X = pd.DataFrame({"cover": ["none", "full", None]})
+    model = Regressor().fit(X, [0, 1, 1])
+    rows = np.array([None, np.nan, "none"], object)
+    assert session(model.to_onnx()).run(None, {"cover": rows})[0].tolist() == [1, 1, 0]
+
+
+def test_whole_levels_that_no_double_holds_are_text():
+    X = pd.DataFrame({"id": pd.Categorical([2**60, 2**60 + 1, 5])})
+    assert_agrees(Regressor().fit(X, [0, 1, 2]), X)
+
+
+@pytest.mark.parametrize(("levels", "unseen"), [(["a", "b", None], "c"), ([1, 2, np.nan], 3.0)])
+def test_an_unseen_level_is_an_error_where_predict_makes_it_one(levels, unseen):
+    X = pd.DataFrame({"shop": levels})
+    model = Regressor(categorical_features=["shop"], handle_unknown="error").fit(X, [0, 1, 5])
+    assert_agrees(model, X)
+    graph = model.to_onnx()
+    with pytest.raises(Exception, match="known level of shop"):
+        session(graph).run(None, inputs_of(graph, [[unseen]]))
+
+
+@pytest.mark.parametrize(
+    "labels", [[True, False], np.array([1, 200], "u1"), [-(2**62), 1], ["é\0b", ""], [1.0, 2.0]]
+)
+def test_labels_keep_their_type(labels):
+    model = Classifier().fit([[0], [1]], labels)
+    label = session(model.to_onnx()).run(["label"], {"x0": np.array([0.0, 1.0])})[0]
+    assert repr(label.tolist()) == repr(model.predict([[0], [1]]).tolist())
+
+
+def test_features_keep_their_names_whatever_those_are():
+    names = ["label", "label_", "table_0", "Concat_0", "a b/ü"]
+    X = pd.DataFrame(np.eye(5), columns=names)
+    model = Classifier().fit(X, range(5))
+    graph = model.to_onnx().graph
+    assert [value.name for value in graph.input] == names
+    assert [value.name for value in graph.output] == ["label__", "probabilities"]
+    assert_agrees(model, X)
+    assert_agrees(model, X[:0])
+
+
+DEEP = """
+import threading, numpy as np, onnxruntime
+from support.chains import chain
+n = 20_000
+model = chain(np.arange(n) % 3, np.arange(n), np.arange(n + 1), np.ones(n + 1))
+graph, X = model.to_onnx().SerializeToString(), np.random.default_rng(0).uniform(0, 2 * n, (99, 3))
+def run():
+    inputs = {f"x{j}": X[:, j].copy() for j in range(3)}
+    print((onnxruntime.InferenceSession(graph).run(None, inputs)[0] == model.predict(X)).all())
+threading.stack_size(2**20)
+threading.Thread(target=run).start()
+"""
+
+
+def test_the_runtime_loads_a_chain_of_20000_splits_on_a_small_stack():
+    assert run_python(DEEP).strip() == b"True"
+
+
+def test_what_onnx_has_no_place_for_is_refused():
+    with pytest.raises(ValueError, match="class labels such as"):
+        Classifier().fit([[0], [1]], np.array([0, 1], "M8[D]")).to_onnx()
+    with pytest.raises(ValueError, match="rename the feature"):
+        Regressor().fit(pd.DataFrame({"": [0, 1]}), [0, 1]).to_onnx()
