@@ -170,3 +170,20 @@ def test_views_of_rows_skip_the_columns_that_predict_skips(estimator):
     assert model.plot_partition(new, y, ["x", "spare"]).get_ylabel() == "spare"
     with pytest.raises(ValueError, match="'note' of X holds text"):
         model.plot_partition(new, y, "note")
+
+
+@pytest.mark.parametrize("kind", ["rare class", "survival"])
+def test_regions_are_shaded_across_the_range_of_their_predictions(kind):
+    random = np.random.default_rng(0)
+    X = random.random((2000, 2))
+    if kind == "survival":
+        y = np.c_[random.exponential(1 / (0.2 + X.sum(axis=1))), random.random(2000) < 0.7]
+        model = hb.DecisionTreeRegressor(criterion="survival", max_depth=2).fit(X, y)
+        predicted = model.predict(X)
+    else:
+        y = random.random(2000) < X.sum(axis=1) / 10
+        model = hb.DecisionTreeClassifier(max_depth=2, min_samples_leaf=200).fit(X, y)
+        predicted = model.predict_proba(X)[:, 1]
+    mesh = model.plot_partition(X, y, [0, 1]).collections[0]
+    assert np.array_equal(np.unique(mesh.get_array()), np.unique(predicted))
+    assert mesh.get_clim() == (predicted.min(), predicted.max())

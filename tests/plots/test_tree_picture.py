@@ -1,6 +1,7 @@
 """The picture of a tree, measured as it is rendered."""
 
 import base64
+from io import BytesIO
 from itertools import combinations
 
 import numpy as np
@@ -92,11 +93,89 @@ def test_children_stand_in_order_below_their_parent():
 
 def test_a_node_shows_its_prediction_shares_and_size():
     X = pd.DataFrame({"size": np.arange(40)})
-    model = hb.DecisionTreeClassifier().fit(X, np.where(X["size"] < 10, "small", "large"))
-    assert texts(model.plot())[:7] == [
-        *("large", ".75  .25", "n = 40 · 100%"),
-        *("size ≤ 9.5", "small", ".00  1.0", "n = 10 · 25%"),
+    y = pd.Series(np.repeat(["small", "medium", "large"], [4, 6, 30]), name="grade")
+    model = hb.DecisionTreeClassifier(max_depth=1).fit(X, y)
+    assert texts(model.plot())[:9] == [
+        "Predicted grade",
+        *("large", ".75  .15  .10", "n = 40 · 100%", "size"),
+        *("≤ 9.5", "medium", ".00  .60  .40", "n = 10 · 25%"),
     ]
+    assert "size ≤ 9.5" in texts(model.plot(orientation="horizontal"))
+    assert {"Probability of grade = small", "40.0%"} <= set(texts(model.plot(label="small")))
+    rare = model.fit(np.zeros((1000, 1)), np.repeat(list("abc"), [1, 1, 998]))
+    assert "<.01  <.01  >.99" in texts(rare.plot())
+
+
+def test_two_classes_show_and_shade_the_rate_of_the_rarer():
+    X = np.repeat([0, 1, 2], 1000)[:, None]
+    is_bad = np.tile(np.arange(1000), 3) < np.repeat([1, 4, 210], 1000)
+    model = hb.DecisionTreeClassifier().fit(
+        X, pd.Series(np.where(is_bad, "bad", "good"), name="loan")
+    )
+    ax = model.plot()
+    assert texts(ax)[0] == "Probability of loan = bad"
+    assert {"0.10%", "0.40%", "21.0%", "Every node shown predicts good."} <= set(texts(ax))
+    low, _, high = (sum(boxes(ax)[leaf].get_facecolor()[:3]) for leaf in np.unique(model.apply(X)))
+    assert low - high > 1
+    assert {"99.90%", "99.60%", "79.0%"} <= set(texts(model.plot(label="good")))
+
+
+def test_new_rows_stand_beside_the_training_rows():
+    X, later = np.repeat([0, 1], 4)[:, None], np.repeat([0, 1], [1, 3])[:, None]
+    model = hb.DecisionTreeRegressor().fit(X, 10 * X[:, 0])
+    ax = model.plot(later, [2, 5, 6, 10])
+    assert_tidy(ax)
+    shown = texts(ax)
+    start = shown.index("> 0.5") + 1
+    assert shown[start : start + 6] == ["TRAINING", "10", "n = 4 · 50%", "NEW", "7", "n = 3 · 75%"]
+    assert "n = 3 · 75%" in texts(model.plot(later))
+    assert "n/a" in texts(model.plot(later[1:], [5, 6, 10]))
+    assert "NEW" not in texts(model.plot(X, 10 * X[:, 0], distributions=True))
+    with pytest.raises(ValueError, match="pass X"):
+        model.plot(y=[1])
+
+
+def test_the_leaves_of_a_survival_tree_show_their_curves():
+    times = np.r_[1:5, 7:11]
+    model = hb.DecisionTreeRegressor(criterion="survival", max_depth=1)
+    ax = model.fit(np.c_[times > 5], np.c_[times, times != 2]).plot()
+    assert_tidy(ax)
+    half, _, curve = next(c for c in ax.collections if c.get_gid() == "curves").get_segments()[:3]
+    (left, middle), (right, _) = half
+    x = (curve[::2, 0] - left) / (right - left) * 10
+    share = 0.5 + 0.5 * (curve[::2, 1] - middle) / (curve[0, 1] - middle)
+    assert x == pytest.approx([0, 1, 3, 4]) and share == pytest.approx([1, 0.75, 0.375, 0])
+
+
+def test_leaves_stand_in_a_row_unless_told_otherwise():
+    model = regression(7)
+    for align, n_rows in ((True, 1), (False, len(set(model.tree_.depth[model.tree_.is_leaf])))):
+        ax = model.plot(align_leaves=align)
+        assert len({boxes(ax)[k].get_y() for k in np.flatnonzero(model.tree_.is_leaf)}) == n_rows
+    assert n_rows > 1
+    assert_tidy(ax)
+
+
+@pytest.mark.parametrize("form", ["${:,.0f}", lambda value: f"${value:,.0f}"])
+def test_numbers_colours_and_the_title_can_be_chosen(form):
+    model = hb.DecisionTreeRegressor().fit([[0], [1]], [1234.5678, 9000])
+    ax = model.plot(number_format=form, palette=["white", "black"], title="Rent")
+    assert texts(ax)[0] == "Rent" and "$1,235" in texts(ax)
+    assert [boxes(ax)[leaf].get_facecolor()[:3] for leaf in (1, 2)] == [(1, 1, 1), (0, 0, 0)]
+    assert next(text for text in ax.texts if text.get_text() == "$9,000").get_color() == "white"
+    assert "1234.57" in texts(model.plot(digits=6))
+    assert "1,234.6" in texts(model.plot(number_format=",.1f"))
+
+
+@pytest.mark.parametrize(
+    "argument",
+    [{"palette": "nope"}, {"palette": []}, {"number_format": "d"}, {"label": "x"}, {"title": 1}],
+    ids=str,
+)
+def test_a_bad_argument_is_named_and_opens_no_figure(argument):
+    with pytest.raises(ValueError, match=next(iter(argument))):
+        hb.DecisionTreeClassifier().fit([[0], [1]], [0, 1]).plot(**argument)
+    assert not pyplot.get_fignums()
 
 
 def test_predictions_have_the_digits_to_tell_them_apart():
@@ -126,7 +205,7 @@ def test_histograms_show_the_rows_of_each_leaf_on_one_scale():
     X, y = np.repeat([0, 1], 4)[:, None], [0, 0, 0, 1, 16, 16, 16, 16]
     model = hb.DecisionTreeRegressor().fit(X, y)
     ax = model.plot(X, y, distributions=True)
-    chart, first, second, other_chart, last, _ = (
+    chart, first, second, other_chart, last, *_ = (
         path.get_extents() for path in ax.collections[0].get_paths()
     )
     assert (first.x0, last.x1) == pytest.approx((chart.x0, other_chart.x1))
@@ -153,15 +232,17 @@ def test_dollar_signs_and_markup_stay_text_in_every_plot():
     importance, profile = model.plot_importance(), hb.split_profile(X.z.rename(name), X.z).plot()
     for ax in (tree, partition, importance, profile):
         ax.figure.canvas.draw()
-    assert {f"{name} = {level}", *labels} <= set(texts(tree))
+    assert {name, f"= {level}", *(f"predicts {label}" for label in labels)} <= set(texts(tree))
     assert {text.get_text() for text in partition.get_legend().get_texts()} == set(labels)
     assert importance.get_yticklabels()[0].get_text() == name
 
 
 def test_a_notebook_shows_a_fitted_model_as_a_picture():
     assert list(hb.DecisionTreeRegressor()._repr_mimebundle_()) == ["text/plain"]
-    bundle, _ = regression(60)._repr_mimebundle_()
-    assert base64.b64decode(bundle["image/png"]).startswith(b"\x89PNG")
+    bundle, shown = regression(60)._repr_mimebundle_()
+    height, width, _ = pyplot.imread(BytesIO(base64.b64decode(bundle["image/png"]))).shape
+    assert 400 < shown["image/png"]["width"] <= 1000
+    assert height / width * shown["image/png"]["width"] <= 640
     assert not pyplot.get_fignums()
 
 
@@ -170,12 +251,19 @@ def test_a_long_list_of_levels_is_wrapped_and_counted():
     shown = texts(
         hb.DecisionTreeRegressor(regularize_levels=False).fit(X, np.arange(60) // 30).plot()
     )
-    assert shown[2:4] == ["shop", "= shop no. 00,"]
-    n_listed = sum(text.count("shop no.") for text in shown[:8])
-    assert shown[7] == f"and {30 - n_listed} more"
+    assert shown[3:5] == ["shop", "= shop no. 00,"]
+    n_listed = sum(text.count("shop no.") for text in shown[:12])
+    assert shown[11] == f"and {30 - n_listed} more"
+
+
+@pytest.mark.parametrize(("n_few", "label"), [(2, "not shop 00, shop 01"), (15, "any other")])
+def test_the_longer_list_of_levels_gives_way(n_few, label):
+    X = pd.DataFrame({"shop": [f"shop {k:02}" for k in range(40)]})
+    model = hb.DecisionTreeRegressor(regularize_levels=False).fit(X, np.arange(40) < n_few)
+    assert label in texts(model.plot())
 
 
 def test_ordered_levels_are_shown_as_the_range_that_reaches_a_node():
     X = pd.DataFrame({"size": pd.Categorical(list("abcdefghij"), ordered=True)})
     shown = texts(hb.DecisionTreeRegressor().fit(X, [0, 0, 0, 0, 8, 8, 8, 8, 9, 9]).plot())
-    assert {"size from a to d", "size from e to h", "size = i, j"} <= set(shown)
+    assert {"from a to d", "from e to h", "= i, j"} <= set(shown)

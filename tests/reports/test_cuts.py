@@ -70,3 +70,12 @@ def test_tables_and_the_profile_show_thresholds_in_full():
         assert "14999996.5" in repr(table) and ">14999996.5<" in table._repr_html_()
     legend = hb.split_profile(x * 1e4 + 1, y).plot(Figure().add_subplot()).get_legend()
     assert legend.get_texts()[0].get_text() == "best: 149999965001"
+
+
+@pytest.mark.parametrize("zone", ["America/New_York", "dateutil/Asia/Kolkata", "-03:30", "UTC"])
+@pytest.mark.parametrize("month", [1, 7])
+def test_a_zoned_time_is_shown_in_its_zone(zone, month):
+    times = pd.date_range(f"2024-{month}-10 09:00", periods=2, freq="2h", tz=zone)
+    model = hb.DecisionTreeRegressor().fit(pd.DataFrame({"x": times}), [0, 1])
+    shown = model.rules()["rule"][0].removeprefix("x <= ")
+    assert shown.startswith(f"2024-0{month}-10 10:00") and pd.Timestamp(shown) == times.mean()

@@ -82,3 +82,25 @@ def test_a_rule_names_the_levels_that_its_node_never_met():
     X = pd.DataFrame([(0, "A")] * 3 + [(0, "B"), (1, "G"), (1, "A")], columns=["x", "grade"])
     model = hb.DecisionTreeRegressor().fit(X, [0, 0, 0, 1, 9, 9])
     assert "x <= 0.5 and grade in {A, G}" in model.rules()["rule"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_branch_labelled_not_takes_every_other_level_that_reaches_it(seed):
+    random = np.random.default_rng(seed)
+    codes, x = random.integers(0, 20, 150), random.integers(0, 3, 150)
+    X = pd.DataFrame({"G": [f"g{k}" for k in codes], "X": x})
+    y = 3 * (codes % 7 == x) + 2 * x + random.normal(size=150)
+    model = hb.DecisionTreeRegressor(max_depth=4).fit(X, y)
+    grid = pd.DataFrame(itertools.product(X.G.unique(), range(3)), columns=["G", "X"])
+    passes = model.decision_path(grid).toarray().astype(bool)
+    edges = re.findall(r'(\d+) -> (\d+) \[label="(G not in .*)"', model.to_dot())
+    assert edges
+    for parent, child, label in edges:
+        expected = passes[:, int(parent)] & meets(label.replace("\\n", " "), grid)
+        assert np.array_equal(passes[:, int(child)], expected)
+
+
+def test_a_rule_names_the_few_levels_that_it_leaves_out():
+    X = pd.DataFrame({"shop": list("abcdefghijklmnop")})
+    rules = hb.DecisionTreeRegressor().fit(X, np.arange(16) > 1).rules()["rule"]
+    assert sorted(rules) == ["shop in {a, b}", "shop not in {a, b}"]

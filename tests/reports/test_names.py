@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from matplotlib.figure import Figure
 from support.mixed_frame import mixed_frame
@@ -47,3 +48,15 @@ def test_digits_round_cuts_and_predictions():
     model = hb.DecisionTreeRegressor().fit([[0], [2 / 3]], [0, 2 / 7])
     assert model.rules(digits=2)["rule"][0] == "x0 <= 0.33"
     assert '"x0 <= 0.33"' in model.to_dot(digits=2) and "\\n0.29\\n" in model.to_dot(digits=2)
+
+
+@pytest.mark.parametrize("series", [pd.Series, lambda y, name: pl.Series(name, y)])
+def test_the_name_of_the_target_outlives_pruning_and_saving(series, tmp_path):
+    X, y = mixed_frame()
+    model = hb.DecisionTreeRegressor(max_depth=2).fit(X, series(y, name="price"))
+    model.prune(n_leaves=2).save(tmp_path / "model")
+    assert "<h1>Mean of price</h1>" in hb.load(tmp_path / "model").to_html()
+    assert "<h1>Mean of y</h1>" in model.fit(X, y).to_html()
+    model.fit(X, pd.DataFrame({"a": y, "b": -y}))
+    assert "<h1>Mean of b</h1>" in model.to_html(output=1)
+    assert "<h1>Mean of age</h1>" in hb.rpart("age ~ visits", X).to_html()

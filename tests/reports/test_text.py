@@ -102,7 +102,7 @@ def test_loss_counts_wrong_labels_even_when_impurity_is_pruned():
 
 def test_a_lone_root_prints():
     model = hb.DecisionTreeClassifier().fit([[1.0]], [0])
-    assert model.to_text().endswith("0) root 1 0 0 (1.0000000) *")
+    assert "0) root 1 0 0 (1.0000000) *" in model.to_text().splitlines()
     assert "character(0)" in str(model.cp_table())
     assert "Node number 0: 1 observations" in model.summary()
     assert model.variable_importance() == {}

@@ -68,10 +68,10 @@ class Condition:
             return sorted(first | second if other.negated else second - first)
         return sorted(first - second if other.negated else first & second)
 
-    def affirmed(self) -> Condition:
-        """Return a negated condition as the list of the levels that it holds."""
-        held = sorted(set(range(len(self.feature.levels))).difference(self.codes or ()))
-        return replace(self, codes=held, negated=False)
+    def by_other_levels(self) -> Condition:
+        """Return the same set of levels, written by those that this condition does not list."""
+        others = sorted(set(range(len(self.feature.levels))).difference(self.codes or ()))
+        return replace(self, codes=others, negated=not self.negated)
 
     @property
     def is_run(self) -> bool:

@@ -56,18 +56,6 @@ def depth_within(model: Model, max_nodes: int) -> int:
     return int(np.searchsorted(n_nodes, max_nodes, "right")) - 1
 
 
-def depth_note(model: Model, max_depth: int) -> str:
-    """Say what a view that stops at a depth leaves out; nothing if it shows the whole tree."""
-    tree = model.tree
-    if max_depth >= tree.max_depth:
-        return ""
-    return (
-        f"Shown to depth {max_depth} of {tree.max_depth}: "
-        f"{np.count_nonzero(tree.depth <= max_depth):,} of {tree.node_count:,} nodes. "
-        "Raise max_depth for more."
-    )
-
-
 def shown_nodes(model: Model, max_depth: int) -> NDArray[np.int64]:
     """Return the ids of the nodes down to a depth, each before its branches, as they are shown."""
     tree = model.tree

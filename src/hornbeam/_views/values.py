@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Sequence
-from datetime import timedelta
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from decimal import Context, Decimal
 from fractions import Fraction
 from functools import cache
 from typing import Any, Literal
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -145,6 +148,12 @@ def _time_text(feature: Feature, nanoseconds: int) -> str:
         if rest:
             text += f"{'' if '.' in text else '.000000'}{rest:03}"
         return "-" * (nanoseconds < 0) + text.removesuffix(" 0:00:00")
+    suffix = ""
+    if feature.timezone:
+        offset = _offset_at(zone_named(feature.timezone), nanoseconds // 10**9)
+        nanoseconds += offset // timedelta(microseconds=1) * 1000
+        # An offset, since a zone's own abbreviation can be ambiguous.
+        suffix = str(timezone(offset)).removeprefix("UTC") or " UTC"
     # A datetime always shows its time: "<= 2024-01-20" would seem to take in that whole day.
     unit = next(
         unit
@@ -152,4 +161,23 @@ def _time_text(feature: Feature, nanoseconds: int) -> str:
         if nanoseconds % step == 0 and unit != "h" and (unit != "D" or feature.kind == "date")
     )
     text = str(np.datetime64(nanoseconds // _NANOSECONDS[unit], unit)).replace("T", " ")
-    return f"{text} UTC" if feature.timezone else text
+    return text + suffix
+
+
+@cache
+def zone_named(name: str) -> tzinfo:
+    """Return a feature's time zone, however its library spelt it; UTC if it is not known here."""
+    if found := re.fullmatch(r"(?:UTC)?([-+])([01]\d|2[0-3]):?(\d\d)", name):
+        sign, hours, minutes = found.groups()
+        return timezone(timedelta(hours=int(sign + hours), minutes=int(sign + minutes)))
+    # dateutil names a zone by its file. A name can also be a folder, or no key at all.
+    with suppress(LookupError, ValueError, OSError):
+        return ZoneInfo(re.sub(r"^tzfile\('(?:.*zoneinfo/)?(.*)'\)$", r"\1", name))
+    return UTC
+
+
+def _offset_at(zone: tzinfo, seconds: int) -> timedelta:
+    with suppress(OverflowError):  # Beyond Python's years, UTC serves.
+        moment = datetime.fromtimestamp(0, UTC) + timedelta(seconds=seconds)
+        return moment.astimezone(zone).utcoffset() or timedelta()
+    return timedelta()

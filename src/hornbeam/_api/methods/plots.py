@@ -10,22 +10,27 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._api.checks import invalid, is_whole, one_of, whole, whole_between
+from hornbeam._api.checks import invalid, is_whole, one_of, whole
 from hornbeam._api.methods.fitted import Fitted
 from hornbeam._api.methods.view_arguments import (
     Depth,
+    NumberFormat,
     encode_row,
+    evaluation_of,
+    focus_on,
     renamed,
     shown_depth,
-    shown_digits,
+    shown_title,
 )
 from hornbeam._fit.predict import apply
 from hornbeam._tree.model import Model
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.colors import Colormap
 
 _AUTO_NODES, _AUTO_DEPTH, _MOST_NODES = 159, 20, 2047
+_NOTEBOOK_DEPTH, _SEE_MORE = 4, "Call plot() or to_html() for more."
 
 
 class Plots(Fitted):
@@ -35,75 +40,101 @@ class Plots(Fitted):
         self,
         X: Any = None,
         y: Any = None,
+        sample_weight: Any = None,
         *,
         max_depth: Depth = "auto",
+        label: Any = None,
         distributions: bool = False,
         highlight: Any = None,
         orientation: str = "auto",
+        align_leaves: bool = True,
         node_numbers: bool = False,
         digits: int | None = None,
+        number_format: NumberFormat = None,
+        palette: Any = None,
         feature_names: Any = None,
         class_names: Any = None,
+        title: str | None = None,
         output: int = 0,
         ax: Axes | None = None,
     ) -> Axes:
-        """Draw the tree, with each node's prediction, class shares and share of the rows.
+        """Draw the tree, with each node's prediction and share of the rows.
 
-        The condition that leads to a node stands above its box.
+        Rate and survival trees add events and exposure, and survival trees Kaplan-Meier curves.
 
         Parameters
         ----------
-        X, y : optional
-            Rows for a regression tree's `distributions`, since a model keeps none of its own.
+        X, y, sample_weight : optional
+            New rows, as for `evaluate`. Each box then shows their figures beside those of training.
         max_depth : int, "auto" or None
             The deepest nodes to draw; None draws all. "auto" draws up to 80 leaves and 20 levels.
             A box with more below it is dashed.
+        label : optional
+            The class whose probability is shown and shaded. Of two classes, by default the rarer;
+            with more, by default each box shows them all and has the colour of its prediction.
         distributions : bool
             Whether each leaf shows a bar for each class, or a histogram of ``y``.
         highlight : dict, Series, sequence or frame of one row, optional
             A row whose path to mark.
         orientation : {"auto", "vertical", "horizontal"}
             "auto" puts the root at the top, or at the left if that would be over 16 inches wide.
+        align_leaves : bool
+            Whether the leaves stand in one row, or each at its own depth.
         node_numbers : bool
             Whether each box shows its number in `to_text`.
         digits : int, optional
-            Significant digits. By default, enough to tell the nodes apart.
+            Significant digits of predictions and thresholds. By default, enough to tell them apart.
+        number_format : str or callable, optional
+            How to write a prediction: ``",.0f"``, ``"${:,.0f}"``, or a function of the number.
+        palette : str, list of colours or Colormap, optional
+            A Matplotlib colormap; or colours from the least figure to the greatest, or by class.
         feature_names, class_names : list or dict, optional
             The names to show, as for `to_text`.
+        title : str, optional
+            By default it names the target and the figure shown. "" leaves it out.
         output : int
             The target to show, if there are several.
         ax : matplotlib.axes.Axes, optional
             Axes into which to fit the picture. By default, a new figure of the size it needs.
         """
-        from hornbeam._views.plots.cards import Options, RowsAtNodes
+        from hornbeam._views.notes import note_on
+        from hornbeam._views.plots.deck import Options, RowsAtNodes
         from hornbeam._views.plots.tree import plot_tree
         from hornbeam._views.tables.explain import visited_nodes
 
         model = self._fitted()
-        output = whole_between("output", output, 0, model.tree.n_outputs - 1)
+        focus = focus_on(model, output, label, digits, number_format)
+        depth, shown = _drawn_depth(model, max_depth), renamed(model, feature_names, class_names)
         charts: bool | RowsAtNodes = bool(distributions)
-        if distributions and not model.response.classes:
-            if X is None or y is None:
+        evaluation = evaluation_of(self, X, y, sample_weight, label, output)
+        if distributions and not model.response.classes and model.tree.curves is None:
+            if evaluation is None or y is None:
                 raise ValueError(
                     "A regression tree keeps no targets to draw; call "
                     "plot(X, y, distributions=True) with the rows to show."
                 )
             ends = apply(model.tree, self._encode(X, model))
             charts = RowsAtNodes(ends, self._targets_to_draw(X, y, output))
-        elif X is not None or y is not None:
-            raise ValueError(
-                "plot reads X and y only for a regression tree with distributions=True; leave "
-                "them out, and give other arguments by name."
-            )
+            if np.array_equal(evaluation["n"], model.tree.n_node_samples):
+                evaluation = None  # These are the training rows, which need no second column.
         path = []
         if highlight is not None:
             row = encode_row("highlight", highlight, model, self._refuses_unseen())
             path = visited_nodes(model, row).tolist()
-        orientation = one_of("orientation", orientation, ("auto", "vertical", "horizontal"))
-        depth = _drawn_depth(model, max_depth)
-        digits = None if digits is None else shown_digits(digits)
-        options = Options(depth, orientation, output, charts, path, bool(node_numbers), digits)
-        return plot_tree(renamed(model, feature_names, class_names), options, ax)
+        options = Options(
+            depth,
+            note_on(model, depth, self),
+            focus,
+            one_of("orientation", orientation, ("auto", "vertical", "horizontal")),
+            bool(align_leaves),
+            charts,
+            evaluation,
+            path,
+            bool(node_numbers),
+            _colormap(palette),
+            shown_title(title),
+        )
+        return plot_tree(shown, options, ax)
 
     def plot_cp(self, *, ax: Axes | None = None) -> Axes:
         """Draw the error of each size in `cp_table`, and ring this tree's own size.
@@ -120,7 +151,17 @@ class Plots(Fitted):
         return plot_cp(self._fitted(), ax)
 
     def plot_partition(
-        self, X: Any, y: Any, features: Any = None, *, output: int = 0, ax: Axes | None = None
+        self,
+        X: Any,
+        y: Any,
+        features: Any = None,
+        *,
+        label: Any = None,
+        palette: Any = None,
+        feature_names: Any = None,
+        class_names: Any = None,
+        output: int = 0,
+        ax: Axes | None = None,
     ) -> Axes:
         """Draw the data with the tree's steps over one feature, or its regions over two.
 
@@ -133,32 +174,38 @@ class Plots(Fitted):
             As for `fit`. At most 5,000 rows are drawn, and none that lacks one of `features`.
         features : str or int, or a list of one or two, optional
             Names or positions. By default, the two features whose splits gain most.
-        output : int
-            The target to show, if there are several.
+        label, palette, feature_names, class_names, output
+            As for `plot`.
         ax : matplotlib.axes.Axes, optional
         """
         from hornbeam._views.plots.partition import plot_partition
 
         model = self._fitted()
-        output = whole_between("output", output, 0, model.tree.n_outputs - 1)
+        focus, shown = focus_on(model, output, label), renamed(model, feature_names, class_names)
         columns = _columns(model, features)
         targets = self._targets_to_draw(X, y, output)
         used = model.tree.used_features.copy()
         used[columns] = True
-        return plot_partition(model, self._encode(X, model, used), targets, columns, output, ax)
+        matrix = self._encode(X, model, used)
+        return plot_partition(shown, matrix, targets, columns, focus, _colormap(palette), ax)
 
-    def plot_importance(self, *, max_features: int = 20, ax: Axes | None = None) -> Axes:
+    def plot_importance(
+        self, *, max_features: int = 20, feature_names: Any = None, ax: Axes | None = None
+    ) -> Axes:
         """Draw `variable_importance` as bars, in percent of the total.
 
         Parameters
         ----------
         max_features : int
             The most bars to draw.
+        feature_names : list or dict, optional
+            The names to show, as for `to_text`.
         ax : matplotlib.axes.Axes, optional
         """
         from hornbeam._views.plots.importance import plot_importance
 
-        return plot_importance(self._fitted(), whole("max_features", max_features, 1), ax)
+        model = renamed(self._fitted(), feature_names, None)
+        return plot_importance(model, whole("max_features", max_features, 1), ax)
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> Any:
         bundle: dict[str, Any] = {"text/plain": repr(self)}
@@ -167,9 +214,18 @@ class Plots(Fitted):
             return bundle
         from base64 import b64encode
 
+        from hornbeam._views.notes import note_on
+        from hornbeam._views.plots.deck import Options
         from hornbeam._views.plots.tree import notebook_png
 
-        png, width = notebook_png(self._model)
+        model = self._model
+        choices = (
+            Options(
+                depth, note_on(model, depth, self, _SEE_MORE), focus_on(model), "vertical", False
+            )
+            for depth in range(min(model.tree.max_depth, _NOTEBOOK_DEPTH), -1, -1)
+        )
+        png, width = notebook_png(model, choices)
         return {**bundle, "image/png": b64encode(png).decode()}, {"image/png": {"width": width}}
 
     def _targets_to_draw(self, X: Any, y: Any, output: int) -> NDArray[Any]:
@@ -186,6 +242,14 @@ def _drawn_depth(model: Model, max_depth: Depth) -> int:
             f"of at most {deepest}, or prune the tree."
         )
     return depth
+
+
+def _colormap(palette: Any) -> Colormap | None:
+    from hornbeam._views.plots.style import to_colormap
+
+    if (colormap := to_colormap(palette)) is None and palette is not None:
+        raise invalid("palette", palette, "a Matplotlib colormap or its name, or a list of colours")
+    return colormap
 
 
 def _columns(model: Model, features: Any) -> list[int]:

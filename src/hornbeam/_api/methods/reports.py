@@ -9,14 +9,21 @@ from hornbeam._api.checks import real
 from hornbeam._api.methods.fitted import Fitted
 from hornbeam._api.methods.view_arguments import (
     Depth,
+    NumberFormat,
+    depth_and_note,
     encode_row,
+    evaluation_of,
+    focus_on,
     renamed,
     shown_depth,
     shown_digits,
+    shown_title,
 )
 
 if TYPE_CHECKING:
     from hornbeam._views.tables.table import Table
+
+_PAGE_NODES = 20_000
 
 
 class Reports(Fitted):
@@ -54,7 +61,8 @@ class Reports(Fitted):
         from hornbeam._views.reports.listing import to_text
 
         model = renamed(self._fitted(), feature_names, class_names)
-        return to_text(model, shown_depth(model, max_depth), shown_digits(digits))
+        depth, note = depth_and_note(self, model, max_depth)
+        return to_text(model, depth, shown_digits(digits), note)
 
     def summary(
         self,
@@ -77,12 +85,9 @@ class Reports(Fitted):
         from hornbeam._views.reports.summary import summary
 
         model = renamed(self._fitted(), feature_names, class_names)
-        return summary(
-            model,
-            None if cp is None else real("cp", cp, -inf),
-            shown_depth(model, max_depth),
-            shown_digits(digits),
-        )
+        cp = None if cp is None else real("cp", cp, -inf)
+        depth, note = depth_and_note(self, model, max_depth)
+        return summary(model, cp, depth, shown_digits(digits), note)
 
     def to_dot(
         self,
@@ -107,7 +112,48 @@ class Reports(Fitted):
 
         model = renamed(self._fitted(), feature_names, class_names)
         digits = None if digits is None else shown_digits(digits)
-        return to_dot(model, shown_depth(model, max_depth), digits)
+        depth, note = depth_and_note(self, model, max_depth)
+        return to_dot(model, depth, digits, note)
+
+    def to_html(
+        self,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        max_depth: Depth = "auto",
+        label: Any = None,
+        digits: int | None = None,
+        number_format: NumberFormat = None,
+        feature_names: Any = None,
+        class_names: Any = None,
+        title: str | None = None,
+        output: int = 0,
+    ) -> str:
+        """Return a page with the tree, whose branches fold, the importances and the rules.
+
+        The page needs no other file, no network and no script, and prints unfolded. Save it with
+        ``Path("tree.html").write_text(model.to_html())``.
+
+        Parameters
+        ----------
+        X, y, sample_weight : optional
+            New rows, as for `evaluate`. The page then leads with their score, and sets their
+            figures beside those of training.
+        max_depth : int, "auto" or None
+            The deepest nodes to list; None lists all. "auto" lists up to 20,000 nodes.
+        label, digits, number_format, feature_names, class_names, title, output
+            As for `plot`.
+        """
+        from hornbeam._views.notes import note_on
+        from hornbeam._views.reports.page import to_html
+
+        model = self._fitted()
+        focus = focus_on(model, output, label, digits, number_format)
+        shown, title = renamed(model, feature_names, class_names), shown_title(title)
+        depth = shown_depth(model, max_depth, _PAGE_NODES, model.tree.max_depth)
+        evaluation = evaluation_of(self, X, y, sample_weight, label, output)
+        return to_html(shown, depth, note_on(model, depth, self), focus, evaluation, title)
 
     def cp_table(self) -> Table:
         """Return one row for each size to which the tree can be pruned. Its ``str`` is ``printcp``.
@@ -144,7 +190,10 @@ class Reports(Fitted):
             goes left; NaN for a split by levels); ``missing``, where a row goes that neither the
             split nor a surrogate directs; ``n``, ``weight``, ``impurity`` and ``risk``; the
             ``prediction``; and a column ``p(label)`` for each class. With several outputs these
-            are ``prediction_0``, ``p_0(label)`` and so on.
+            are ``prediction_0``, ``p_0(label)`` and so on. A smoothed tree adds ``observed`` or
+            ``observed(label)``, the node's own value. Rate and survival trees add ``events`` and
+            ``exposure``, which for survival is the events expected at the hazard of all rows; and
+            survival trees the ``median`` time, NaN if over half outlive follow-up.
         """
         from hornbeam._views.tables.nodes import nodes_table
 

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from hornbeam._api.checks import in_order, invalid, is_whole, whole_between
+from hornbeam._api.methods.evaluation import shown_class
 from hornbeam._data.features import encode_for_predict
 from hornbeam._data.rows import has_names, in_feature_order
 from hornbeam._data.tables import Source, is_sparse
@@ -16,6 +18,11 @@ from hornbeam._tree.matrix import Matrix
 from hornbeam._tree.model import Model
 from hornbeam._tree.schema import Schema
 
+if TYPE_CHECKING:
+    from hornbeam._views.captions import Focus
+    from hornbeam._views.tables.evaluation import Evaluation
+
+NumberFormat = str | Callable[[float], str] | None
 Depth = int | Literal["auto"] | None
 _MOST_DIGITS = 17
 
@@ -23,6 +30,49 @@ _MOST_DIGITS = 17
 def shown_digits(digits: Any) -> int:
     """Check a number of significant digits."""
     return whole_between("digits", digits, 1, _MOST_DIGITS)
+
+
+def shown_title(title: Any) -> str | None:
+    """Check a title."""
+    if title is None or isinstance(title, str):
+        return title
+    raise invalid("title", title, "a str or None")
+
+
+def focus_on(
+    model: Model, output: Any = 0, label: Any = None, digits: Any = None, number_format: Any = None
+) -> Focus:
+    """Check the arguments that choose a picture's figure, and how it is written."""
+    from hornbeam._views.captions import Focus
+
+    output = whole_between("output", output, 0, model.tree.n_outputs - 1)
+    digits = None if digits is None else shown_digits(digits)
+    return Focus(output, shown_class(model, label, output), digits, _writer(number_format))
+
+
+def _writer(number_format: Any) -> Callable[[float], str] | None:
+    if number_format is None:
+        return None
+    if callable(number_format):
+        return lambda value: str(number_format(value))
+    if isinstance(number_format, str):
+        write = (number_format if "{" in number_format else f"{{:{number_format}}}").format
+        with suppress(ValueError, LookupError, AttributeError, TypeError):
+            write(0.5)
+            return write
+    wanted = "a format for floats, such as ',.0f' or '${:,.2f}', or a function"
+    raise invalid("number_format", number_format, wanted)
+
+
+def evaluation_of(
+    estimator: Any, X: Any, y: Any, sample_weight: Any, label: Any, output: int
+) -> Evaluation | None:
+    """Evaluate the rows that a view was given, if any."""
+    if X is not None:
+        return estimator.evaluate(X, y, sample_weight, label=label, output=output)
+    if y is not None or sample_weight is not None:
+        raise ValueError("y and sample_weight need the rows that they belong to; pass X too.")
+    return None
 
 
 def renamed(model: Model, feature_names: Any, class_names: Any) -> Model:
@@ -73,6 +123,14 @@ def shown_depth(model: Model, max_depth: Any, max_nodes: int = 10_000, deepest: 
     if is_whole(max_depth) and max_depth >= 0:
         return min(int(max_depth), model.tree.max_depth)
     raise invalid("max_depth", max_depth, "'auto', None or an int in the range [0, inf)")
+
+
+def depth_and_note(estimator: Any, model: Model, max_depth: Any) -> tuple[int, str]:
+    """Resolve the ``max_depth`` of a text, and return it with the note below the tree."""
+    from hornbeam._views.notes import note_on
+
+    depth = shown_depth(model, max_depth)
+    return depth, note_on(model, depth, estimator)
 
 
 def encode_row(name: str, row: Any, model: Model, refuse_unseen: bool) -> Matrix:

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from hornbeam._tree.model import Model
 from hornbeam._tree.nodes import STAY
+from hornbeam._views.branches import Branches
 from hornbeam._views.meaning import decisions_at
-from hornbeam._views.order import depth_note, first_sides, forks_among, shown_nodes, shown_numbers
+from hornbeam._views.order import first_sides, forks_among, shown_nodes, shown_numbers
 from hornbeam._views.outcome import class_names, class_order
 from hornbeam._views.values import DIGITS, one_line, short_numbers
 
@@ -26,7 +27,7 @@ _LONGEST_STRING = 3000
 _ESCAPES = ("\\", "\\\\"), ('"', '\\"'), ("&", "&amp;"), ("\n", "\\n"), ("\1", '" + "')
 
 
-def to_dot(model: Model, max_depth: int, digits: int | None) -> str:
+def to_dot(model: Model, max_depth: int, digits: int | None, note: str) -> str:
     """Write the nodes down to a depth. A node's name in the graph is its id."""
     nodes, numbers = shown_nodes(model, max_depth), shown_numbers(model)
     lines = [
@@ -35,27 +36,28 @@ def to_dot(model: Model, max_depth: int, digits: int | None) -> str:
         '  node [shape=box, style=rounded, fontname="Helvetica"];',
         '  edge [fontname="Helvetica"];',
     ]
-    if note := depth_note(model, max_depth):
+    if note:
         lines.append(f'  label="{_escaped(_fitted([note]))[0]}";')
+    branches = Branches(model, digits or DIGITS)
     for start in range(0, len(nodes), _BATCH):
         batch = nodes[start : start + _BATCH]
         is_fork = forks_among(model, batch, max_depth)
-        lines.append(_statements(model, batch, numbers, is_fork, digits))
+        columns = _lines(model, batch, numbers, digits)
+        lines.append(_statements(model, batch, columns, is_fork, branches))
     return "\n".join([*lines, "}", ""])
 
 
 def _statements(
     model: Model,
     nodes: NDArray[np.int64],
-    numbers: NDArray[Any],
+    columns: Iterator[list[str]],
     is_fork: NDArray[np.bool_],
-    digits: int | None,
+    branches: Branches,
 ) -> str:
     """Write some nodes, each followed by the edges below it."""
-    columns = map(_fitted, _lines(model, nodes, numbers, digits))
-    labels = list(map("\n".join, zip(*columns, strict=True)))
+    labels = list(map("\n".join, zip(*map(_fitted, columns), strict=True)))
     ends = _ENDS.take(model.tree.is_leaf[nodes]).tolist()
-    routes, edges = _forks(model, nodes[is_fork], digits or DIGITS)
+    routes, edges = _forks(model, nodes[is_fork], branches)
     for k, route in zip(np.flatnonzero(is_fork).tolist(), _fitted(routes), strict=True):
         labels[k] += f"\n{route}"
         ends[k] = f"];\n{next(edges)}\n{next(edges)}"
@@ -72,19 +74,33 @@ def _lines(
     outputs = [
         np.array(class_names(model, output), object)[tree.label[nodes, output]].tolist()
         if classes
-        else short_numbers(tree.value[nodes, output, 0].tolist(), digits or 4)
+        else _numbers(model, nodes, output, 0, digits or 4)
         for output in range(tree.n_outputs)
     ]
     yield list(map(", ".join, zip(*outputs, strict=True)))
     if len(classes) == 1:
         names = class_names(model)
         for k in class_order(model).tolist():
-            shares = short_numbers(tree.value[nodes, 0, k].tolist(), digits or 3)
+            shares = _numbers(model, nodes, 0, k, digits or 3)
             yield [f"{names[k]}: {share}" for share in shares]
     yield [f"n = {size}" for size in tree.n_node_samples[nodes].tolist()]
+    if model.response.criterion.has_exposure:
+        for name, totals in zip(("events", "exposure"), tree.totals[nodes].T, strict=True):
+            yield [f"{name} = {text}" for text in short_numbers(totals.tolist(), digits or 4)]
 
 
-def _forks(model: Model, nodes: NDArray[np.int64], digits: int) -> tuple[list[str], Iterator[str]]:
+def _numbers(model: Model, nodes: NDArray[np.int64], output: int, k: int, digits: int) -> list[str]:
+    """Write one fitted value of each node, and the observed one where that differs."""
+    fitted = short_numbers(model.tree.value[nodes, output, k].tolist(), digits)
+    if not model.smoothing:
+        return fitted
+    observed = short_numbers(model.tree.observed[nodes, output, k].tolist(), digits)
+    return [a if a == b else f"{a} (observed {b})" for a, b in zip(fitted, observed, strict=True)]
+
+
+def _forks(
+    model: Model, nodes: NDArray[np.int64], branches: Branches
+) -> tuple[list[str], Iterator[str]]:
     """Return each internal node's route for missing values, and the two edges below each."""
     routes, edges, labels = [], [], []
     firsts = first_sides(model, model.tree.split_start[nodes]).tolist()
@@ -94,7 +110,7 @@ def _forks(model: Model, nodes: NDArray[np.int64], digits: int) -> tuple[list[st
         for surrogate in reversed(decision.surrogates):
             steps = f"by {surrogate.feature.name}, {steps}"
         routes.append(f"if missing: {steps}")
-        conditions = decision.primary.conditions(digits)
+        conditions = branches.conditions(decision)
         for side in (first, 1 - first):
             edges.append(f"  {decision.primary.node} -> {decision.children[side]}")
             labels.append(conditions[side].text())

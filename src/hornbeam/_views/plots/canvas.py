@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
@@ -29,13 +30,17 @@ class Line(NamedTuple):
     @property
     def width(self) -> float:
         """Width in points."""
-        font = FontProperties(size=self.size, weight=self.weight)
-        return _SLACK * text_to_path.get_text_width_height_descent(self.text, font, False)[0]
+        return _width(self.text, FontProperties(size=self.size, weight=self.weight))
 
     @property
     def height(self) -> float:
         """Height in points, with the space between lines."""
         return _LEADING * self.size
+
+
+@lru_cache(maxsize=4096)  # Measuring is most of the time of a layout, and "auto" may try two.
+def _width(text: str, font: FontProperties) -> float:
+    return _SLACK * text_to_path.get_text_width_height_descent(text, font, False)[0]
 
 
 class _ScaledText(Text):

@@ -9,7 +9,8 @@ from dataclasses import replace
 from hornbeam._views.condition import Condition
 from hornbeam._views.plots.style import clipped
 
-_WIDTH, _NAME_WIDTH, _LONGEST_NAME, _MOST_LEVEL_LINES = 24, 32, 72, 5
+_WIDTH, _NAME_WIDTH, _LONGEST_NAME, _MOST_LEVEL_LINES = 24, 32, 72, 8
+_MOST_REPEATED_LINES = 3  # Of a list of levels that the other branch shows too.
 
 
 def name_lines(name: str, width: int) -> list[str]:
@@ -17,26 +18,42 @@ def name_lines(name: str, width: int) -> list[str]:
     return _packed(re.split(r"(?<=[ _])", clipped(name, _LONGEST_NAME)), width)
 
 
-def condition_lines(condition: Condition) -> list[str]:
-    """Write a condition without breaking a level or a value. A long list of levels is cut short."""
-    names = name_lines(condition.feature.name, _NAME_WIDTH)
+def feature_lines(condition: Condition) -> list[str]:
+    """Write the name of a condition's feature."""
+    return name_lines(condition.feature.name, _NAME_WIDTH)
+
+
+def answer_lines(condition: Condition, sibling: Condition) -> list[str]:
+    """Write a condition without its feature, breaking no level or value. A long list is cut."""
     if condition.is_run:
         first, last = map(clipped, condition.level_texts)
-        tests = _packed([f"from {first} ", f"to {last}"], _WIDTH)
+        lines = _packed([f"from {first} ", f"to {last}"], _WIDTH)
     elif condition.codes:
-        tests = _level_lines(condition.level_texts)
+        lines = _level_lines("not" if condition.negated else "=", condition.level_texts)
+        if (
+            condition.negated
+            and len(lines) > _MOST_REPEATED_LINES
+            and sibling.codes == condition.codes
+        ):
+            lines = ["any other"]
     else:
         nameless = replace(condition, learned=False).text().removeprefix(condition.feature.name)
-        tests = [nameless.strip().replace("<=", "≤").replace(">=", "≥")]
-    if len(names) == len(tests) == 1 and len(names[0]) + len(tests[0]) < _WIDTH:
-        return [f"{names[0]} {tests[0]}", *["or missing"] * condition.or_missing]
-    if condition.or_missing:
-        tests[-1:] = _packed([f"{tests[-1]} ", "or missing"], _WIDTH)
-    return names + tests
+        lines = [nameless.strip().replace("<=", "≤").replace(">=", "≥")]
+    return lines + ["or missing"] * condition.or_missing
 
 
-def _level_lines(levels: list[str]) -> list[str]:
-    lines, line = [], "="
+def condition_lines(condition: Condition, sibling: Condition) -> list[str]:
+    """Write a whole condition, on one line if it is short."""
+    names, answers = feature_lines(condition), answer_lines(condition, sibling)
+    if condition.or_missing and len(names[0]) + len(answers[0]) >= _WIDTH:
+        answers[-2:] = _packed([f"{answers[-2]} ", answers[-1]], _WIDTH)
+    elif len(names) == 1 and len(names[0]) + len(answers[0]) < _WIDTH:
+        return [f"{names[0]} {answers[0]}", *answers[1:]]
+    return names + answers
+
+
+def _level_lines(sign: str, levels: list[str]) -> list[str]:
+    lines, line = [], sign
     for n_shown, level in enumerate(map(clipped, levels)):
         n_left = len(levels) - n_shown
         if n_shown and len(line) + len(level) >= _WIDTH:

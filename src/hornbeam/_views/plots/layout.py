@@ -13,17 +13,19 @@ def tidy_centres(
     children: Mapping[int, tuple[int, int]],
     breadths: Mapping[int, float],
     gap: float,
+    extra_levels: Mapping[int, int],
 ) -> dict[int, float]:
     """Place the nodes across the tree, the root at 0 and each parent midway between its children.
 
     This is Reingold and Tilford's method: two sibling branches move together until, at some
     depth, their outlines are ``gap`` apart. ``nodes`` lists each parent before its children.
+    A leaf also takes up the ``extra_levels`` below its own.
     """
     # An outline has one row per depth: the two ends of the branch, measured from its top node.
     outlines: dict[int, NDArray[np.float64]] = {}
     half_spans = {}
     for node in reversed(nodes):
-        outline = np.array([[-0.5, 0.5]]) * breadths[node]
+        outline = np.tile([-0.5, 0.5], (1 + extra_levels.get(node, 0), 1)) * breadths[node]
         if node in children:
             first, second = (outlines.pop(child) for child in children[node])
             shared = min(len(first), len(second))

@@ -3,27 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.collections import LineCollection
-from matplotlib.colors import ListedColormap, Normalize
+from matplotlib.colors import Colormap, ListedColormap, Normalize, to_rgb
 from matplotlib.lines import Line2D
+from matplotlib.ticker import PercentFormatter
 from numpy.typing import NDArray
 
 from hornbeam._data.decoding import column_values
 from hornbeam._tree.matrix import Matrix
 from hornbeam._tree.model import Model
+from hornbeam._views.captions import Focus, figures_of, target_name, title_of
+from hornbeam._views.colours import ClassColours, Colour, tint
+from hornbeam._views.outcome import class_names
 from hornbeam._views.plots.scales import LARGEST, Scale
 from hornbeam._views.plots.style import (
+    BLUE,
     GREY,
     INK,
+    LITERAL,
     ORANGE,
-    ClassColours,
     add_legend,
     chart_axes,
-    tint,
+    class_colours,
+    clipped,
+    shades_of,
 )
 from hornbeam._views.plots.surface import Floats, cell_edges, surface
 
@@ -33,10 +42,26 @@ _MOST_BORDERS = 5000
 # Cells along an axis. Regions cost leaves times cells, so a huge tree gets a coarser grid.
 _FINE, _COARSE, _MANY_LEAVES = 400, 120, 5000
 _JITTER = 0.3
+_LONGEST_LABEL, _RARE = 56, 0.15
+_RUG_HEIGHT = 0.045  # Of one row of ticks, as a share of the range of the steps.
+
+
+class _Groups(NamedTuple):
+    """The group of each drawn row, and the colour and name of each group."""
+
+    of_row: NDArray[np.intp]
+    colours: list[Colour]
+    names: list[str]
 
 
 def plot_partition(
-    model: Model, matrix: Matrix, y: NDArray[Any], columns: list[int], output: int, ax: Axes | None
+    model: Model,
+    matrix: Matrix,
+    y: NDArray[Any],
+    columns: list[int],
+    focus: Focus,
+    palette: Colormap | None,
+    ax: Axes | None,
 ) -> Axes:
     """Draw encoded rows and their targets (numbers, or class indices) with the predictions."""
     values = np.array([column_values(matrix, column) for column in columns])
@@ -52,18 +77,28 @@ def plot_partition(
     ]
     ax = chart_axes(ax, 7.0, 4.6)
     places = [scale.place(edge) for scale, edge in zip(scales, edges, strict=True)]
-    palette = ClassColours(model, output) if model.response.classes else None
-    grid = surface(model, columns, edges, _node_table(model, output, palette, len(columns)))
+    classes = None
+    if model.response.classes and focus.label is None:
+        classes = class_colours(model, focus.output, palette)
+    groups = _groups(model, focus, classes, y[shown])
+    grid = surface(model, columns, edges, _node_table(model, focus, classes, len(columns)))
     if len(columns) == 1:
-        _draw_steps(ax, places[0], grid, points[0], y[shown], palette)
+        colours = classes.colours if classes else [to_rgb(BLUE if groups else ORANGE)]
+        _draw_steps(ax, places[0], grid, colours, points[0], groups or y[shown])
+        _name_figure(ax.yaxis, model, focus)
     else:
-        _draw_regions(ax, places, grid, points, y[shown], palette)
+        if classes and groups:
+            _draw_classes(ax, places, grid, points, groups)
+        else:
+            _name_figure(
+                _draw_shades(ax, places, grid, points, groups or y[shown], palette), model, focus
+            )
+        _draw_borders(ax, places, grid[..., -1])
         scales[1].label(ax.yaxis)
     scales[0].label(ax.xaxis)
     ax.set_xlim(places[0][0], places[0][-1])
-    if palette:
-        handles = [Line2D([], [], marker="o", ls="", color=colour) for colour in palette.colours]
-        add_legend(ax, handles, palette.names, loc="upper left", bbox_to_anchor=(1, 1))
+    if groups:
+        _add_key(ax, groups, target_name(model, focus.output) if classes else None)
     notes = [f"{len(shown):,} of {len(y):,} rows shown"] * (len(shown) < len(y))
     if not np.isin(model.tree.feature[~model.tree.is_leaf], columns).all():
         notes.append("predictions averaged over the other features")
@@ -87,58 +122,110 @@ def _drawable_rows(
     return rows
 
 
-def _node_table(model: Model, output: int, palette: ClassColours | None, n_axes: int) -> Floats:
+def _groups(
+    model: Model, focus: Focus, classes: ClassColours | None, y: NDArray[Any]
+) -> _Groups | None:
+    """Group rows by class, or by whether they had the outcome; None if their targets are drawn."""
+    if classes:
+        return _Groups(classes.group_of[y], classes.colours, classes.names)
+    if focus.label is not None:
+        names, has_outcome = class_names(model, focus.output), y == focus.label
+        names = [names[1 - focus.label] if len(names) == 2 else "others", names[focus.label]]
+    elif model.response.criterion.has_exposure:
+        # One row's own rate is 0 or far off the scale of the predictions.
+        is_survival = model.response.criterion.target == "survival"
+        names, has_outcome = ["censored" if is_survival else "no event", "event"], y > 0
+    else:
+        return None
+    return _Groups(has_outcome.astype(np.intp), [to_rgb(GREY), to_rgb(ORANGE)], names)
+
+
+def _node_table(model: Model, focus: Focus, classes: ClassColours | None, n_axes: int) -> Floats:
     """Return what to average. For regions, the last column tells one node from another."""
     tree = model.tree
-    if palette is None:
-        table = tree.value[:, output, :1]
+    if classes is None:
+        table = figures_of(model, focus, tree.value)[:, None]
     elif n_axes == 1:
-        table = palette.shares(tree.value[:, output])
+        table = classes.shares(tree.value[:, focus.output])
     else:
-        table = np.eye(len(palette.groups))[palette.group_of[tree.label[:, output]]]
+        table = np.eye(len(classes.groups))[classes.group_of[tree.label[:, focus.output]]]
     return table if n_axes == 1 else np.column_stack([table, np.arange(tree.node_count)])
 
 
+def _name_figure(axis: Axis, model: Model, focus: Focus) -> None:
+    is_all = model.response.classes and focus.label is None
+    name = "Probability" if is_all else clipped(title_of(model, focus), _LONGEST_LABEL)
+    axis.set_label_text(name, **LITERAL)
+    if model.response.classes:
+        axis.set_major_formatter(PercentFormatter(1))
+
+
+def _add_key(ax: Axes, groups: _Groups, title: str | None) -> None:
+    handles = [Line2D([], [], marker="o", ls="", color=colour) for colour in groups.colours]
+    names = list(map(clipped, groups.names))
+    if title is None:  # Above the plot, since a colour bar may stand beside it.
+        add_legend(ax, handles, names, loc="lower right", bbox_to_anchor=(1, 1.04), ncols=2)
+    else:
+        legend = add_legend(ax, handles, names, loc="upper left", bbox_to_anchor=(1, 1), title="-")
+        legend.get_title().set(text=clipped(title), **LITERAL)
+
+
 def _draw_steps(
-    ax: Axes, edges: Floats, grid: Floats, x: Floats, y: NDArray[Any], palette: ClassColours | None
+    ax: Axes, edges: Floats, grid: Floats, colours: list[Colour], x: Floats, y: _Groups | Floats
 ) -> None:
-    if palette is None:
+    for column, colour in zip(grid.T, colours, strict=True):
+        ax.stairs(column, edges, baseline=None, color=colour, linewidth=2, zorder=2)
+    if not isinstance(y, _Groups):
         ax.scatter(x, y, _point_area(len(x)), GREY, alpha=0.6, linewidths=0)
-        ax.stairs(grid[:, 0], edges, baseline=None, color=ORANGE, linewidth=2)
-        ax.set_ylabel("target")
         return
-    groups = palette.group_of[y]
-    for group, colour in enumerate(palette.colours):
-        ax.stairs(grid[:, group], edges, baseline=None, color=colour, linewidth=2)
-        own = x[groups == group]
-        ax.plot(own, np.full(len(own), -0.07 - 0.045 * group), "|", color=colour, alpha=0.6)
-    ax.set_yticks(np.linspace(0, 1, 6))
-    ax.set_ylabel("probability")
+    top = grid.max() or 1.0
+    for group, colour in enumerate(y.colours):
+        own = x[y.of_row == group]
+        level = -top * _RUG_HEIGHT * (1.5 + group)
+        ax.plot(own, np.full(len(own), level), "|", color=colour, alpha=0.6)
+    ax.set_yticks([tick for tick in ax.get_yticks() if 0 <= tick <= ax.get_ylim()[1]])
 
 
-def _draw_regions(
+def _draw_classes(
+    ax: Axes, edges: Sequence[Floats], grid: Floats, points: Sequence[Floats], groups: _Groups
+) -> None:
+    tints = ListedColormap([tint(colour, 0.25) for colour in groups.colours])
+    ax.pcolormesh(*edges, grid[..., :-1].argmax(-1).T, cmap=tints, vmin=-0.5, vmax=tints.N - 0.5)
+    _scatter(ax, points, c=np.array(groups.colours)[groups.of_row])
+
+
+def _draw_shades(
     ax: Axes,
     edges: Sequence[Floats],
     grid: Floats,
     points: Sequence[Floats],
-    y: NDArray[Any],
-    palette: ClassColours | None,
-) -> None:
-    dots: dict[str, Any] = {"s": _point_area(len(y)), "linewidths": 0.4, "zorder": 3}
-    if palette is None:
-        norm = Normalize(min(y.min(), grid[..., 0].min()), max(y.max(), grid[..., 0].max()))
-        ax.pcolormesh(*edges, grid[..., 0].T, norm=norm, cmap="viridis")
-        drawn = ax.scatter(points[0], points[1], c=y, norm=norm, cmap="viridis", ec="white", **dots)
-        ax.figure.colorbar(drawn, ax=ax, label="target and prediction")
-    else:
-        tints = ListedColormap([tint(colour, 0.25) for colour in palette.colours])
-        groups = grid[..., :-1].argmax(-1).T
-        ax.pcolormesh(*edges, groups, cmap=tints, vmin=-0.5, vmax=tints.N - 0.5)
-        colours = np.array(palette.colours)[palette.group_of[y]]
-        ax.scatter(points[0], points[1], c=colours, ec="white", **dots)
-    borders = _borders(edges[0], edges[1], grid[..., -1])
+    y: _Groups | Floats,
+    palette: Colormap | None,
+) -> Axis:
+    """Shade the regions over the range of their predictions, and return the colour bar's axis."""
+    is_plain = palette is None and not isinstance(y, _Groups)
+    shades = colormaps["viridis"] if is_plain else shades_of(palette)
+    norm = Normalize(grid[..., 0].min(), grid[..., 0].max())
+    mesh = ax.pcolormesh(*edges, grid[..., 0].T, norm=norm, cmap=shades)
+    if isinstance(y, _Groups):
+        # A rare outcome goes on top. A common one would hide the other rows there.
+        order = np.argsort(y.of_row * (y.of_row.mean() < _RARE), kind="stable")
+        colours = np.column_stack([y.colours, [0.55, 1.0]])[y.of_row[order]]
+        _scatter(ax, [axis[order] for axis in points], c=colours)
+        return ax.figure.colorbar(mesh, ax=ax).ax.yaxis
+    _scatter(ax, points, c=y, norm=norm, cmap=shades)
+    return ax.figure.colorbar(mesh, ax=ax, extend="both").ax.yaxis
+
+
+def _scatter(ax: Axes, points: Sequence[Floats], **colours: Any) -> None:
+    x, y = points
+    ax.scatter(x, y, _point_area(len(x)), ec="white", linewidths=0.3, zorder=3, **colours)
+
+
+def _draw_borders(ax: Axes, edges: Sequence[Floats], regions: Floats) -> None:
+    borders = _borders(edges[0], edges[1], regions)
     if len(borders) <= _MOST_BORDERS:
-        ax.add_collection(LineCollection(list(borders), colors=INK, linewidths=0.7, zorder=2))
+        ax.add_collection(LineCollection(list(borders), colors=INK, linewidths=0.7, zorder=4))
     ax.set_ylim(edges[1][0], edges[1][-1])
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import UTC
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from hornbeam._tree.schema import DATES, Feature
 from hornbeam._views.plots.style import LITERAL, clipped, name_ticks
-from hornbeam._views.values import level_names, level_text
+from hornbeam._views.values import level_names, level_text, zone_named
 
 # Matplotlib's own arithmetic overflows on much larger numbers.
 LARGEST = 1e300
@@ -28,9 +29,10 @@ class Scale:
     def __init__(self, feature: Feature, values: NDArray[Any]) -> None:
         self.feature, self.levels = feature, level_names(feature)
         self.unit, self.origin, self.suffix = 1.0, 0.0, ""
+        self.zone = zone_named(feature.timezone) if feature.timezone else UTC
         if feature.kind in DATES:
             self.unit, self.origin = _DAY, float(dates.date2num(np.datetime64(0, "s")))
-            self.suffix = " (UTC)" * bool(feature.timezone)
+            self.suffix = f" ({self.zone})" * bool(feature.timezone)
         elif feature.kind == "duration":
             size = np.abs(values[np.isfinite(values)]).max(initial=0)
             name = next((n for n, unit in _DURATION_UNITS.items() if size >= 3 * unit), "seconds")
@@ -54,6 +56,6 @@ class Scale:
             slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
             name_ticks(axis, codes, names, **(slant if crowded else {}))
         elif self.feature.kind in DATES:
-            locator = dates.AutoDateLocator(tz="UTC")
+            locator = dates.AutoDateLocator(tz=self.zone)
             axis.set_major_locator(locator)
-            axis.set_major_formatter(dates.ConciseDateFormatter(locator, tz="UTC"))
+            axis.set_major_formatter(dates.ConciseDateFormatter(locator, tz=self.zone))

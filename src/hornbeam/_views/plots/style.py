@@ -10,22 +10,24 @@ from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.colors import ListedColormap, to_rgb
+from matplotlib.colors import (
+    Colormap,
+    LinearSegmentedColormap,
+    ListedColormap,
+    is_color_like,
+    to_rgb,
+)
+from matplotlib.legend import Legend
 from matplotlib.ticker import Formatter
-from numpy.typing import NDArray
 
 from hornbeam._tree.model import Model
-from hornbeam._views.outcome import class_names, class_order
+from hornbeam._views.colours import CLASS_COLOURS, ClassColours, Colour
 from hornbeam._views.values import one_line
 
-Colour = tuple[float, float, float]
-
 INK, GREY, BLUE, ORANGE = "#1f2429", "#8a9199", "#0072b2", "#d55e00"
-# Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
-_CLASS_COLOURS = (BLUE, "#e69f00", "#009e73", "#cc79a7", "#56b4e9", ORANGE, "#f0e442", "#332288")
-_OTHER = "#b4b4b4"
 # Light enough throughout for dark text.
-SHADES = ListedColormap(colormaps["Blues"](np.linspace(0.03, 0.5, 256)))
+_SHADES = ListedColormap(colormaps["Blues"](np.linspace(0.02, 0.54, 256)))
+_MOST_LISTED_COLOURS = 20  # Matplotlib's colormaps for categories have no more.
 # Names are the user's text, never mathematics or TeX.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 _LONGEST_NAME = 40
@@ -45,23 +47,20 @@ def chart_axes(ax: Axes | None, width: float = 6.4, height: float = 4.2) -> Axes
     return ax
 
 
-def tint(colour: Colour, strength: float) -> Colour:
-    """Mix a colour with white."""
-    red, green, blue = (1 - strength * (1 - part) for part in colour)
-    return red, green, blue
-
-
 def clipped(name: str, length: int = _LONGEST_NAME) -> str:
     """Put a name on one line, and cut out the middle of a very long one."""
     name = one_line(name)
     return name if len(name) <= length else f"{name[: length - 13]}…{name[-12:]}"
 
 
-def add_legend(ax: Axes, handles: Sequence[Artist], labels: Sequence[str], **options: Any) -> None:
+def add_legend(
+    ax: Axes, handles: Sequence[Artist], labels: Sequence[str], **options: Any
+) -> Legend:
     """Add a legend of literal labels. Matplotlib would hide one that starts with an underscore."""
     legend = ax.legend(handles, ["-"] * len(labels), frameon=False, **options)
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set(text=label, **LITERAL)
+    return legend
 
 
 class _LiteralTicks(Formatter):
@@ -89,34 +88,36 @@ def name_ticks(axis: Axis, positions: Sequence[int], names: Sequence[str], **sty
     axis.set_major_formatter(_LiteralTicks(axis, dict(zip(positions, names, strict=True))))
 
 
-class ClassColours:
-    """A colour per class. Where there are too many, the least probable ones share a grey.
+def to_colormap(palette: Any) -> Colormap | None:
+    """Read a colormap, its name, a colour or a list of them; None if it is none of these."""
+    if isinstance(palette, Colormap):
+        return palette
+    if isinstance(palette, str):
+        if palette in colormaps:
+            return colormaps[palette]
+        palette = [palette]
+    colours = list(palette) if np.iterable(palette) and not isinstance(palette, dict | set) else []
+    return ListedColormap(colours) if colours and all(map(is_color_like, colours)) else None
 
-    Attributes
-    ----------
-    groups : list of list of int
-        The classes of each colour, in the order of the reports.
-    names, colours : list
-        Per group.
-    group_of : ndarray
-        Per class.
-    """
 
-    def __init__(self, model: Model, output: int) -> None:
-        order, names = class_order(model, output), class_names(model, output)
-        ranks = np.argsort(-model.tree.value[0, output, order], kind="stable")
-        kept, rest = np.split(ranks, [len(_CLASS_COLOURS)])
-        self.groups = [[k] for k in order[np.sort(kept)].tolist()]
-        self.names = [clipped(names[k]) for (k,) in self.groups]
-        self.colours: list[Colour] = [to_rgb(colour) for colour in _CLASS_COLOURS[: len(kept)]]
-        if len(rest):
-            self.groups.append(order[rest].tolist())
-            self.names.append(f"{len(rest)} others" if len(rest) > 1 else names[order[rest[0]]])
-            self.colours.append(to_rgb(_OTHER))
-        self.group_of = np.empty(len(order), np.intp)
-        for group, classes in enumerate(self.groups):
-            self.group_of[classes] = group
+def shades_of(palette: Colormap | None) -> Colormap:
+    """Return the colours from a figure's least value to its greatest. One colour fades to white."""
+    if palette is None or palette.N > _MOST_LISTED_COLOURS:
+        return palette or _SHADES
+    stops = [(1.0, 1.0, 1.0, 1.0)] * (palette.N == 1) + list(palette(np.arange(palette.N)))
+    return LinearSegmentedColormap.from_list("palette", stops)
 
-    def shares(self, probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Add up the last axis of class probabilities by group."""
-        return np.stack([probabilities[..., group].sum(axis=-1) for group in self.groups], axis=-1)
+
+def class_colours(model: Model, output: int, palette: Colormap | None) -> ClassColours:
+    """Give the classes a palette's colours in turn, or colours spread along a continuous one."""
+    if palette is None:
+        return ClassColours(model, output)
+    n_spread = min(model.tree.n_classes.item(output), len(CLASS_COLOURS))
+    is_list = palette.N <= _MOST_LISTED_COLOURS
+    places = np.arange(palette.N) if is_list else np.linspace(0.1, 0.9, n_spread)
+    return ClassColours(model, output, [to_rgb(tuple(colour)) for colour in palette(places)])
+
+
+def ink_on(fill: Colour) -> str:
+    """Return the colour of text that can be read on a fill."""
+    return INK if np.dot(fill, (0.299, 0.587, 0.114)) > 0.47 else "white"

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from hornbeam._tree.model import Model
 from hornbeam._views.meaning import decisions_at
-from hornbeam._views.order import depth_note, forks_among, shown_nodes, shown_numbers
+from hornbeam._views.order import forks_among, shown_nodes, shown_numbers
 from hornbeam._views.outcome import class_losses, class_names, class_order
 from hornbeam._views.reports.formats import common, count_line, rounded
 from hornbeam._views.values import Printout, one_line, padded
@@ -18,7 +18,7 @@ _DEEPEST_INDENT = 100
 _MARKS = np.array(["...", " ", "*"], object)  # A branch that is left out, a split and a leaf.
 
 
-def to_text(model: Model, max_depth: int, digits: int) -> str:
+def to_text(model: Model, max_depth: int, digits: int, note: str) -> str:
     """List the nodes down to a depth, one to a line."""
     tree, is_class = model.tree, bool(model.response.classes)
     nodes = shown_nodes(model, max_depth)
@@ -26,6 +26,8 @@ def to_text(model: Model, max_depth: int, digits: int) -> str:
     losses = class_losses(model) if is_class else tree.absolute(tree.risk)
     risks = rounded(losses[nodes].tolist(), digits)
     values = [_values(model, nodes, output, digits) for output in range(tree.n_outputs)]
+    if model.smoothing:
+        values += [_observed(model, nodes, output, digits) for output in range(tree.n_outputs)]
     is_fork = forks_among(model, nodes, max_depth)
     labels = map(_labels(model, nodes[is_fork], digits).__getitem__, nodes.tolist())
     marks = _MARKS[2 * tree.is_leaf[nodes] + is_fork].tolist()
@@ -40,12 +42,12 @@ def to_text(model: Model, max_depth: int, digits: int) -> str:
     lines = [
         count_line(model),
         "",
-        f"node), split, n, {columns}",
+        f"node), split, n, {columns}{', [observed]' * bool(model.smoothing)}",
         "      * denotes terminal node",
         "",
         *map(one_line, map(" ".join, rows)),
     ]
-    if note := depth_note(model, max_depth):
+    if note:
         lines += ["", note]
     return Printout("\n".join(lines))
 
@@ -66,16 +68,26 @@ def _labels(model: Model, forks: NDArray[np.int64], digits: int) -> dict[int, st
 
 
 def _values(model: Model, nodes: NDArray[np.int64], output: int, digits: int) -> list[str]:
+    texts = _numbers(model, model.tree.value[nodes, output], output, digits)
     if not model.response.classes:
-        return rounded(model.tree.value[nodes, output, 0].tolist(), digits)
-    order, names = class_order(model, output), class_names(model, output)
-    shares = model.tree.value[nodes, output][:, order].ravel().tolist()
-    size = len(order)
+        return texts
+    names, labels = class_names(model, output), model.tree.label[nodes, output].tolist()
+    return [f"{names[label]} ({text})" for label, text in zip(labels, texts, strict=True)]
+
+
+def _observed(model: Model, nodes: NDArray[np.int64], output: int, digits: int) -> list[str]:
+    texts = _numbers(model, model.tree.observed[nodes, output], output, digits)
+    return [f"[{text}]" for text in texts]
+
+
+def _numbers(model: Model, values: NDArray[np.float64], output: int, digits: int) -> list[str]:
+    """Write each node's number, or its class probabilities."""
+    if not model.response.classes:
+        return rounded(values[:, 0].tolist(), digits)
+    order = class_order(model, output)
+    shares, size = values[:, order].ravel().tolist(), len(order)
     if size <= _MOST_CLASSES_IN_FULL:
         cells = common(shares, digits, min_decimals=digits)
     else:
         cells = [f"{share:.2g}" for share in shares]
-    return [
-        f"{names[label]} ({' '.join(cells[row * size : (row + 1) * size])})"
-        for row, label in enumerate(model.tree.label[nodes, output].tolist())
-    ]
+    return [" ".join(cells[start : start + size]) for start in range(0, len(cells), size)]

@@ -13,7 +13,7 @@ from hornbeam._tree.nodes import LEFT, RIGHT
 from hornbeam._tree.splits import SURROGATE
 from hornbeam._views.condition import SIGNS
 from hornbeam._views.meaning import Split, splits_at
-from hornbeam._views.order import depth_note, first_sides, shown_nodes, shown_numbers
+from hornbeam._views.order import first_sides, shown_nodes, shown_numbers
 from hornbeam._views.outcome import class_losses, class_names, class_order, class_weights
 from hornbeam._views.reports.complexity import cp_table, shown_cp
 from hornbeam._views.reports.formats import common, count_line, named_vector, rounded
@@ -25,12 +25,11 @@ Floats = NDArray[np.float64]
 _LONGEST_PADDED_SPLIT = 24
 
 
-def summary(model: Model, cp: float | None, max_depth: int, digits: int) -> str:
+def summary(model: Model, cp: float | None, max_depth: int, digits: int, note: str) -> str:
     """Describe the nodes down to a depth whose parents have a complexity above ``cp``."""
     nodes = shown_nodes(model, max_depth).tolist()
-    note = depth_note(model, max_depth)
     table = cp_table(model)
-    rows = table.r_lines(digits, len(nodes) if note else None)
+    rows = table.r_lines(digits, len(nodes) if max_depth < model.tree.max_depth else None)
     left_out = [f"  Left out as identifiers: {', '.join(model.left_out)}"] * bool(model.left_out)
     lines = [f"  {count_line(model)}", *left_out, "", *rows]
     if n_more := table.n_rows + 1 - len(rows):
@@ -93,7 +92,10 @@ class _NodeWriter:
 
     def _value(self, node: int) -> Iterator[str]:
         tree, criterion = self.model.tree, self.model.response.criterion
-        value = " ".join(map(self._number, tree.value[node, :, 0].tolist()))
+        value, observed = (
+            " ".join(map(self._number, values[node, :, 0].tolist()))
+            for values in (tree.value, tree.observed)
+        )
         if not criterion.has_exposure:
             centre, spread = criterion.value_name, criterion.risk_name
             # A constraint may have moved the value away from that of the node's own rows.
@@ -105,6 +107,9 @@ class _NodeWriter:
             mean = self._number(float(tree.absolute(tree.risk[node]) / weight))
             name = "weighted events" if self.is_weighted and not self.model.compat else "events"
             yield f"  {name}={events},  estimated rate={value} , mean deviance={mean} "
+        if observed != value:
+            name = "rate" if criterion.has_exposure else criterion.value_name
+            yield f"  observed {name}={observed}"
 
     def _classes(self, node: int) -> Iterator[str]:
         tree, weight = self.model.tree, self.weights[node]
@@ -116,7 +121,7 @@ class _NodeWriter:
         for output in range(tree.n_outputs):
             order = class_order(self.model, output)
             counts, shares = tree.totals[node, start + order], tree.value[node, output, order]
-            if self.model.compat:
+            if self.model.compat and not self.model.smoothing:
                 yield "    class counts: " + " ".join(f"{count:5g}" for count in counts)
                 yield "   probabilities: " + "".join(f"{share:5.3f} " for share in shares)
             else:
@@ -124,7 +129,7 @@ class _NodeWriter:
             start += len(order)
 
     def _class_table(self, names: list[str], totals: Floats, fitted: Floats) -> Iterator[str]:
-        """Set what the rows hold beside what is predicted, which priors or constraints may move."""
+        """Set what the rows hold beside what is predicted, which priors or smoothing may move."""
         rows = {"classes": names}
         if self.is_weighted:
             rows["weighted totals"] = [self._number(total) for total in totals.tolist()]

@@ -26,14 +26,20 @@ def node_columns(model: Model, nodes: NDArray[np.int64]) -> dict[str, NDArray[An
 
 
 def outcome_columns(model: Model, nodes: NDArray[np.int64]) -> dict[str, NDArray[Any]]:
-    """Return the nodes' predictions, and the probability of each class."""
-    tree, columns = model.tree, {}
+    """Return the nodes' predictions and class probabilities, and what their own rows showed."""
+    tree, classes, columns = model.tree, model.response.classes, {}
     for output in range(tree.n_outputs):
         tag = f"_{output}" if tree.n_outputs > 1 else ""
         columns[f"prediction{tag}"] = predictions(model, output)[nodes]
-        if model.response.classes:
-            for k, name in enumerate(class_names(model, output)):
-                columns[f"p{tag}({name})"] = tree.value[:, output, k][nodes]
+        names = [f"({name})" for name in class_names(model, output)] if classes else []
+        for k, name in enumerate(names):
+            columns[f"p{tag}{name}"] = tree.value[:, output, k][nodes]
+        for k, name in enumerate(names or [""]) if model.smoothing else ():
+            columns[f"observed{tag}{name}"] = tree.observed[:, output, k][nodes]
+    if model.response.criterion.has_exposure:
+        columns["events"], columns["exposure"] = tree.totals[nodes].T.copy()
+    if tree.curves is not None:
+        columns["median"] = tree.curves.median[nodes]
     return columns
 
 

@@ -58,7 +58,7 @@ def rules_table(model: Model, digits: int) -> Table:
                     stand_ins = tuple(dict.fromkeys(earlier_stand_ins + stand_ins))
                 is_routed &= was_routed
             terms[column] = condition, stand_ins, is_routed
-            text = _text(condition) if condition.negated else condition.text()
+            text = _text(condition) if split.subsets else condition.text()
             texts[column] = f"({text})" if condition.missing and condition.or_missing else text
             if isinstance(fallback, str):
                 texts[-decision.children[side]] = f"({conditions[side].text()} or {fallback})"
@@ -116,7 +116,8 @@ def _n_levels(condition: Condition) -> int:
 
 def _text(condition: Condition) -> str:
     """Write a condition, naming the levels that it lets through unless they are many and most."""
-    most = max(_MOST_LEVELS_NAMED, len(condition.codes or ()))
-    if condition.negated and _n_levels(condition) <= most:
-        condition = condition.affirmed()
+    n_levels = _n_levels(condition)
+    is_long = n_levels > max(_MOST_LEVELS_NAMED, len(condition.feature.levels) - n_levels)
+    if condition.negated != is_long:
+        condition = condition.by_other_levels()
     return condition.text()
