@@ -173,6 +173,27 @@ def test_an_rpart_model_takes_the_frame_that_it_was_fitted_on():
     assert edited.apply(data[1:2]) == [2]
 
 
+@pytest.mark.parametrize(
+    ("left_side", "target"),
+    [
+        ("log(y)", lambda data: np.log(data.y)),
+        ("factor(k)", lambda data: data.k),
+        ("cbind(y, k)", lambda data: data[["y", "k"]]),
+        ("Surv(y, k)", lambda data: data[["y", "k"]]),
+    ],
+)
+def test_an_rpart_model_finds_its_response_by_its_formula(left_side, target):
+    data, y = raw_table()
+    data = data.assign(y=np.exp(y / 9).mask(np.arange(200) % 9 == 0), k=(y % 20 > 9) * 1)
+    model = hb.rpart(f"{left_side} ~ rate + factor(member) + town", data)
+    assert repr(model.evaluate(data)) == repr(model.evaluate(data, target(data)))
+    assert model.evaluate(data).score > 0
+    assert model.evaluate(data.assign(y=np.nan, k=np.nan)).score is None
+    assert model.snip(0).grow(data).to_text() == model.prune(X=data).to_text() == model.to_text()
+    edited = model.split(0, "member", data, cut=[True])
+    assert_allclose(edited.refresh(data).tree_.value, edited.tree_.value)
+
+
 def brier(model, X, y):
     return ((model.predict_proba(X) - (y[:, None] == model.classes_)) ** 2).sum(axis=1)
 
@@ -236,7 +257,8 @@ def test_pruning_on_rows_takes_the_size_of_least_risk(model, target, loss):
         (lambda m, X, y: m.refresh(X, y[1:]), "199 rows"),
         (lambda m, X, y: m.set_params(missing="surrogate").grow(X, y), "missing was changed"),
         (lambda m, X, y: m.set_params(monotonic_cst={"rate": -1}).grow(X, y), "call refresh"),
-        (lambda m, X, y: m.prune(X=X), "X and y together"),
+        (lambda m, X, y: m.prune(X=X), "requires y"),
+        (lambda m, X, y: m.prune(cp=0.1, y=y), "only with X"),
         (lambda m, X, y: m.prune(X=X, y=y, cp=0.1), "exactly one"),
     ],
 )

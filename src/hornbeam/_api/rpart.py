@@ -14,6 +14,7 @@ from hornbeam._api.classifier import DecisionTreeClassifier
 from hornbeam._api.formula import Formula, parse_formula
 from hornbeam._api.load import Estimator
 from hornbeam._api.regressor import DecisionTreeRegressor
+from hornbeam._api.response import TRANSFORMS, transformed
 from hornbeam._api.rpart_control import (
     DEFAULT_DEPTH,
     METHODS,
@@ -35,8 +36,6 @@ Rows = NDArray[np.bool_]
 
 # A category of more levels than this is an identifier if most rows are alone in theirs.
 _MOST_LEVELS = 50
-# What the left side of a formula may apply to a column, and the numbers that each is defined for.
-_TRANSFORMS = {"log": (np.log, "above 0"), "sqrt": (np.sqrt, "of at least 0")}
 _R_NAMES = (
     "In this call of rpart, y is the left side of {!r} and X the right; priors and loss_matrix "
     "come from parms, feature_costs is cost, and cv is xval."
@@ -142,9 +141,9 @@ def rpart(
     chosen = _subset(subset, frame)
     rows = _complete_rows(frame, terms, response, predictors, chosen, weights is not None)
     names = [str(frame.labels[j]) for j in terms.response]
-    if terms.function in _TRANSFORMS:
+    if terms.function in TRANSFORMS:
         names = [f"{terms.function}({names[0]})"]
-        response = [_transformed(response[0], terms.function, names[0], rows)]
+        response = [transformed(response[0], terms.function, names[0], rows)]
     if not rows.all():
         response = [column.take(rows) for column in response]
         predictors = {name: column.take(rows) for name, column in predictors.items()}
@@ -192,22 +191,6 @@ def _read_response(frame: Frame, terms: Formula, as_labels: bool) -> list[Column
     if as_labels:  # Any text will do for labels.
         return [reread_numbers(column, in_frame=True) for _, column in columns]
     return [reread(column, frame.describe(j), in_frame=True) for j, column in columns]
-
-
-def _transformed(column: Column, function: str, name: str, rows: Rows) -> Column:
-    """Return a function of the response. Where it is undefined, R would drop the row."""
-    transform, domain = _TRANSFORMS[function]
-    if column.kind not in NUMERIC:
-        raise ValueError(f"{name} needs a column of numbers; convert it, or leave out {function}.")
-    given = to_numbers(column, name, exact=False).astype(np.float64)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        values = transform(given)
-    if (unfit := rows & ~np.isfinite(values)).any():
-        raise ValueError(
-            f"{name} needs finite numbers {domain}, got {given[unfit][0]} in row {unfit.argmax()}; "
-            "leave such rows out with subset, or add another transform to data as a column."
-        )
-    return Column(values)
 
 
 def _read_predictors(frame: Frame, terms: Formula) -> dict[str, Column]:

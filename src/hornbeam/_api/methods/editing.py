@@ -26,9 +26,12 @@ _LIMITS = (
 
 
 class Editing(Pruning):
-    """Edits, each of which returns a new model with this one's parameters."""
+    """Edits, each of which returns a new model with this one's parameters.
 
-    def candidates(self, node: int, X: Any, y: Any, sample_weight: Any = None) -> Table:
+    A model from `rpart` finds its response in the frame `X` if there is no `y`.
+    """
+
+    def candidates(self, node: int, X: Any, y: Any = None, sample_weight: Any = None) -> Table:
         """Return each feature's best split at a node, the best first.
 
         Parameters
@@ -52,7 +55,13 @@ class Editing(Pruning):
         return type(table)({name: table[name] for name in kept})
 
     def split(
-        self, node: int, feature: Any, X: Any, y: Any, cut: Any = None, sample_weight: Any = None
+        self,
+        node: int,
+        feature: Any,
+        X: Any,
+        y: Any = None,
+        cut: Any = None,
+        sample_weight: Any = None,
     ) -> Self:
         """Return a new model in which a node's branch is replaced by one split.
 
@@ -94,7 +103,7 @@ class Editing(Pruning):
     def grow(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         nodes: Any = None,
         sample_weight: Any = None,
         *,
@@ -137,7 +146,7 @@ class Editing(Pruning):
         folds = twin._folds(cv, edit.problem, edit.settings, X, y, groups)
         return self._with(grow_branches(edit, leaves, folds, twin.select))
 
-    def refresh(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def refresh(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Return a new model with the same splits, and the counts and values of these rows.
 
         A node that no row reaches keeps its value. Monotone constraints still hold: two sides

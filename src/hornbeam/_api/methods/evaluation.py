@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hornbeam._api.checks import invalid, whole_between
-from hornbeam._api.methods.new_rows import NewRows, with_a_response
+from hornbeam._api.methods.new_rows import NewRows
+from hornbeam._api.response import response_in, with_a_response
 from hornbeam._api.scores import check_rows
 from hornbeam._data.features import encode_for_predict
 from hornbeam._data.tables import is_dask
@@ -44,7 +45,8 @@ class Evaluating(NewRows):
         X : array-like, data frame, sparse matrix or Dask collection
             As for `predict`.
         y, sample_weight : optional
-            As for `fit`. Without `y` the table ends at ``predicted``.
+            As for `fit`. Without `y` the table ends at ``predicted``, unless the model is from
+            `rpart` and the frame `X` holds its response.
         label : optional
             The class whose rate to give. By default it is the rarer of two classes; with more,
             it is the class that each node predicts, which a column ``label`` names.
@@ -78,7 +80,7 @@ class Evaluating(NewRows):
             from hornbeam._dask.evaluate import evaluate_collections
 
             return evaluate_collections(self._with(model), X, y, sample_weight, output, tabulate)
-        rows = self._route(X, model)
+        rows, y = self._route(X, model), response_in(X, model) if y is None else y
         return tabulate(model, self._findings(model, rows, y, sample_weight, output))
 
     def _route(self, X: Any, model: Model) -> Routed:

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._api.methods.fitted import Fitted
+from hornbeam._api.response import response_in, with_a_response
 from hornbeam._api.scores import check_rows
 from hornbeam._data.decoding import column_values
-from hornbeam._data.parsing import reread_numbers
 from hornbeam._data.rates import FollowUp, read_survival
-from hornbeam._data.tables import Selection, read_columns, refuse_dask
+from hornbeam._data.tables import refuse_dask
 from hornbeam._data.targets import ClassTargets
 from hornbeam._fit.problem import Problem, Settings
 from hornbeam._tree.matrix import Matrix, Sparse, take_rows
@@ -54,6 +54,7 @@ class NewRows(Fitted):
         used = np.ones(model.schema.n_features, bool) if reads_all else None
         matrix, response = self._encode(X, model, used), model.response
         check_rows(n_given := matrix.shape[0])
+        y = response_in(X, model) if y is None else y
         if model.compat and y is not None and not isinstance(matrix, Sparse):
             # R keeps a row without predictors if it has a weight.
             may_be_empty = reads_all and model.n_dropped > 0 and weight is None
@@ -84,23 +85,6 @@ def refuse_new_labels(codes: NDArray[Any]) -> None:
     if codes.min() < 0:
         row = np.argwhere(codes < 0)[0, 0]
         raise ValueError(f"Row {row} of y has a label that is not in classes_; drop such rows.")
-
-
-def with_a_response(kept: NDArray[np.bool_], y: Any, weight: Any) -> tuple[Any, Any, Any]:
-    """Leave out the rows that miss the response too, as R does. Return those left, and theirs."""
-    columns = [reread_numbers(column, in_frame=True) for column in read_columns(y, "y")[0]]
-    if len(columns[0].values) != len(kept):
-        return np.ones_like(kept), y, weight  # Reading them reports that.
-    for column in columns:
-        kept = kept & ~column.is_missing()
-    if kept.all():
-        return kept, y, weight
-    if not kept.any():
-        raise ValueError("y is missing in every row; give rows that have a response.")
-    if np.shape(weight) == kept.shape:
-        weight = np.asarray(weight)[kept]
-    y = Selection([column.take(kept) for column in columns], "y", list(range(len(columns))))
-    return kept, y, weight
 
 
 def _has_a_value(matrix: Matrix) -> NDArray[np.bool_]:

@@ -72,8 +72,8 @@ class Pruning(NewRows):
         """
         model = self._fitted()
         _require_one("prune", cp=cp, alpha=alpha, n_leaves=n_leaves, rule=rule, X=X)
-        if (X is None) != (y is None) or (X is None and sample_weight is not None):
-            raise ValueError("prune takes X and y together, and sample_weight only with them.")
+        if X is None and not (y is None and sample_weight is None):
+            raise ValueError("prune takes y and sample_weight only with X; give that too.")
         if X is not None:
             rows = self._prepare_again(X, y, sample_weight, reads_all=False)
             problem = rows.problem

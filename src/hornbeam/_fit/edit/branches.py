@@ -22,14 +22,16 @@ def grow_branches(
     edit: Edit, leaves: NDArray[np.int64], folds: list[Fold], select: str | None
 ) -> Model:
     """Grow below these leaves. With folds, the rule chooses the size of each branch."""
-    tree, settings = edit.stock(leaves), edit.settings
+    rows = edit.rows_under(leaves)
+    order, first = rows_by_end(edit.ends[rows], edit.model.tree.node_count)
+    order = rows[order]
+    tree, settings = edit.stock(leaves, order), edit.settings
     n_more = settings.max_leaves - tree.n_leaves
     can_split = (tree.depth < settings.max_depth) & (tree.n_node_samples > 1) & (n_more > 0)
     can_split &= (tree.impurity > 0) | (tree.risk > 0)
     leaves = leaves[can_split[leaves]]
     if settings.max_leaves < UNLIMITED:
         settings = replace(settings, max_leaves=n_more + 1)
-    order, first = rows_by_end(edit.ends, tree.node_count)
     folds_at = _fold_divider(edit, folds, order, first)
     branches = {}
     for leaf, start in zip(leaves.tolist(), edit.starts(tree, leaves), strict=True):
@@ -63,7 +65,7 @@ def _fold_divider(
     if not folds:
         return lambda leaf: iter(())
     ends, n_nodes = edit.ends, len(first) - 1
-    number = np.empty(len(order), np.intp)
+    number = np.empty(len(ends), np.intp)
     number[order] = np.arange(len(order)) - first[ends[order]]
 
     def places_in(rows: NDArray[np.intp] | None) -> Callable[[int], NDArray[np.intp]]:

@@ -44,6 +44,8 @@ def rows_by_end(
 
     The rows of a branch are then a range, since its ids are.
     """
+    if (ends[:-1] <= ends[1:]).all():
+        return np.arange(len(ends)), np.searchsorted(ends, np.arange(n_nodes + 1))
     if n_nodes <= 2**16:  # NumPy then sorts by radix.
         order = np.argsort(ends.astype(np.min_scalar_type(n_nodes - 1)), kind="stable")
     else:
@@ -63,12 +65,13 @@ def summarized(
 
     A node without weight has no rows, and predicts its lower bound.
     """
-    weight, counts = targets.weight, size_sums(ends, targets.weight, tree.node_count)[:, 0]
+    weight = targets.weight
     if weight is not None and not (settings.conventions.keeps_weightless_rows or weight.all()):
         ends, targets = ends[weight > 0], targets.take(np.flatnonzero(weight))
     rows, first = rows_by_end(ends, tree.node_count)
     left, right = tree.children_left, tree.children_right
-    is_wanted = branch_sums(left, right, counts) > 0
+    own = np.diff(first) if weight is None else np.bincount(ends, targets.weight, tree.node_count)
+    is_wanted = branch_sums(left, right, own) > 0
     if only is not None:
         is_wanted &= np.isin(np.arange(tree.node_count), only)
     starts, stops = first[:-1], np.where(is_wanted, first[tree.subtree_stop], first[:-1])

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from hornbeam._data.caller import warn
 from hornbeam._data.rates import FollowUp
 from hornbeam._fit.curves import curves_of
-from hornbeam._fit.edit.bounds import bounds_of
+from hornbeam._fit.edit.bounds import bounds_of, values_of
 from hornbeam._fit.edit.refresh import refreshed, summarized
 from hornbeam._fit.predict import apply
 from hornbeam._fit.problem import Problem, Settings
@@ -43,13 +43,13 @@ class Edit:
         rows = self.problem.matrix, self.ends, self.targets
         return refreshed(self.model.tree, *rows, self.settings)
 
-    def stock(self, nodes: NDArray[np.int64]) -> Tree:
-        """Return the tree whose branches at these nodes can be made anew from these rows.
+    def stock(self, nodes: NDArray[np.int64], rows: NDArray[np.intp]) -> Tree:
+        """Return the tree whose branches at these nodes can be made anew from the rows under them.
 
         Pruning and explaining need a node's rows to be those of its children. So if these are not
         the rows that the nodes' figures came from, all of the tree is refreshed.
         """
-        if self._has_own_rows(nodes):
+        if self._are_own_rows(nodes, rows):
             return self.model.tree
         warn(
             "X, y and sample_weight are not the rows that the tree's counts came from, so every "
@@ -57,24 +57,23 @@ class Edit:
         )
         return self.refreshed()
 
-    def _has_own_rows(self, nodes: NDArray[np.int64]) -> bool:
+    def _are_own_rows(self, nodes: NDArray[np.int64], rows: NDArray[np.intp]) -> bool:
         tree, weight = self.model.tree, self.problem.weight
         total = len(self.ends) if weight is None else weight.sum()
         if not _are_close(total, tree.weighted_n_node_samples[0]):
             return False
-        rows = self.rows_under(nodes)
         if not self.any_counts(rows):
             return not tree.n_node_samples[nodes].any()
-        bounds, targets = bounds_of(tree, self.targets, self.settings), self.targets.take(rows)
-        found = summarized(tree, self.ends[rows], targets, self.settings, bounds, nodes)
+        ends = self.ends[rows] if len(nodes) > 1 else np.full(len(rows), nodes[0])
+        # A constraint may have moved a value, and then it is the risk at that value that tells.
+        is_free = self.settings.monotonic is None
+        bounds = None if is_free else values_of(tree, self.targets)[:, None].repeat(2, axis=1)
+        found = summarized(tree, ends, self.targets.take(rows), self.settings, bounds, nodes)
         nodes = nodes[(tree.n_node_samples + found.n_node_samples)[nodes] > 0]
-        return (
-            np.array_equal(found.n_node_samples[nodes], tree.n_node_samples[nodes])
-            and _are_close(
-                found.weighted_n_node_samples[nodes], tree.weighted_n_node_samples[nodes]
-            )
-            and _are_close(found.observed[nodes], tree.observed[nodes], np.abs(tree.observed).max())
-            and _are_close(found.impurity[nodes], tree.impurity[nodes], tree.impurity[0])
+        names = ("weighted_n_node_samples", "impurity", "observed" if is_free else "risk")
+        return np.array_equal(found.n_node_samples[nodes], tree.n_node_samples[nodes]) and all(
+            _are_close(getattr(found, name)[nodes], kept[nodes], np.abs(kept).max())
+            for name, kept in ((name, getattr(tree, name)) for name in names)
         )
 
     def rows_under(self, nodes: NDArray[np.int64]) -> NDArray[np.intp]:
@@ -92,6 +91,8 @@ class Edit:
     def part(self, rows: NDArray[np.intp]) -> tuple[Problem, Targets]:
         """Return some rows as a problem to grow on, with their targets in the scales of all."""
         problem, weight = self.problem, self.problem.weight
+        if len(rows) == len(self.ends) and not isinstance(problem.matrix, Sparse):
+            return problem, self.targets
         matrix = _rows_to_fit(problem.matrix, rows)
         weight = None if weight is None else weight[rows]
         part = problem._replace(matrix=matrix, y=problem.y.take(rows, axis=0), weight=weight)
@@ -127,7 +128,7 @@ def _are_close(found: Floats | float, kept: Floats | float, scale: float = 0.0) 
 def _rows_to_fit(matrix: Matrix, rows: NDArray[np.intp]) -> Matrix:
     """Return some rows, ascending, of a matrix that was encoded for prediction, as for fitting."""
     if not isinstance(matrix, Sparse):
-        return matrix if len(rows) == matrix.shape[0] else take_rows(matrix, rows)
+        return take_rows(matrix, rows)
     from scipy.sparse import csr_array
 
     part = csr_array(matrix[:3], shape=matrix.shape)[rows].tocsc()

@@ -64,7 +64,7 @@ def best_of_each(edit: Edit, node: int) -> Model:
 def force_split(edit: Edit, node: int, feature: int, division: Division | None) -> Model:
     """Replace a node's branch by one split on a feature: this one, or else its best."""
     rows = _rows_at(edit, node)
-    tree = edit.stock(np.array([node]))
+    tree = edit.stock(np.array([node]), rows)
     forced = _ForcedSplit(edit, tree, node, feature, rows)
     stump = forced.stump(division or forced.best_division())
     stump = follow_markers(replace(edit.model, tree=stump)).tree
