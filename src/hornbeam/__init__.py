@@ -7,6 +7,7 @@ from hornbeam._api.regressor import DecisionTreeRegressor
 from hornbeam._api.resampling import cv_predict, stability
 from hornbeam._api.rpart import rpart
 from hornbeam._api.single_split import best_split, split_gain, split_profile
+from hornbeam._api.sklearn_views import export_graphviz, export_text, plot_tree
 
 __version__ = "0.1.0"
 __all__ = [
@@ -16,7 +17,10 @@ __all__ = [
     "ExtraTreeRegressor",
     "best_split",
     "cv_predict",
+    "export_graphviz",
+    "export_text",
     "load",
+    "plot_tree",
     "rpart",
     "split_gain",
     "split_profile",

@@ -17,6 +17,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_array_equal
 from sklearn.model_selection import KFold
 from support.encoded import dense
@@ -166,6 +167,30 @@ def test_a_table_in_any_form(hold):
     assert Regressor().fit(X, 0 * y).predict(hold(X)).tolist() == [0] * len(y)
     with pytest.raises(ValueError, match=r"X lacks the column 'Sepal\.Kind'"):
         model.predict(hold(X.select([0, 2])))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda model, X, y: model.evaluate(X, y)["observed"],
+        lambda model, X, y: model.shap_values(X),
+        lambda model, X, y: model.residuals(X, y),
+        lambda model, X, y: model.refresh(X, y).to_text(),
+        lambda model, X, y: model.prune(X=X, y=y).to_text(),
+        lambda model, X, y: model.to_html(X, y),
+        lambda model, X, y: len(model.plot(X, y, distributions=True, ax=axes()).get_children()),
+        lambda model, X, y: len(model.plot_partition(X, y, ax=axes()).get_children()),
+        lambda model, X, y: str(hb.stability(model, X, y, n_trees=2)),
+    ],
+)
+def test_a_method_reads_a_stream_once(call):
+    X, y = shop()
+    model = Regressor(max_depth=2).fit(X, y)
+    assert_array_equal(call(model, reader(X), y), call(model, X, y))
+
+
+def axes():
+    return Figure().add_subplot()
 
 
 def test_only_the_columns_that_the_tree_reads_are_computed():

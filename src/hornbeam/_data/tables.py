@@ -222,6 +222,11 @@ def _unusable(name: str, fault: str) -> MismatchError:
     )
 
 
+def collected(X: Any) -> Any:
+    """Return a query as a table, for a caller who reads it twice, and anything else as it is."""
+    return X if is_dask(X) or as_query(X) is None else to_table(X, "X").data
+
+
 def read_columns(data: Any, name: str) -> tuple[list[Column], bool]:
     """Read a vector or a matrix of any library. Return its columns and whether it is a vector."""
     if is_sparse(data):

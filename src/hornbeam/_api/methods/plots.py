@@ -22,6 +22,7 @@ from hornbeam._api.methods.view_arguments import (
     shown_depth,
     shown_title,
 )
+from hornbeam._data.tables import collected
 from hornbeam._fit.predict import apply
 from hornbeam._tree.model import Model
 
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.colors import Colormap
 
-_AUTO_NODES, _AUTO_DEPTH, _MOST_NODES = 159, 20, 2047
+_AUTO_NODES, _AUTO_DEPTH, MOST_NODES = 159, 20, 2047
 _NOTEBOOK_DEPTH, _SEE_MORE = 4, "Call plot() or to_html() for more."
 
 
@@ -106,6 +107,7 @@ class Plots(Fitted):
         focus = focus_on(model, output, label, digits, number_format)
         depth, shown = _drawn_depth(model, max_depth), renamed(model, feature_names, class_names)
         charts: bool | RowsAtNodes = bool(distributions)
+        X = collected(X)
         evaluation = evaluation_of(self, X, y, sample_weight, label, output)
         if distributions and not model.response.classes and model.tree.curves is None:
             if evaluation is None or y is None:
@@ -183,6 +185,7 @@ class Plots(Fitted):
         model = self._fitted()
         focus, shown = focus_on(model, output, label), renamed(model, feature_names, class_names)
         columns = _columns(model, features)
+        X = collected(X)
         targets = self._targets_to_draw(X, y, output)
         used = model.tree.used_features.copy()
         used[columns] = True
@@ -235,10 +238,10 @@ class Plots(Fitted):
 
 def _drawn_depth(model: Model, max_depth: Depth) -> int:
     depth = shown_depth(model, max_depth, _AUTO_NODES, _AUTO_DEPTH)
-    deepest = shown_depth(model, "auto", _MOST_NODES, model.tree.max_depth)
+    deepest = shown_depth(model, "auto", MOST_NODES, model.tree.max_depth)
     if depth > deepest:
         raise ValueError(
-            f"max_depth={max_depth!r} would draw more than {_MOST_NODES:,} boxes; use a max_depth "
+            f"max_depth={max_depth!r} would draw more than {MOST_NODES:,} boxes; use a max_depth "
             f"of at most {deepest}, or prune the tree."
         )
     return depth
