@@ -55,6 +55,21 @@ def test_each_kind_of_cut(feature, cut, query, label):
     assert (model.splits()["left"][0], model.splits()["gain"][0]) == (label, pytest.approx(gain))
 
 
+@pytest.mark.parametrize(
+    ("feature", "cut", "value"),
+    [
+        ("sent", "2024-03-20 12:00+01:00", pd.Timestamp("2024-03-20 11:00", tz="UTC")),
+        ("seen", np.datetime64("2024-03-01T00:03"), pd.Timestamp("2024-03-01 00:03")),
+        ("wait", dt.timedelta(hours=-2), pd.Timedelta(hours=-2)),
+    ],
+)
+def test_cuts_of_times(feature, cut, value):
+    X, y = mixed()
+    ends = Regressor(missing="surrogate").fit(X, y).split(0, feature, X, y, cut).apply(X)
+    known = X[feature].notna()
+    assert_array_equal(ends[known] == 1, X[feature][known] <= value)
+
+
 def test_the_rest_of_the_tree_stays_fixed():
     X, y = raw_table()
     model = Regressor(max_depth=3).fit(X, y)
@@ -245,7 +260,7 @@ def test_pruning_on_rows_takes_the_size_of_least_risk(model, target, loss):
         (lambda m, X, y: m.split(0, "rate", X, y, [1, 2]), "one value of 'rate'"),
         (lambda m, X, y: m.split(0, "rate", X, y, np.nan), "one value of 'rate'"),
         (lambda m, X, y: m.split(0, "day", X, y, "1/2/2024"), "ISO 8601"),
-        (lambda m, X, y: m.split(0, "day", X, y, 15), "held dates"),
+        (lambda m, X, y: m.split(0, "day", X, y, 15), "ISO 8601 text such as"),
         (lambda m, X, y: m.split(0, "Rate", X, y), "'feature'"),
         (lambda m, X, y: m.split(99, "rate", X, y), "'node'"),
         (lambda m, X, y: m.split(0, 4, X, y).split(1, 4, X, y), "offers no split at node 1"),

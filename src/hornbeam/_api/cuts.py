@@ -15,26 +15,36 @@ from hornbeam._data.matching import find_levels, match_values
 from hornbeam._fit.edit.stumps import Division
 from hornbeam._tree.schema import CATEGORICAL, Feature
 
+_FORMS = {
+    "number": "a number",
+    "date": "a date, or ISO 8601 text such as '2024-01-31'",
+    "datetime": "a time without a zone, or ISO 8601 text such as '2024-01-31 12:00'",
+    "zoned": "a time with a zone, or ISO 8601 text such as '2024-01-31 12:00+01:00'",
+    "duration": "a timedelta",
+}
+
 
 def division_of(cut: Any, feature: Feature, compat: bool) -> Division:
     """Read a threshold, a time, a level or a set of levels. Under ``compat`` a cut goes right."""
     is_many = np.iterable(cut) and not isinstance(cut, str | bytes)
+    values = list(cut) if is_many else [cut]
     if feature.kind in CATEGORICAL:
-        return _of_levels(list(cut) if is_many else [cut], feature, is_many)
+        return _of_levels(values, feature, is_many)
     if feature.kind == "boolean":
-        return _of_levels(
-            list(cut) if is_many else [cut], Feature(feature.name, "ordered", (False, True)), True
-        )
-    wanted = f"one value of {feature.name!r}, which is no category"
-    if is_many:
-        raise invalid("cut", cut, wanted)
-    column = read_array(as_objects([cut]), "cut")
-    threshold = float(match_values(column, feature, f"The cut {brief(cut)} of {feature.name!r}")[0])
-    if math.isnan(threshold):
-        raise invalid("cut", cut, wanted)
-    return Division(
-        math.nextafter(threshold, -math.inf) if compat and threshold < math.inf else threshold
-    )
+        return _of_levels(values, Feature(feature.name, "ordered", (False, True)), True)
+    if is_many or math.isnan(threshold := _encoded(cut, feature)):
+        wanted = _FORMS["zoned" if feature.timezone else feature.kind]
+        raise invalid("cut", cut, f"one value of {feature.name!r}: {wanted}")
+    is_strict = compat and threshold < math.inf
+    return Division(math.nextafter(threshold, -math.inf) if is_strict else threshold)
+
+
+def _encoded(cut: Any, feature: Feature) -> float:
+    """Return a cut as the feature's values are encoded, or NaN if it cannot be one of them."""
+    try:
+        return float(match_values(read_array(as_objects([cut]), "cut"), feature, "cut")[0])
+    except (TypeError, ValueError):
+        return math.nan
 
 
 def _of_levels(labels: list[Any], feature: Feature, is_set: bool) -> Division:

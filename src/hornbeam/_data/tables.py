@@ -262,7 +262,7 @@ def refuse_dask(data: Any, name: str) -> None:
     """Raise for a Dask collection, which NumPy would silently bring into this process whole."""
     if is_dask(data):
         raise TypeError(
-            f"{name} is a Dask collection, which only fit (with a Dask X), predict, "
+            f"{name} is a Dask collection, which only fit and evaluate (with a Dask X), predict, "
             f"predict_proba and apply take; pass {name}.compute()."
         )
 
