@@ -72,6 +72,7 @@ X, Y = NOISE[["a", "b"]], NOISE["y"]
         (lambda: Regressor(cp=0.5).fit(X, Y), "under cp=0.5."),
         (lambda: Regressor(ccp_alpha=0.5).fit(X, Y), "under ccp_alpha=0.5."),
         (lambda: Regressor(min_samples_leaf=200).fit(X, Y), "too few for min_samples_leaf=200"),
+        (lambda: Regressor(min_samples_leaf=0.6).fit(X, Y), "under min_samples_leaf=0.6"),
         (lambda: Regressor().fit(X, Y).prune(n_leaves=1), "pruned to its root"),
         (lambda: Regressor().fit(X, Y).snip([0]), "snipped"),
         (lambda: Regressor().fit(X.map("k{}".format), Y), "regularize_levels=True"),

@@ -83,6 +83,12 @@ def test_new_rows_are_set_beside_the_predictions():
     assert "&#9650; 0." in page and f"Accuracy: {model.score(later, then > 10):.4g}" in page
 
 
+def test_the_evaluation_uses_the_names_that_are_asked_for():
+    model = hb.DecisionTreeClassifier().fit([[0], [0], [1]], [0, 0, 1])
+    page = model.to_html([[np.nan]], [1], feature_names=["age"], class_names=["good", "bad"])
+    assert "Rate of bad: " in page and "Missing values: age (1)" in page
+
+
 def test_names_and_labels_stay_text():
     name, level, label, title = (f'"></title><b>{k}</b>&amp; 北' for k in range(4))
     X, y = pd.DataFrame({name: [level, "b"] * 4}), pd.Series([label, "z"] * 4, name=name)

@@ -14,6 +14,7 @@ from hornbeam._views.outcome import class_names
 from hornbeam._views.values import short_numbers
 
 _MOST_DIGITS = 17
+_ROUNDING = 1e-14  # Values this close, relative to their size, differ only by how they were summed.
 
 
 class Focus(NamedTuple):
@@ -51,12 +52,13 @@ def title_of(model: Model, focus: Focus) -> str:
     if response.classes:
         return f"Predicted {name}"
     if response.criterion.target == "survival":
-        return f"Relative hazard of {response.names[-1] if response.names else 'the event'}"
+        roles = map(": ".join, zip(("time", "event"), response.names, strict=False))
+        return f"Relative hazard ({', '.join(roles)})" if response.names else "Relative hazard"
     if response.criterion.has_exposure:
         *exposure, events = response.names or ["events"]
         return f"Rate of {events}" + "".join(f" per unit of {unit}" for unit in exposure)
-    centre = response.criterion.value_name
-    return f"{centre[:1].upper()}{centre[1:]} of {name}"
+    level = f"{response.criterion.quantile:g} " * (response.criterion.parameter == "quantile")
+    return f"{level}{response.criterion.value_name} of ".capitalize() + name
 
 
 def percent(share: float) -> str:
@@ -75,7 +77,7 @@ def positions(values: NDArray[Any]) -> NDArray[np.float64]:
 def digits_to_tell_apart(values: NDArray[Any], least: int = 3) -> int:
     """Return the significant digits at which values that lie close together still differ."""
     size, spread = np.abs(values / 2).max(), np.ptp(values / 2)
-    extra = max(round(math.log10(size / spread)), 0) if spread else 1
+    extra = max(round(math.log10(size / spread)), 0) if spread > _ROUNDING * size else 1
     return min(least + extra, _MOST_DIGITS)
 
 

@@ -10,16 +10,14 @@ from hornbeam._fit.training import MAX_PLAIN_LEVELS
 from hornbeam._tree.model import Model
 
 # The estimators' parameters that can rule out a split at the root, and their harmless values.
-_LIMITS: dict[str, Any] = {
+_LIMITS = {
+    "cp": 0,
+    "ccp_alpha": 0,
     "min_samples_split": 2,
     "min_samples_leaf": 1,
     "min_weight_fraction_leaf": 0,
     "min_events_leaf": 0,
     "min_impurity_decrease": 0,
-    "ccp_alpha": 0,
-    "cp": 0,
-    "max_features": None,
-    "monotonic_cst": None,
 }
 _MORE = "Raise max_depth for more."
 
@@ -48,16 +46,15 @@ def _why_no_split(model: Model, estimator: Any) -> str:
         return "none predicted held-out rows better than the root; select=None keeps them all"
     if len(path.cp) > 1 or path.complexity[0] > max(_own_cp(model, estimator), 0) * (1 + 1e-9):
         return "it was pruned to its root"
-    limits = {name: getattr(estimator, name, free) for name, free in _LIMITS.items()}
-    least = max(limits["min_samples_split"], 2 * limits["min_samples_leaf"])
-    if n_rows < least and estimator.weight_type != "counts":
-        name = "min_samples_split" if n_rows < limits["min_samples_split"] else "min_samples_leaf"
-        return f"{n_rows:,} rows are too few for {name}={limits[name]}"
-    binding = [
-        name if name == "monotonic_cst" else f"{name}={value}"
-        for name, value in limits.items()
-        if value is not None and (_LIMITS[name] is None or value > _LIMITS[name])
-    ]
+    limits: dict[str, Any] = {
+        name: getattr(estimator, name, free) for name, free in _LIMITS.items()
+    }
+    for name, n_needed in (("min_samples_split", 1), ("min_samples_leaf", 2)):
+        if n_rows < n_needed * limits[name] and estimator.weight_type != "counts":
+            return f"{n_rows:,} rows are too few for {name}={limits[name]}"
+    binding = [f"{name}={value}" for name, value in limits.items() if value != _LIMITS[name]]
+    binding += ["max_features"] * (estimator.max_features_ < tree.n_features)
+    binding += ["monotonic_cst"] * (estimator.monotonic_cst is not None)
     has_many = model.schema.n_levels.max() > MAX_PLAIN_LEVELS and not model.compat
     binding += ["regularize_levels=True"] * bool(has_many and estimator.regularize_levels)
     reason = f"none gains enough under {', '.join(binding)}" if binding else "no feature varies"

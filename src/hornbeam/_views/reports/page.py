@@ -70,7 +70,7 @@ def to_html(
         f"<style>\n{Path(__file__).with_suffix('.css').read_text('ascii')}</style></head><body>",
         f"<h1>{_text(title or subject)}</h1>",
         _aside(" ".join([*facts, note])),
-        *(_evaluation(evaluation) if evaluation else ()),
+        *(_evaluation(model, evaluation) if evaluation else ()),
         *_tree(rows),
         *_importances(model),
         *_rules(rows),
@@ -167,9 +167,9 @@ def _row(anchor: str, cells: str, level: int, tag: str = "div") -> str:
     return f'<{tag} class="row node" id="{anchor}" style="--indent:{indent:.1f}">{cells}</{tag}>'
 
 
-def _evaluation(evaluation: Evaluation) -> Iterator[str]:
+def _evaluation(model: Model, evaluation: Evaluation) -> Iterator[str]:
     yield "<h2>Evaluation on new rows</h2><ul>"
-    yield from (f"<li>{_text(line)}</li>" for line in evaluation.lead)
+    yield from (f"<li>{_text(line)}</li>" for line in evaluation.lead_for(model))
     yield "</ul>"
     if "observed" in evaluation:
         yield _aside("▲ and ▼ mark a node whose interval lies above or below its prediction.")

@@ -49,6 +49,12 @@ class Evaluation(Table):
     psi: float
     features: Table
     lead: list[str]
+    # What ends at each node, and the class and output that the table is of.
+    _subject: tuple[Floats, int | None, int]
+
+    def lead_for(self, model: Model) -> list[str]:
+        """Return the lead, with features and classes named as in a copy of the model."""
+        return _lead(model, self, *self._subject)
 
     def to_text(self, max_rows: int | None = None) -> str:
         """Return the lead and the table as text."""
@@ -94,7 +100,8 @@ def evaluation_table(
                 "unseen": findings.unseen,
             }
         )
-        table.lead = _lead(model, table, findings.sums.get("exposure", nodes.own), label, output)
+        table._subject = findings.sums.get("exposure", nodes.own), label, output
+        table.lead = table.lead_for(model)
     return table
 
 
@@ -276,8 +283,9 @@ def _lead(
         seen = f", {table['observed'][0]:.4g} observed" if "observed" in table else ""
         lines.append(f"{subject}: {overall}{seen}")
     lines.append(f"Population stability index: {table.psi:.3f}")
+    names = [model.schema.features[j].name for j in np.flatnonzero(model.tree.used_features)]
     for title, column in (("Unseen levels", "unseen"), ("Missing values", "missing")):
-        lines.append(f"{title}: {_counts_text(table.features['feature'], table.features[column])}")
+        lines.append(f"{title}: {_counts_text(names, table.features[column])}")
     return lines
 
 
@@ -290,7 +298,7 @@ def _subject(model: Model, table: Evaluation, label: int | None, output: int) ->
     return None if model.response.criterion.family == "medians" else "Mean"
 
 
-def _counts_text(names: NDArray[Any], counts: NDArray[np.int64]) -> str:
+def _counts_text(names: list[str], counts: NDArray[np.int64]) -> str:
     ranked = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     named = [f"{names[j]} ({counts[j]:,})" for j in ranked[:_MOST_FEATURES_NAMED]]
     more = len(ranked) - len(named)
