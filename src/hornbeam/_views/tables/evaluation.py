@@ -283,7 +283,8 @@ def _lead(
         seen = f", {table['observed'][0]:.4g} observed" if "observed" in table else ""
         lines.append(f"{subject}: {overall}{seen}")
     lines.append(f"Population stability index: {table.psi:.3f}")
-    names = [model.schema.features[j].name for j in np.flatnonzero(model.tree.used_features)]
+    used = np.flatnonzero(model.tree.used_features).tolist()
+    names = [model.schema.features[j].name for j in used]
     for title, column in (("Unseen levels", "unseen"), ("Missing values", "missing")):
         lines.append(f"{title}: {_counts_text(names, table.features[column])}")
     return lines
