@@ -58,6 +58,7 @@ def test_levels_in_another_case_or_width():
     sizes += [float(np.float32(0.1)), float(np.float16(0.1)), -0.0, np.nan, 0.11]
     rows = pd.MultiIndex.from_product([towns, sizes], names=X.columns).to_frame(index=False)
     assert_agrees(model, rows)
+    assert_agrees(model.fit(X.astype({"size": "float32"}), np.arange(25) ** 2), rows)
 
 
 def test_none_is_missing_beside_a_level_that_it_would_spell():
@@ -83,7 +84,15 @@ def test_an_unseen_level_is_an_error_where_predict_makes_it_one(levels, unseen):
 
 
 @pytest.mark.parametrize(
-    "labels", [[True, False], np.array([1, 200], "u1"), [-(2**62), 1], ["é\0b", ""], [1.0, 2.0]]
+    "labels",
+    [
+        [True, False],
+        np.array([1, 200], "u1"),
+        [-(2**62), 1],
+        ["é\0b", ""],
+        [1.0, 2.0],
+        np.array([1, 2], object),
+    ],
 )
 def test_labels_keep_their_type(labels):
     model = Classifier().fit([[0], [1]], labels)
@@ -92,7 +101,7 @@ def test_labels_keep_their_type(labels):
 
 
 def test_features_keep_their_names_whatever_those_are():
-    names = ["label", "label_", "table_0", "Concat_0", "a b/ü"]
+    names = ["label", "label_", "table_0", "Unsqueeze_0", "a b/ü"]
     X = pd.DataFrame(np.eye(5), columns=names)
     model = Classifier().fit(X, range(5))
     graph = model.to_onnx().graph
@@ -100,6 +109,12 @@ def test_features_keep_their_names_whatever_those_are():
     assert [value.name for value in graph.output] == ["label__", "probabilities"]
     assert_agrees(model, X)
     assert_agrees(model, X[:0])
+
+
+def test_inputs_of_different_lengths_are_an_error():
+    runtime = session(fitted("array").to_onnx())
+    with pytest.raises(Exception, match="Concat"):
+        runtime.run(None, {"x0": np.zeros(1), "x1": np.zeros(5), "x2": np.zeros(3)})
 
 
 DEEP = """

@@ -26,7 +26,7 @@ except ImportError as error:
     raise ImportError("to_onnx needs the onnx package: pip install 'hornbeam[onnx]'.") from error
 
 _ML = "ai.onnx.ml"
-# The first releases in which levels can be doubles: ONNX 1.15, and ONNX Runtime 1.18.
+# Older runtimes load older versions. Version 4 is the first in which levels can be doubles.
 _IR_VERSION, _OPSETS = 9, {"": 19, _ML: 4}
 _MOST_BYTES = 2**31 - 1  # Of a protocol buffer.
 
@@ -88,12 +88,9 @@ def to_onnx(model: Model, refuse_unseen: bool) -> ModelProto:
     graph.proto.input.extend(map(_input, features))
     attributes, read, ends = tree_attributes(tree)
     columns = [_numbers(graph, features[j], refuse_unseen) for j in read.tolist()]
-    shape = graph.constant(np.array([len(columns), -1]))
-    matrix = graph.add(
-        "Transpose", graph.add("Reshape", graph.add("Concat", *columns, axis=0), shape)
-    )
-    end = graph.add("TreeEnsembleRegressor", matrix, **attributes)
-    end = graph.add("Squeeze", end, graph.constant(np.array([1])))
+    axis = graph.constant(np.array([1]))
+    matrix = graph.add("Concat", *(graph.add("Unsqueeze", c, axis) for c in columns), axis=1)
+    end = graph.add("Squeeze", graph.add("TreeEnsembleRegressor", matrix, **attributes), axis)
     end = graph.add("Cast", end, to=TensorProto.INT64)
     outputs = {name: table[ends] for name, table in _outputs(model).items()}
     if graph.model.ByteSize() + sum(table.nbytes for table in outputs.values()) > _MOST_BYTES:
@@ -157,9 +154,8 @@ def _widths(feature: Feature) -> tuple[NDArray[Any], NDArray[Any]]:
     levels = np.array(feature.levels, np.float64)
     with np.errstate(all="ignore"):
         narrow: list[NDArray[Any]] = [levels.astype(np.float32), levels.astype(np.float16)]
-    keys = np.unique(
-        np.concatenate([levels, *narrow, *(n.astype(str).astype(float) for n in narrow)])
-    )
+    decimals = [values.astype(str).astype(np.float64) for values in narrow]  # 0.1 for 0.10000000149
+    keys = np.unique(np.concatenate([levels, *narrow, *decimals]))
     codes = find_levels(plain_labels(keys.tolist()), feature)
     return np.append(keys[codes >= 0], np.nan), np.append(codes[codes >= 0], -1)
 
