@@ -15,7 +15,6 @@ from hornbeam._api.methods.pruning import r_numbers_as_int64
 from hornbeam._tree.model import Model
 
 _SKLEARN_PARAMETERS = (
-    "splitter",
     "max_depth",
     "min_samples_split",
     "min_samples_leaf",
@@ -134,6 +133,7 @@ class Exports(Fitted):
         from hornbeam._views.exports.libraries import to_sklearn
 
         params = {name: getattr(self, name) for name in _SKLEARN_PARAMETERS}
+        params["splitter"] = "random" if self.splitter == "random" else "best"  # It has no other.
         return to_sklearn(self._fitted(), params, flag("complete_rows", complete_rows))
 
 
