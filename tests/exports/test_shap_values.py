@@ -32,6 +32,14 @@ def test_rows_that_stay_at_a_split_count_in_the_expected_value(usesurrogate):
     assert model.expected_value_ == pytest.approx(np.average(model.predict(X), weights=weights))
 
 
+def test_rows_that_only_growth_left_at_a_split_divide_as_the_others():
+    X, y = plain()
+    model = Regressor(missing="surrogate", compat="rpart", max_surrogates=0, max_depth=3).fit(X, y)
+    counts = model.tree_.n_node_samples
+    assert counts[model.tree_.is_leaf].sum() < counts[0]
+    assert_is_shapley(model, X)
+
+
 @pytest.mark.parametrize("n_classes", [0, 2, 9])
 def test_the_shap_package_agrees_on_a_full_tree(shap, n_classes):
     random = np.random.default_rng(0)

@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.testing import assert_allclose
 
+from hornbeam._tree.nodes import STAY
+
 
 def flat(result, n_axes):
     """Return a result with so many leading axes, and then one for all outputs and classes."""
@@ -45,8 +47,10 @@ def brute_force(model, X):
         here = reach[node]
         if node in way:
             is_known = (sets >> tree.feature[node] & 1)[:, None]
-            for child in (node + 1, tree.children_right[node]):
-                share = weight[child] / weight[node] if weight[node] else 0.5
+            children = [node + 1, tree.children_right[node]]
+            total = weight[node] if tree.missing_route[node] == STAY else weight[children].sum()
+            for child in children:
+                share = weight[child] / total if total else 0.5
                 reach[child] = reach[node] * np.where(is_known, way[node] == child, share)
                 here = here - reach[child]
         worth = worth + here[..., None] * values[node]
