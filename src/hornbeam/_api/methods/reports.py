@@ -132,8 +132,8 @@ class Reports(Fitted):
     ) -> str:
         """Return a page with the tree, whose branches fold, the importances and the rules.
 
-        The page needs no other file, no network and no script, and prints unfolded. Save it with
-        ``Path("tree.html").write_text(model.to_html())``.
+        The page needs no other file, no network and no script. Up to 1,000 nodes it prints
+        unfolded. Save it with ``Path("tree.html").write_text(model.to_html())``.
 
         Parameters
         ----------

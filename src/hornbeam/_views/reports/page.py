@@ -25,6 +25,8 @@ from hornbeam._views.tables.rules import rules_table
 from hornbeam._views.values import DIGITS, one_line
 
 _OPEN_NODES, _OPEN_RULES, _MOST_IMPORTANCES = 63, 100, 30
+# A longer page prints as it is folded: 5,000 nodes would fill 300 sheets, and take a minute.
+_PRINTED_NODES = 1000
 # Below the first depth a level is indented less, and below the second not at all.
 _DEEP, _DEEPEST = 10, 40
 # Browsers flatten elements nested over 512 deep, so a branch this far down starts a new section.
@@ -67,7 +69,8 @@ def to_html(
     parts = [
         _HEAD,
         f"<title>{_text(title or subject)}</title>",
-        f"<style>\n{Path(__file__).with_suffix('.css').read_text('ascii')}</style></head><body>",
+        f"<style>\n{Path(__file__).with_suffix('.css').read_text('ascii')}</style></head>",
+        '<body class="short">' if len(rows.nodes) <= _PRINTED_NODES else "<body>",
         f"<h1>{_text(title or subject)}</h1>",
         _aside(" ".join([*facts, note])),
         *(_evaluation(model, evaluation) if evaluation else ()),
@@ -186,6 +189,8 @@ def _tree(rows: _Rows) -> Iterator[str]:
         texts = (condition.text() for condition in branches.conditions(decision))
         conditions.update(zip(decision.children, texts, strict=True))
     yield '<h2>Tree</h2><label><input type="checkbox" id="unfold"> Unfold everything</label>'
+    if len(rows.nodes) > _PRINTED_NODES:
+        yield _aside("This page is long, so it prints only what is unfolded.")
     yield f'<div class="tree">{rows.head("Condition")}'
     tops = [0]
     for top in tops:  # Each section adds those that continue it.
@@ -240,7 +245,7 @@ def _rules(rows: _Rows) -> Iterator[str]:
     rules = rules_table(replace(rows.model, tree=tree, known_path=None), rows.digits)
     is_long = rules.n_rows > _OPEN_RULES
     yield "<h2>Rules</h2>"
-    yield f'<details class="long"><summary>{rules.n_rows:,} rules</summary>' if is_long else "<div>"
+    yield f"<details><summary>{rules.n_rows:,} rules</summary>" if is_long else "<div>"
     yield rows.head("Rule")
     for node, rule, routes in zip(
         ids[rules["node"]].tolist(), rules["rule"], rules["if_missing"], strict=True
