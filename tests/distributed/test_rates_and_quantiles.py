@@ -38,5 +38,14 @@ def test_survival_curves(is_structured):
     assert_allclose(found.steps, expected.steps, 1e-14)
 
 
+@pytest.mark.parametrize("times", [20, [30, 5, 12.5]])
+def test_lazy_survival(times):
+    for rows in (X, X[["count", "size"]].to_numpy()):
+        model = Regressor(criterion="survival", max_depth=3).fit(rows, TIMES)
+        found = model.predict_survival(partitioned(rows), times).compute()
+        assert_array_equal(found, model.predict_survival(rows, times))
+        assert not isinstance(found, pd.DataFrame) or list(found.columns) == times
+
+
 def test_a_quantile():
     check(Regressor(criterion="quantile", quantile=0.85, max_depth=3), SIGNAL, WEIGHTS)

@@ -12,6 +12,7 @@ from support.r_problems import ask_r, has_r
 
 import hornbeam as hb
 from hornbeam._fit.curves import MAX_STEPS, with_curves
+from hornbeam._tree.curves import Curves
 
 
 def patients(n_rows=300, seed=0, grain=1.0):
@@ -140,9 +141,10 @@ def test_a_node_without_rows_keeps_its_curve_or_takes_its_parents():
     before = model.tree.curves.at(times)
     after = with_curves(model, X[rows], y[rows], None).tree.curves.at(times)
     assert_array_equal(after, before[[1, *range(1, len(before))]])
-    bare = replace(model, tree=replace(model.tree, curves=None))
-    after = with_curves(bare, X[rows], y[rows], None).tree.curves.at(times)
-    assert_array_equal(after[right:], before[[1] * (len(before) - right)])
+    for curves in (None, Curves(np.zeros(len(before) + 1, np.int64), np.empty((0, 2)))):
+        bare = replace(model, tree=replace(model.tree, curves=curves))
+        after = with_curves(bare, X[rows], y[rows], None).tree.curves.at(times)
+        assert_array_equal(after[right:], before[[1] * (len(before) - right)])
 
 
 def test_times_may_be_one_number_or_in_any_order():
@@ -179,3 +181,5 @@ def test_structured_targets_are_read_by_their_types():
         assert model.score(X, structured) == plain.score(X, y)
     assert_allclose(plain.tree_.curves.at(np.zeros(1))[0], 1 - event[:3].sum() / len(y))
     assert_allclose(*plain.tree_.totals[0])
+    with pytest.raises(ValueError, match="criterion='survival'"):
+        hb.DecisionTreeRegressor().fit(X, np.rec.fromarrays([event, time]))

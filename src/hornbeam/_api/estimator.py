@@ -142,14 +142,14 @@ class BaseDecisionTree(Editing, Evaluating, Reports, Plots, Shapley, Exports, Sa
         model = self._fitted()
         return model.tree.paths_to(self._look_up(X, model, None))
 
-    def _lazily(self, method: str, X: Any) -> Any:
+    def _lazily(self, method: str, X: Any, *arguments: Any) -> Any:
         """Return a method's result on a Dask collection, as another that is not yet computed."""
         from hornbeam._dask.predict import predict_lazily
 
         if self._fitted().schema.named and not hasattr(type(X), "columns"):
             warn_of_no_names()  # Here, and not again in each task.
-            return predict_lazily(self._with(_with_names(self._model, None)), method, X)
-        return predict_lazily(self, method, X)
+            return predict_lazily(self._with(_with_names(self._model, None)), method, X, arguments)
+        return predict_lazily(self, method, X, arguments)
 
     def _look_up(self, X: Any, model: Model, table: NDArray[Any] | None) -> NDArray[Any]:
         """Return the node at which each row ends, or that node's entry in `table`."""

@@ -18,6 +18,7 @@ from hornbeam._data.rates import (
     encode_counts,
     encode_rates,
     encode_survival,
+    is_event_and_time,
 )
 from hornbeam._data.tables import is_dask, refuse_dask
 from hornbeam._data.targets import encode_numbers, encode_weights
@@ -122,6 +123,11 @@ class DecisionTreeRegressor(BaseDecisionTree):
         self, y: Any, n_rows: int, weight: Weights
     ) -> tuple[Response, NDArray[Any], Weights]:
         criterion = self._criterion()
+        if criterion.target != "survival" and is_event_and_time(y):
+            raise ValueError(
+                "y is a structured array of events and times, as scikit-survival makes them; use "
+                "criterion='survival', or pass the two columns in a data frame."
+            )
         match criterion.target:
             case "rates":
                 y = encode_rates(y, n_rows)
@@ -181,7 +187,8 @@ class DecisionTreeRegressor(BaseDecisionTree):
         """
         model, times = self._fitted(), _times(times)
         curves = _curves_of(model)
-        refuse_dask(X, "X")
+        if is_dask(X):
+            return self._lazily("predict_survival", X, times.tolist())
         ends = self._look_up(X, model, None)
         # A table of all nodes could be far larger than the result.
         is_reached = np.zeros(model.tree.node_count, bool)

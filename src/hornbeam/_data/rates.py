@@ -8,8 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._data.arrays import read_array
-from hornbeam._data.tables import Selection
 from hornbeam._data.targets import encode_numbers
 from hornbeam._tree.criteria import Criterion
 
@@ -101,16 +99,17 @@ class FollowUp(NamedTuple):
     event_status: int
 
 
-def read_survival(y: Any, n_rows: int, event_status: int = 1) -> FollowUp:
-    """Read (time, status). ``event_status`` tells what it means if every status is 1.
+def is_event_and_time(y: Any) -> bool:
+    """Whether ``y`` is as scikit-survival holds it: a structured array of a boolean and a time."""
+    if not (isinstance(y, np.ndarray) and y.dtype.names and len(y.dtype.names) == 2):
+        return False
+    return y.dtype[0].kind == "b" and y.dtype[1].kind != "b"
 
-    A structured array that starts with a boolean is scikit-survival's (event, time).
-    """
-    if isinstance(y, np.ndarray) and y.ndim == 1 and y.dtype.names:
-        names = list(y.dtype.names)
-        if y.dtype[0].kind == "b":
-            names, event_status = names[::-1], 1
-        y = Selection([read_array(y[name], "y") for name in names], "y", names)
+
+def read_survival(y: Any, n_rows: int, event_status: int = 1) -> FollowUp:
+    """Read (time, status). ``event_status`` tells what it means if every status is 1."""
+    if is_event_and_time(y):
+        y, event_status = y[list(y.dtype.names[::-1])], 1
     values = encode_numbers(y, n_rows)
     if values.shape[1] != 2:
         raise ValueError(

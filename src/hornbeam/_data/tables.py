@@ -262,8 +262,8 @@ def refuse_dask(data: Any, name: str) -> None:
     """Raise for a Dask collection, which NumPy would silently bring into this process whole."""
     if is_dask(data):
         raise TypeError(
-            f"{name} is a Dask collection, which only fit and evaluate (with a Dask X), predict, "
-            f"predict_proba and apply take; pass {name}.compute()."
+            f"{name} is a Dask collection, which only fit and evaluate (with a Dask X), apply and "
+            f"the predict methods take; pass {name}.compute()."
         )
 
 

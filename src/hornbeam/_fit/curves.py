@@ -50,12 +50,13 @@ def curves_of(tree: Tree, ends: NDArray[np.int64], follow_up: FollowUp, weight: 
     rows = rows[np.argsort(follow_up.time[rows], kind=None if weight is None else "stable")]
     by_time = ends[rows], follow_up.time[rows], signed[rows]
     curves = Curves(*kaplan_meier(tree.children_left, tree.children_right, *by_time, MAX_STEPS))
-    is_empty, nodes = np.diff(curves.start) == 0, np.arange(tree.node_count)
+    is_empty, source = np.diff(curves.start) == 0, np.arange(tree.node_count)
     if not is_empty.any():
         return curves
     if tree.curves is not None:
-        return join_curves([curves, tree.curves]).take(nodes + is_empty * tree.node_count)
-    source = np.where(is_empty, tree.parent, nodes)
+        curves = join_curves([curves, tree.curves]).take(source + is_empty * tree.node_count)
+        is_empty = np.diff(curves.start) == 0
+    source[is_empty] = tree.parent[is_empty]
     while is_empty[source].any():
         source = source[source]
     return curves.take(source)
