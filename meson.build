@@ -45,7 +45,8 @@ kernels = {
   ],
   'partition': ['divide', 'sides'],
   'grow': ['builder', 'flatten', 'frontier', 'nodes'],
-  'prune': ['held_out', 'links', 'shrink'],
+  'prune': ['budget', 'held_out', 'links', 'shrink'],
+  'lookahead': ['branch', 'fork', 'trials'],
   'evaluate': ['quantiles', 'summaries', 'sums'],
   'predict': ['gates', 'pack', 'rows', 'shapley', 'traverse'],
 }

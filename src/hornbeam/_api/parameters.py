@@ -22,6 +22,7 @@ from hornbeam._api.checks import (
     real,
     whole,
 )
+from hornbeam._api.lookahead import set_lookahead
 from hornbeam._fit.conventions import Conventions, rpart_conventions
 from hornbeam._fit.problem import Settings
 from hornbeam._fit.smoothing import strengths_to_try
@@ -30,8 +31,9 @@ from hornbeam._tree.schema import Schema
 
 RULES = ("1se", "min")
 
-SHARED_DOC = """splitter : {"best", "random"}, default="best"
-        Whether each feature offers its best cut or one drawn at random.
+SHARED_DOC = """splitter : {"best", "random", "lookahead"}, default="best"
+        Whether each feature offers its best cut or one drawn at random. "lookahead" searches for
+        the best whole tree within `max_depth`, `max_leaf_nodes` or `cp`, or of a size set by `cv`.
     max_depth : int, optional
         Nodes at this depth are leaves. The root is at depth 0.
     min_samples_split : int or float, default=2
@@ -146,6 +148,8 @@ class Parameters:
         if self.select is not None:
             one_of("select", self.select, RULES)
         settings.smoothings = self._smoothings(n_rows)
+        if settings.lookahead:
+            set_lookahead(settings, len(schema.features), self.cv is not None)
         self._refuses_unseen()  # Only for its check.
         settings.n_threads = self._n_threads()
         settings.verbose = flag("verbose", self.verbose)
@@ -183,7 +187,8 @@ class Parameters:
     def _set_search(self, settings: Settings, schema: Schema, n_outputs: int) -> None:
         n_features = len(schema.features)
         settings.max_features = self._max_features(n_features)
-        settings.random_cuts = one_of("splitter", self.splitter, ("best", "random")) == "random"
+        splitter = one_of("splitter", self.splitter, ("best", "random", "lookahead"))
+        settings.random_cuts, settings.lookahead = splitter == "random", splitter == "lookahead"
         is_random = settings.random_cuts or settings.max_features < n_features
         if is_random or self.random_state is not None:
             settings.seed = draw_seed(self.random_state)

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._fit.fit import model_of
+from hornbeam._fit.lookahead.training import training_set
 from hornbeam._fit.problem import Problem, Settings
-from hornbeam._fit.training import Start, TrainingSet, pool_for_fit
+from hornbeam._fit.training import Start, pool_for_fit
 from hornbeam._tree.tree import Tree
 
 
@@ -21,7 +22,7 @@ def bootstrap_trees(
     random, n_rows = np.random.default_rng(seed), problem.matrix.shape[0]
     rows = np.arange(n_rows) if problem.weight is None else np.flatnonzero(problem.weight)
     with pool_for_fit(problem, settings) as pool:
-        data = TrainingSet(problem, settings)
+        data = training_set(problem, settings)
         times: NDArray[Any]
         for _ in range(n_trees):
             if settings.has_counts and problem.weight is not None:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from hornbeam._fit.conventions import for_new_rows
 from hornbeam._fit.cross_validation import Errors, Pricing, grow_fold, held_out_errors, prune_grown
 from hornbeam._fit.limits import limits_of
+from hornbeam._fit.lookahead.training import training_set
 from hornbeam._fit.markers import follow_markers
 from hornbeam._fit.problem import Fold, Problem, Settings
 from hornbeam._fit.prune import prune_by_rule
@@ -37,7 +38,7 @@ def _fit(
     problem: Problem, settings: Settings, folds: list[Fold], select: str | None, progress: Progress
 ) -> Model:
     with pool_for_fit(problem, settings, 1 + len(folds)) as pool:
-        data = TrainingSet(problem, settings)
+        data = training_set(problem, settings)
         if folds:
             trees = _LocalValidation(data, folds, pool, progress)
             return validated_model(trees, problem.schema, problem.response, select)

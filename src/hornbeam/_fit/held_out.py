@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._fit.cross_validation import grow_fold, prune_grown, typical_prices
+from hornbeam._fit.lookahead.training import training_set
 from hornbeam._fit.problem import Fold, Problem, Settings
 from hornbeam._fit.smoothing import smoothed
 from hornbeam._fit.targets import Floats, restore_units
 from hornbeam._fit.threads import Pool
-from hornbeam._fit.training import TrainingSet, pool_for_fit
+from hornbeam._fit.training import pool_for_fit
 from hornbeam._tree.path import MAX_CP, is_pruned
 from hornbeam._tree.tree import Tree
 
@@ -34,7 +35,7 @@ def held_out(
     the pruning table.
     """
     with pool_for_fit(problem, settings, 1 + len(folds)) as pool:
-        data = TrainingSet(problem, settings)
+        data = training_set(problem, settings)
         whole = data.grow(pool)
         tree, path = prune_grown(whole, data.targets, settings, wants_path=True)
         example, n_rows = results_of(tree)[:1], problem.matrix.shape[0]

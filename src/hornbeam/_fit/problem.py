@@ -60,6 +60,10 @@ class Settings:
         Features to try at each node, drawn by ``seed``.
     random_cuts : bool
         Whether each feature offers one random cut in place of its best.
+    lookahead : bool
+        Whether the whole tree is searched for.
+    finds_own_price : bool
+        Whether that search has no limit on its size, and must find a price from its own rows.
     monotonic : ndarray of int8 or None
         Per feature: 1 or -1 if the prediction (or the probability of the second class) must
         rise or fall with it.
@@ -93,6 +97,8 @@ class Settings:
     max_leaves: int = UNLIMITED
     max_features: int = UNLIMITED
     random_cuts: bool = False
+    lookahead: bool = False
+    finds_own_price: bool = False
     seed: int = 0
     monotonic: NDArray[np.int8] | None = None
     cp: float = 0.0

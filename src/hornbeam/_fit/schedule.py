@@ -22,9 +22,9 @@ _FIRST_BUDGET = 200_000
 _TOO_FEW_TO_SHARE = 20_000
 
 
-def grow_out(builder: Builder, pool: Pool, progress: Progress) -> None:
-    """Split nodes until none is left."""
-    pace, frontier = _Pace(pool, progress), Frontier(builder)
+def grow_out(builder: Builder, frontier: Frontier, pool: Pool, progress: Progress) -> None:
+    """Split a frontier's nodes until none is left."""
+    pace = _Pace(pool, progress)
     if pool.size == 1 or builder.best_first:
         while frontier:
             pace.grow(frontier, 0, others_are_idle=True)

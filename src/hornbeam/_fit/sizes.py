@@ -83,8 +83,9 @@ def sizes_worth_choosing(trees: Validation) -> ScoredTree:
     """Return a tree and its scored path, which may end once it is clearly past its least error."""
     settings = trees.settings
     has_own_end = settings.cp or settings.ccp_alpha or settings.max_leaves < UNLIMITED
-    # R's complexities depend on the price that the tree was grown for.
-    if has_own_end or settings.conventions.local_pruning or trees.fold_sizes[-1] < MIN_PILOT_ROWS:
+    # R's complexities depend on the price that the tree was grown for, and so does a searched tree.
+    depends_on_price = settings.conventions.local_pruning or settings.lookahead
+    if has_own_end or depends_on_price or trees.fold_sizes[-1] < MIN_PILOT_ROWS:
         return every_size(trees)
     # Where the folds differ, as in a time series, the last has the most rows to train on.
     pilot = trees.grow_fold(len(trees.fold_sizes) - 1, 0.0)

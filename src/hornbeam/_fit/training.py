@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -17,6 +19,7 @@ from hornbeam._fit.targets import Targets, prepare_targets, with_prior
 from hornbeam._fit.threads import Pool, pool_for
 from hornbeam._kernels.grow.builder import Builder
 from hornbeam._kernels.grow.flatten import flatten
+from hornbeam._kernels.grow.frontier import Frontier
 from hornbeam._kernels.presort.table import BoundMatrix, Presort
 from hornbeam._kernels.screen.buckets import Buckets
 from hornbeam._kernels.screen.totals import RootTotals
@@ -55,7 +58,8 @@ def pool_for_fit(problem: Problem, settings: Settings, n_trees: int = 1) -> Pool
     """Return as many threads as are worth starting."""
     matrix = problem.matrix
     n_cells = len(matrix.data) if isinstance(matrix, Sparse) else math.prod(matrix.shape)
-    return pool_for(settings.n_threads, n_cells * min(n_trees, 3), _CELLS_PER_THREAD)
+    n_trees = 3 if settings.lookahead else min(n_trees, 3)
+    return pool_for(settings.n_threads, n_cells * n_trees, _CELLS_PER_THREAD)
 
 
 class Orderings:
@@ -137,8 +141,24 @@ class TrainingSet:
         records only the splits that rows of this problem can need. Row i of a ``profile`` gets
         the gains of a lone feature's cut above i rows, with the missing rows right and left.
         """
+        builder = self.open(pool, times, start, limits, for_scoring, profile)
+        is_screened = self._screen(builder, pool, last_use)
+        with nullcontext() if is_screened else self.listed(builder, pool, last_use):
+            grow_out(builder, Frontier(builder), pool, progress)
+        return self.tree_of(builder)
+
+    def open(
+        self,
+        pool: Pool,
+        times: NDArray[Any] | None,
+        start: Start | None = None,
+        limits: Limits | None = None,
+        for_scoring: bool = False,
+        profile: NDArray[np.float64] | None = None,
+    ) -> Builder:
+        """Return the builder of a tree, as `grow` describes it."""
         targets, settings, matrix = self.targets, self.settings, self.orderings.matrix
-        weight, left_out, lists = targets.weight, None, None
+        weight, left_out = targets.weight, None
         if times is not None:
             left_out, targets = times == 0, with_prior(targets, settings, times)
             if times.dtype != bool:
@@ -149,21 +169,27 @@ class TrainingSet:
             settings = replace(settings, max_competitors=0)
         start = start or Start(settings.seed)
         limits = limits or limits_of(settings, targets, matrix.n_rows)
-        builder = Builder(
+        return Builder(
             matrix, targets, settings, start, limits, pool, _SIMD, left_out, for_scoring, profile
         )
-        if not self._screen(builder, pool, last_use):
-            lists = None if last_use else self._take_lists()
-            builder.take_lists(self.orderings.presort(pool), lists)
-        grow_out(builder, pool, progress)
+
+    @contextmanager
+    def listed(self, builder: Builder, pool: Pool, last_use: bool) -> Iterator[None]:
+        """Lend a builder sorted lists while it grows."""
+        lists = None if last_use else self._take_lists()
+        builder.take_lists(self.orderings.presort(pool), lists)
+        yield
         if lists is not None:
             self._spare_lists.append(lists)
+
+    def tree_of(self, builder: Builder) -> GrownTree:
+        """Return what a builder has grown."""
         nodes, splits = flatten(builder)
-        starts = targets.class_start
+        starts, settings = self.targets.class_start, self.settings
         tree = Tree(  # type: ignore[call-arg]  # mypy cannot count the nodes' fields.
             *nodes,
             Splits(*splits),
-            matrix.n_features,
+            self.orderings.matrix.n_features,
             np.array([1] * nodes[3].shape[1]) if starts is None else starts[1:] - starts[:-1],
             0,
             settings.surrogate_mode and settings.conventions.asks_surrogates,

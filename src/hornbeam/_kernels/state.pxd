@@ -30,6 +30,7 @@ cdef struct SearchOptions:
     Py_ssize_t first_feature    # Where the features start, if they are a block of a wider table.
     double one_count            # The weight of one row, if weights are counts; otherwise 0.
     double* profile             # If set, receives every candidate's gain, and none is chosen.
+    Py_ssize_t error_depth      # From this depth on, cuts compete by the errors that they save.
 
 
 cdef struct KernelConventions:

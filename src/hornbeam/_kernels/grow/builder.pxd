@@ -1,4 +1,4 @@
-from libc.stdint cimport int8_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport int8_t, int64_t, uint8_t, uint32_t, uintptr_t
 
 from hornbeam._kernels.common.workspace cimport Workspaces
 from hornbeam._kernels.presort.table cimport BoundMatrix
@@ -24,3 +24,6 @@ cdef class Builder:
     cdef const int8_t[::1] monotonic
     cdef const uint8_t[::1] regularized
     cdef double[:, ::1] profile
+
+
+cdef uintptr_t lay_out_rows(Fit* fit, size_t n, bint has_weight, uintptr_t address) noexcept nogil

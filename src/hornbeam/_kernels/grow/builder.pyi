@@ -1,4 +1,4 @@
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +12,8 @@ SIMD_LEVEL: int
 
 @disjoint_base
 class Builder:
-    def __new__(
-        cls,
+    def __init__(
+        self,
         matrix: BoundMatrix,
         targets: Any,
         settings: Any,
@@ -24,7 +24,7 @@ class Builder:
         left_out: NDArray[np.bool_] | None,
         for_scoring: bool,
         profile: NDArray[np.float64] | None,
-    ) -> Self: ...
+    ) -> None: ...
     def wants_buckets(self) -> bool: ...
     def take_buckets(self, buckets: Buckets, kept: RootTotals | None) -> bool: ...
     def take_lists(self, presort: Presort, storage: NDArray[np.uint32] | None) -> None: ...

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, uintptr_t
+from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
 from hornbeam._kernels.common.simd cimport simd_level
@@ -41,7 +42,7 @@ cdef class Builder:
     or lists. `TrainingSet.grow` gives the arguments.
     """
 
-    def __cinit__(
+    def __init__(
         self, BoundMatrix matrix not None, targets, settings, start, limits, pool, int simd,
         const uint8_t[::1] left_out, bint for_scoring, double[:, ::1] profile,
     ):
@@ -175,7 +176,7 @@ cdef int bind_options(Builder self, settings, double one_count, bint for_scoring
         max(<Py_ssize_t>settings.max_surrogates, 0) * surrogate_mode, settings.random_cuts,
         surrogate_mode, data_of(self.monotonic, n_features), data_of(self.costs, n_features), 1,
         data_of(self.regularized, n_features), for_scoring,
-        settings.first_feature, one_count, NULL,
+        settings.first_feature, one_count, NULL, PY_SSIZE_T_MAX,
     )
     if options.costs != NULL:
         options.max_cost = max([options.costs[j] for j in range(n_features)])
@@ -203,13 +204,13 @@ cdef int bind_options(Builder self, settings, double one_count, bint for_scoring
     return 0
 
 
-cdef inline void* advance(uintptr_t* address, size_t n_items, size_t item_size) noexcept:
+cdef inline void* advance(uintptr_t* address, size_t n_items, size_t item_size) noexcept nogil:
     """Return an address, and move it past so many items."""
     address[0] += n_items * item_size
     return <void*>(address[0] - n_items * item_size)
 
 
-cdef uintptr_t lay_out_rows(Fit* fit, size_t n, bint has_weight, uintptr_t address) noexcept:
+cdef uintptr_t lay_out_rows(Fit* fit, size_t n, bint has_weight, uintptr_t address) noexcept nogil:
     """Place the per-row arrays from an address on, widest items first. Return their end."""
     cdef size_t n_targets = n * fit.criterion.n_targets
     cdef bint has_labels = fit.criterion.family == CLASSES

@@ -5,16 +5,15 @@ import numpy as np
 from libc.stdint cimport int64_t, uint8_t
 from libc.stdlib cimport free
 
-from hornbeam._kernels.common.memory cimport Buffer, extend
+from hornbeam._kernels.common.memory cimport extend
 from hornbeam._kernels.common.shape cimport check_links
 from hornbeam._kernels.common.tolerances cimport tie_limit
-from hornbeam._kernels.common.workspace cimport Workspace, spend
-from hornbeam._kernels.grow.builder cimport Builder
+from hornbeam._kernels.common.workspace cimport spend
 from hornbeam._kernels.grow.nodes cimport free_node, split_node
 from hornbeam._kernels.screen.tallies cimport n_planes_of
 from hornbeam._kernels.screen.totals cimport drop_totals
 from hornbeam._kernels.search.primary cimport choose_split
-from hornbeam._kernels.state cimport Fit, OpenNode
+from hornbeam._kernels.state cimport Fit
 
 cdef enum:
     MIN_ROWS_TO_KEEP_TOTALS = 4096  # Those of the nodes in a queue then take a byte a cell.
@@ -25,12 +24,6 @@ cdef struct Queued:
     double gain
     int64_t serial
     void* item
-
-
-cdef struct Queue:
-    # A binary heap of `n` splits: none goes before its parent. All zeros is an empty one.
-    Buffer heap
-    Py_ssize_t n
 
 
 cdef inline bint goes_before(Queued a, Queued b) noexcept nogil:
@@ -95,21 +88,12 @@ def best_first_splits(
 cdef class Frontier:
     """Some of a builder's open nodes, which it owns. The first frontier takes the root."""
 
-    cdef Builder builder
-    cdef Buffer stack  # Nodes that are yet to be searched, and while one is split, that one.
-    cdef Py_ssize_t n_stacked
-    cdef Queue queue   # For best-first growth, the nodes that have been searched.
-    cdef int64_t n_opened
-    cdef readonly Py_ssize_t n_rows_done
-
     def __cinit__(self, Builder builder not None):
         self.builder = builder
         if builder.ordering is None:
             raise ValueError("The builder has neither buckets nor lists.")
         if builder.open_root != NULL:
-            self.make_room()
-            self.put(builder.open_root)
-            builder.open_root.serial, builder.open_root = -1, NULL
+            self.adopt(&builder.open_root)
 
     def __dealloc__(self):
         while self.n_stacked:
@@ -149,23 +133,34 @@ cdef class Frontier:
         workspace.n_helpers = (self.builder.workspaces.n - 1) * (others_are_idle and thread == 0)
         self.n_rows_done = 0
         with nogil:
-            while budget > 0 and (self.n_stacked or self.queue.n):
-                self.make_room()
-                budget -= self.search_top(workspace) if self.n_stacked else self.split_best(
-                    workspace
-                )
+            self.advance(workspace, budget)
+
+    cdef int adopt(self, OpenNode** owner) except -1 nogil:
+        """Take a node from its owner."""
+        self.make_room()
+        self.put(owner[0])
+        owner[0].serial, owner[0] = self.n_opened, NULL
+        self.n_opened += 1
+        return 0
+
+    cdef int advance(self, Workspace* workspace, Py_ssize_t budget) except -1 nogil:
+        """Split nodes until about `budget` entries have been handled."""
+        while budget > 0 and (self.n_stacked or self.queue.n):
+            self.make_room()
+            budget -= self.search_top(workspace) if self.n_stacked else self.split_best(workspace)
+        return 0
 
     cdef int make_room(self) except -1 nogil:
         """Make sure that the stack can take a node's two children."""
         extend(&self.stack, self.n_stacked + 2, sizeof(OpenNode*))
         return 0
 
-    cdef inline void put(self, OpenNode* node) noexcept nogil:
+    cdef void put(self, OpenNode* node) noexcept nogil:
         """Put a node on the stack."""
         (<OpenNode**>self.stack.data)[self.n_stacked] = node
         self.n_stacked += 1
 
-    cdef inline OpenNode* take(self) noexcept nogil:
+    cdef OpenNode* take(self) noexcept nogil:
         """Take the top node off the stack."""
         self.n_stacked -= 1
         return (<OpenNode**>self.stack.data)[self.n_stacked]

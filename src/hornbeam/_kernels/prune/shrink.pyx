@@ -8,7 +8,7 @@ from libc.stdint cimport int64_t
 from hornbeam._kernels.common.shape cimport check_links
 
 
-cdef struct Branch:
+cdef struct Shrinkage:
     # One channel of one node.
     double least, most   # Of the observed values in its branch.
     double lower, upper  # Its smoothed value must lie within these.
@@ -34,15 +34,15 @@ def shrunk_values(
         raise ValueError("The tree is corrupt: its arrays differ in length.")
     result = np.empty((n_nodes, observed.shape[1]))
     cdef double[:, ::1] out = result
-    cdef unsigned char[::1] storage = np.empty(n_nodes * sizeof(Branch), np.uint8)
-    cdef Branch* branches = <Branch*>&storage[0]
-    cdef Branch* own
+    cdef unsigned char[::1] storage = np.empty(n_nodes * sizeof(Shrinkage), np.uint8)
+    cdef Shrinkage* branches = <Shrinkage*>&storage[0]
+    cdef Shrinkage* own
     cdef double value, share, lent, divide
     with nogil:
         for c in range(observed.shape[1]):
             for node in range(n_nodes - 1, -1, -1):
                 own, value = branches + node, observed[node, c]
-                own[0] = Branch(value, value, -INFINITY, INFINITY, 0, 0)
+                own[0] = Shrinkage(value, value, -INFINITY, INFINITY, 0, 0)
                 if left[node] != -1:
                     own.least = min(value, branches[left[node]].least, branches[right[node]].least)
                     own.most = max(value, branches[left[node]].most, branches[right[node]].most)

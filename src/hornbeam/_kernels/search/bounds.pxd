@@ -4,7 +4,8 @@ from libc.math cimport INFINITY, fabs
 
 from hornbeam._kernels.common.tolerances cimport BOUND_MARGIN, NOISE_SHARE, SUM_SHARE
 from hornbeam._kernels.criteria.criterion cimport largest_gain
-from hornbeam._kernels.criteria.statistics cimport Interval
+from hornbeam._kernels.criteria.errors cimport errors_saved
+from hornbeam._kernels.criteria.statistics cimport Interval, add
 from hornbeam._kernels.search.candidates cimport Scan, rounding_of_means
 from hornbeam._kernels.search.walk cimport Sweep
 
@@ -52,6 +53,18 @@ cdef inline Interval deviation_range(
         return Interval(centre - radius, centre + radius)
     cdef Interval allowed = monotonic_deviations(scan, sweep.ascending, near_mass, span)
     return Interval(max(centre - radius, allowed.lower), min(centre + radius, allowed.upper))
+
+
+cdef inline double errors_upper_bound(
+    const Scan* scan, const Sweep* sweep, const double* first, const double* last
+) noexcept nogil:
+    """Bound the errors saved by every cut between two rows of the table. It uses `scan.near`."""
+    cdef Py_ssize_t width = scan.stats.width
+    if sweep.n_joined:
+        add(scan.near, first, scan.missing, width)
+        add(scan.near + width, last, scan.missing, width)
+        first, last = scan.near, scan.near + width
+    return BOUND_MARGIN * errors_saved(&scan.parent, first, last)
 
 
 cdef inline double gain_upper_bound(

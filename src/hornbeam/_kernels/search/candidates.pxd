@@ -7,10 +7,11 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from hornbeam._kernels.common.tolerances cimport NOISE_SHARE, SUM_SHARE, TIE_SHARE, tie_limit
 from hornbeam._kernels.common.workspace cimport Workspace, spend
 from hornbeam._kernels.criteria.criterion cimport criterion_admits, cut_gain, weight_of
+from hornbeam._kernels.criteria.errors cimport errors_saved
 from hornbeam._kernels.criteria.statistics cimport MEDIANS, NodeStats, Parent
 from hornbeam._kernels.presort.lists cimport ListReader, SortedFeature, SortedList
 from hornbeam._kernels.screen.buckets cimport MAX_BUCKETS, BucketedFeature
-from hornbeam._kernels.state cimport Cut, Fit, NodeRecord, OpenNode, Totals
+from hornbeam._kernels.state cimport Cut, Fit, NodeRecord, OpenNode, SplitRecord, Totals
 
 
 cdef enum Stage:
@@ -47,6 +48,8 @@ cdef struct Scan:
     double* present        # Room for the sums of the others.
     double* before         # The sums of the rows before a sweep.
     bint settling          # The best gain is known, and the first candidate that ties is wanted.
+    bint by_error          # A cut's gain is the errors that it saves.
+    const SplitRecord* given  # If set, the only candidate is the cut that this rule makes.
     # Set for each feature.
     SortedList sorted      # Its list, without the rows that take no part.
     ListReader reader
@@ -149,6 +152,11 @@ cdef inline bint left_is_higher(
     return sign * key >= -SUM_SHARE * near[0]
 
 
+cdef inline double gain_of(const Scan* scan, const double* near) noexcept nogil:
+    """Return what the candidate that divides the parent into `near` and the rest competes by."""
+    return errors_saved(&scan.parent, near, near) if scan.by_error else cut_gain(&scan.parent, near)
+
+
 cdef inline int offer(
     Scan* scan, const double* near, Py_ssize_t n_near, bint near_is_left, int64_t order
 ) except -1 nogil:
@@ -167,7 +175,7 @@ cdef inline int offer(
             left, right = right, left
         if not is_monotonic(scan, left, right):
             return False
-    cdef double gain = cut_gain(&scan.parent, near + scan.shrunk)
+    cdef double gain = gain_of(scan, near + scan.shrunk)
     if gain >= scan.needed_gain and keep(scan, gain, min(near[0], far_mass), order):
         scan.cut.reverse = left_is_higher(scan, near + scan.shrunk, near_is_left)
         scan.cut.middle = left / 2 + right / 2

@@ -8,6 +8,7 @@ from libc.math cimport INFINITY, fabs, nearbyint
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from hornbeam._kernels.common.memory cimport reserve
+from hornbeam._kernels.common.routing cimport STAY, side_of
 from hornbeam._kernels.common.seeds cimport mix, uniform
 from hornbeam._kernels.common.tolerances cimport BOUND_MARGIN, TINY
 from hornbeam._kernels.common.workspace cimport spend
@@ -16,9 +17,9 @@ from hornbeam._kernels.criteria.medians cimport Ranked, rank_of, ranked_output, 
 from hornbeam._kernels.criteria.statistics cimport (
     MEDIANS, SQUARES, CriterionSpec, NodeStats, add, clear
 )
-from hornbeam._kernels.presort.lists cimport SortedFeature, SortedList
+from hornbeam._kernels.presort.lists cimport SortedFeature, SortedList, value_of
 from hornbeam._kernels.presort.radix cimport argsort
-from hornbeam._kernels.search.candidates cimport offer
+from hornbeam._kernels.search.candidates cimport gain_of, offer
 from hornbeam._kernels.search.level_sums cimport (
     Levels, gather, scored_sums, shrink, size_of, sum_lighter_side, write_levels
 )
@@ -130,11 +131,21 @@ cdef Py_ssize_t nth_heaviest(const Scan* scan, Py_ssize_t n) noexcept nogil:
     return max(best, 0)
 
 
+cdef bint given_side(const Scan* scan, const Levels* levels, Py_ssize_t k) noexcept nogil:
+    """Return a level's side of the given rule. One that it lacks goes with the missing rows."""
+    cdef double code = value_of(&scan.reader, scan.sorted.entries[levels.starts[k]])
+    cdef int side = side_of(&scan.given.rule, code)
+    return not scan.given.missing_left if side == STAY else side
+
+
 cdef int order_levels(Scan* scan, Levels* levels, Py_ssize_t ordering) except -1 nogil:
     """Sort the levels. With several channels, ordering 1 is by all, and each other by one."""
     cdef Py_ssize_t k
     spend(scan.workspace, 12 * levels.n * levels.width)
-    if scan.fit.options.random_cuts:
+    if scan.given != NULL:
+        for k in range(levels.n):
+            levels.keys[k] = given_side(scan, levels, k)
+    elif scan.fit.options.random_cuts:
         for k in range(levels.n):
             levels.keys[k] = uniform(mix(scan.node.position.seed, scan.sorted.feature), k + 2)
     elif scan.stats.family == MEDIANS and not levels.scan.shrunk:
@@ -205,7 +216,7 @@ cdef bint tries_all_subsets(const Scan* scan, const Levels* levels) noexcept nog
     cdef Py_ssize_t n_present = levels.n - (scan.n_rows > scan.n_present)
     cdef const CriterionSpec* criterion = scan.stats.criterion
     cdef bint as_in_r = scan.fit.conventions.rpart_subsets
-    if scan.fit.options.random_cuts:
+    if scan.fit.options.random_cuts or scan.given != NULL or scan.by_error:
         return False
     if scan.stats.family == MEDIANS:
         return levels.n <= ALWAYS_EXACT and not as_in_r
@@ -220,7 +231,7 @@ cdef bint may_gain_enough(const Scan* scan, const Levels* levels) noexcept nogil
     """Whether the levels gain enough apart. No two groups gain more, even with shrunk sums."""
     cdef double gain = 0
     cdef Py_ssize_t k
-    if scan.stats.family == MEDIANS or scan.needed_gain <= 0:
+    if scan.stats.family == MEDIANS or scan.needed_gain <= 0 or scan.by_error:
         return True
     for k in range(levels.n):
         gain += side_gain(&scan.parent, scored_sums(levels, k))
@@ -237,7 +248,11 @@ cdef int scan_levels(Scan* scan) except -1 nogil:
     if tries_all_subsets(scan, &levels):
         return offer_subsets(&levels)
     order_levels(scan, &levels, 1)
-    if scan.fit.options.random_cuts:
+    if scan.given != NULL:
+        only_size = 0
+        for k in range(levels.n):
+            only_size += 0 if levels.keys[k] else size_of(&levels, k)
+    elif scan.fit.options.random_cuts:
         only_size = 0
         for k in range(
             1 + <Py_ssize_t>(mix(scan.node.position.seed, scan.sorted.feature) % (levels.n - 1))
@@ -251,7 +266,8 @@ cdef int scan_levels(Scan* scan) except -1 nogil:
         if k > 1:
             order_levels(scan, &levels, k)
         offer_prefixes(scan, &levels, k, only_size, &blocked)
-    if levels.n > ALWAYS_EXACT or scan.fit.conventions.rpart_subsets or only_size >= 0:
+    cdef bint only_prefixes = scan.fit.conventions.rpart_subsets or scan.by_error
+    if levels.n > ALWAYS_EXACT or only_prefixes or only_size >= 0:
         return 0
     # The best subset is a prefix (Fisher), unless a limit rules that out or evenness decides.
     if blocked > scan.cut.score and blocked >= scan.needed_gain or scan.needed_gain < 0:
@@ -278,5 +294,5 @@ cdef int describe_levels(Scan* scan, SplitRecord* split, double cost) except -1 
         split.gain /= levels.scan.discount
     elif scan.shrunk:
         sum_lighter_side(&levels)
-        split.gain = cut_gain(&scan.parent, scan.near) / cost
+        split.gain = gain_of(scan, scan.near) / cost
     return write_levels(&levels, split)

@@ -18,13 +18,14 @@ from hornbeam._kernels.screen.totals cimport total_afresh
 from hornbeam._kernels.search.bucket_cuts cimport scan_buckets
 from hornbeam._kernels.search.candidates cimport SEARCH, Scan
 from hornbeam._kernels.search.level_cuts cimport describe_levels, scan_levels
+from hornbeam._kernels.search.level_sums cimport is_regularized
 from hornbeam._kernels.search.median_cuts cimport scan_medians
 from hornbeam._kernels.search.preview cimport has_preview, preview
 from hornbeam._kernels.search.ranks cimport rows_up_to, value_at_rank
 from hornbeam._kernels.search.screening cimport screen_features
 from hornbeam._kernels.search.splitter cimport (
-    Splitter, draw_feature, last_split, open_bounds, open_scan, open_splitter, rank_features,
-    record_leader, score_features, times_cost,
+    Splitter, draw_feature, is_by_error, last_split, open_bounds, open_scan, open_splitter,
+    rank_features, record_leader, score_features, times_cost, turn_to_feature,
 )
 from hornbeam._kernels.search.thresholds cimport (
     describe_threshold, offer_threshold, scan_thresholds
@@ -40,10 +41,21 @@ cdef double random_threshold(Scan* scan) except? -1 nogil:
     return threshold if low <= threshold < high else low
 
 
+cdef Py_ssize_t order_of_given(Scan* scan) except -1 nogil:
+    """Identify the cut that the given rule makes, or return 0 if it makes none."""
+    if not value_at_rank(scan, 0) <= scan.given.rule.threshold:
+        return 0
+    cdef Py_ssize_t n_below = rows_up_to(scan, scan.given.rule.threshold)
+    if n_below == scan.n_rows:
+        return 0
+    return 2 * n_below + (scan.given.missing_left != 0 and n_below < scan.n_present < scan.n_rows)
+
+
 cdef int search_feature(Scan* scan, double needed_score) except -1 nogil:
-    """Offer one feature's candidates: all that can win, or one at random."""
+    """Offer one feature's candidates: all that can win, one at random, or the given one."""
     cdef Py_ssize_t n_below, only_order = -1
-    cdef double least = TIE_SHARE / 10 if scan.fit.conventions.needs_gain else -1
+    cdef bint needs_gain = scan.fit.conventions.needs_gain and scan.given == NULL or scan.by_error
+    cdef double least = TIE_SHARE / 10 if needs_gain else -1
     scan.cost = cost_of(scan.fit, scan.sorted.feature)
     scan.noise *= scan.cost
     scan.needed_gain = max(times_cost(needed_score, scan.cost), least * scan.stats.impurity)
@@ -51,7 +63,11 @@ cdef int search_feature(Scan* scan, double needed_score) except -1 nogil:
         return 0
     if scan.reader.feature.n_levels:
         return scan_levels(scan)
-    if scan.fit.options.random_cuts and scan.stage == SEARCH:
+    if scan.given != NULL:
+        only_order = order_of_given(scan)
+        if not only_order:
+            return 0
+    elif scan.fit.options.random_cuts and scan.stage == SEARCH:
         n_below = rows_up_to(scan, random_threshold(scan))
         only_order = 2 * n_below
         if n_below < scan.n_present < scan.n_rows:
@@ -156,6 +172,18 @@ cdef int screen_node(const Fit* fit, OpenNode* node, Workspace* workspace) excep
     return not splitter.n_drawn or screen_drawn(&splitter, workspace)
 
 
+cdef int record_leaders(const Splitter* splitter, Scan* scan, Py_ssize_t n) except -1 nogil:
+    """Record the best cuts until the node has so many splits, of which the first is the primary."""
+    cdef OpenNode* node = splitter.node
+    while node.record.n_splits < n and record_leader(
+        splitter, scan, COMPETITOR if node.record.n_splits else PRIMARY
+    ):
+        describe(scan, last_split(scan))
+        if node.record.n_splits == 1:
+            node.chosen, node.cut = splitter.drawn[scan.cut - splitter.cuts], scan.cut[0]
+    return 0
+
+
 cdef int search_features(
     const Fit* fit, OpenNode* node, Workspace* workspace, Py_ssize_t n_tried, double least_gain
 ) except -1 nogil:
@@ -165,13 +193,13 @@ cdef int search_features(
     """
     cdef Splitter splitter
     cdef Scan scan
-    cdef Py_ssize_t i
     draw_features(&splitter, fit, node, workspace, n_tried)
     if not splitter.n_drawn:
         return 0
     if least_gain > 0:
         splitter.needed_score, splitter.n_wanted = least_gain, 1
-    if fit.options.costs == NULL and splitter.n_wanted == 1:
+    cdef bint is_by_gain = fit.options.costs == NULL and not is_by_error(&splitter)
+    if is_by_gain and splitter.n_wanted == 1:
         splitter.perfect_score = node.stats.impurity * (1 - NOISE_SHARE / 10)
     if node.is_screened:
         if not screen_drawn(&splitter, workspace):
@@ -179,17 +207,11 @@ cdef int search_features(
             # If the caller's matrix has changed, the screen's draws and cuts do not fit the lists.
             return search_features(fit, node, workspace, n_tried, least_gain)
     elif has_preview(&node.stats):
-        if not (fit.options.costs or splitter.idle.words or fit.options.random_cuts):
+        if is_by_gain and not (splitter.idle.words or fit.options.random_cuts):
             rule_out_by_preview(&splitter, workspace)
     score_features(&splitter, workspace)
     open_scan(&scan, &splitter, workspace)
-    for i in range(splitter.n_wanted):
-        if not record_leader(&splitter, &scan, COMPETITOR if i else PRIMARY):
-            break
-        describe(&scan, last_split(&scan))
-        if i == 0:
-            node.chosen, node.cut = splitter.drawn[scan.cut - splitter.cuts], scan.cut[0]
-    return 0
+    return record_leaders(&splitter, &scan, splitter.n_wanted)
 
 
 cdef double gain_that_pays(const Fit* fit, const OpenNode* node) noexcept nogil:
@@ -233,6 +255,39 @@ cdef int choose_split(const Fit* fit, OpenNode* node, Workspace* workspace) exce
         search_features(fit, node, workspace, node.n_lists, 0)
     cdef const SplitRecord* split = node.record.splits
     return split != NULL and split.gain * cost_of(fit, split.feature) >= fit.stopping.min_gain
+
+
+cdef int impose_split(
+    const Fit* fit, OpenNode* node, const SplitRecord* given, Workspace* workspace
+) except -1 nogil:
+    """Record a given split of a node that has lists, if the limits allow it. Return whether so.
+
+    A category of many levels gets its own best subset, since any other would escape the shrinkage.
+    """
+    cdef Splitter splitter
+    cdef Scan scan
+    cdef Py_ssize_t k = 0
+    draw_features(&splitter, fit, node, workspace, node.n_lists)
+    while k < node.n_lists and node.lists[k].feature != given.feature:
+        k += 1
+    if k == node.n_lists:
+        return False
+    open_scan(&scan, &splitter, workspace)
+    turn_to_feature(&scan, &splitter, k)
+    scan.by_error = False
+    if not is_regularized(&scan):
+        scan.given = given
+    search_feature(&scan, -INFINITY)
+    record_leaders(&splitter, &scan, 1)
+    if not (node.record.n_splits and node.record.splits.gain >= fit.stopping.min_gain):
+        node.record.splits, node.record.n_splits = NULL, 0
+        return False
+    if splitter.n_wanted > 1:
+        score_features(&splitter, workspace)
+        splitter.cuts[k].score = -INFINITY
+        open_scan(&scan, &splitter, workspace)
+        record_leaders(&splitter, &scan, splitter.n_wanted)
+    return True
 
 
 def choose_among_blocks(choices, double impurity, uint64_t seed):

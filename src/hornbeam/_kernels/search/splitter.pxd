@@ -47,6 +47,12 @@ cdef int record_leader(const Splitter* splitter, Scan* scan, uint8_t role) excep
 cdef void rank_features(Splitter* splitter) noexcept nogil
 
 
+cdef inline bint is_by_error(const Splitter* splitter) noexcept nogil:
+    """Whether cuts compete by the errors that they save, which surrogates never do."""
+    cdef const OpenNode* node = splitter.node
+    return node.position.depth >= splitter.fit.options.error_depth and splitter.stats == &node.stats
+
+
 cdef inline double times_cost(double score, double cost) noexcept nogil:
     """Turn a score into a gain. A negative one measures evenness, on which costs have no say."""
     return score * cost if score > 0 else score

@@ -76,6 +76,7 @@ cdef int open_scan(Scan* scan, const Splitter* splitter, Workspace* workspace) e
     scan.fit, scan.node, scan.stats = splitter.fit, splitter.node, splitter.stats
     scan.workspace, scan.settling, scan.grouping = workspace, False, NULL
     scan.before, scan.buckets, scan.stage = sums + 6 * width, NULL, SEARCH
+    scan.by_error, scan.given = is_by_error(splitter), NULL
     scan.totals, scan.n_unsorted, scan.highest_bound = splitter.totals, 0, 0
     scan.min_leaf, scan.min_weight = splitter.min_leaf, splitter.min_weight
     scan.near, scan.missing, scan.present = sums, sums + 2 * width, sums + 3 * width

@@ -14,7 +14,7 @@ from hornbeam._kernels.criteria.statistics cimport (
     BLOCK, NodeStats, add, add_block, add_rows, add_weighted, clear
 )
 from hornbeam._kernels.presort.lists cimport count_up_to, nth_value, same_value
-from hornbeam._kernels.search.bounds cimport gain_upper_bound
+from hornbeam._kernels.search.bounds cimport errors_upper_bound, gain_upper_bound
 from hornbeam._kernels.search.bucket_rows cimport (
     bucket_at, least_idle_value, rows_in, sorted_bucket, sum_buckets
 )
@@ -46,12 +46,17 @@ cdef inline double bound_blocks(
     cdef const double* after = sweep.table + last * scan.stats.width
     if last * sweep.block <= sweep.start or first * sweep.block >= sweep.stop:
         return -INFINITY
-    cdef double gain = gain_upper_bound(scan, sweep, before, after, False)
+    cdef double gain = (
+        errors_upper_bound(scan, sweep, before, after) if scan.by_error
+        else gain_upper_bound(scan, sweep, before, after, False)
+    )
     if gain < scan.needed_gain:
         return gain
     if not has_cut(scan, sweep, first, last):
         return -INFINITY
-    return gain if is_quadratic(scan.stats) else gain_upper_bound(scan, sweep, before, after, True)
+    if is_quadratic(scan.stats) or scan.by_error:
+        return gain
+    return gain_upper_bound(scan, sweep, before, after, True)
 
 
 cdef int search_blocks(

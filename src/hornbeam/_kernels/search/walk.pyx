@@ -8,8 +8,9 @@ from libc.stdint cimport int32_t
 from hornbeam._kernels.common.tolerances cimport BOUND_MARGIN
 from hornbeam._kernels.criteria.classes cimport RunningGain, add_label, may_gain, start_running
 from hornbeam._kernels.criteria.criterion cimport is_quadratic
-from hornbeam._kernels.criteria.statistics cimport NodeStats
-from hornbeam._kernels.presort.lists cimport prefetch_value, same_value
+from hornbeam._kernels.criteria.errors cimport errors_saved
+from hornbeam._kernels.criteria.statistics cimport NodeStats, add_rows
+from hornbeam._kernels.presort.lists cimport end_of_value, prefetch_value, same_value
 from hornbeam._kernels.search.candidates cimport offer
 
 
@@ -101,12 +102,28 @@ cdef inline int walk_labels(
     return 0
 
 
+cdef int walk_errors(
+    Scan* scan, const Sweep* sweep, Py_ssize_t start, Py_ssize_t stop
+) except -1 nogil:
+    """Walk a value at a time, and judge its cut by the errors that it saves."""
+    cdef Py_ssize_t end
+    while start < stop:
+        end = end_of_value(&scan.reader, sweep.entries, start, stop)
+        add_rows(scan.stats, sweep.entries + start, end - start, scan.reader.mask, scan.near)
+        if errors_saved(&scan.parent, scan.near, scan.near) >= scan.needed_gain:
+            consider(scan, sweep, end - 1)
+        start = end
+    return 0
+
+
 cdef int walk(Scan* scan, const Sweep* sweep, Py_ssize_t start, Py_ssize_t stop) except -1 nogil:
     """Try the cuts after entries `start:stop`. `scan.near` holds the sums before them."""
     # The constant arguments give each common case a loop of its own.
     cdef const NodeStats* stats = scan.stats
     if not sweep.n:
         return consider(scan, sweep, -1)
+    if scan.by_error:
+        return walk_errors(scan, sweep, start, stop)
     if not stats.n_labels:
         if stats.n_channels > 1:
             return walk_channels(scan, sweep, start, stop)

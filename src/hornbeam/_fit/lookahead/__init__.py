@@ -1,0 +1,1 @@
+"""The search for a better tree than the greedy one, by trying splits on copies of a node."""
