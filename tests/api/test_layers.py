@@ -58,7 +58,7 @@ def test_no_two_types_share_a_name():
 
 
 def test_every_kernel_function_says_what_it_does():
-    header = r"^ *(?:cp?def|def) [^\n=]*?(\w+)\((?:[^()]|\([^()]*\))*\)[^:\n]*:\n *(\S+)"
+    header = r"^ *(?:cp?def|def) (?!class )[^\n=]*?(\w+)\((?:[^()]|\([^()]*\))*\)[^:\n]*:\n *(\S+)"
     silent = [
         f"{module_of(path)}.{name}"
         for path in FILES

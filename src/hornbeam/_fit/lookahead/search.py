@@ -133,13 +133,17 @@ class Search:
     def _replayed(self, branch: Branch, goal: Goal, plan: BranchPlan) -> BranchPlan | None:
         """Return what a plan for other rows comes to on a branch's, if the limits allow it."""
 
-        def replay_side(side: Branch, goal: Goal, known: BranchPlan, given: BranchPlan | None) -> BranchPlan:
+        def replay_side(
+            side: Branch, goal: Goal, known: BranchPlan, given: BranchPlan | None
+        ) -> BranchPlan:
             followed = self._follow(side, goal, given, replay_side, False) if given else None
             return _cheapest([known, followed], goal, side)
 
         return self._follow(self.trials[0].copy(branch), goal, plan, replay_side, False)
 
-    def _improve_side(self, side: Branch, goal: Goal, known: BranchPlan, _: BranchPlan | None) -> BranchPlan:
+    def _improve_side(
+        self, side: Branch, goal: Goal, known: BranchPlan, _: BranchPlan | None
+    ) -> BranchPlan:
         return self.improve(side, goal, known)
 
     def _follow(
