@@ -67,7 +67,7 @@ X, Y = NOISE[["a", "b"]], NOISE["y"]
     ("fit", "reason"),
     [
         (lambda: Regressor().fit(X, 0 * Y), "every row has the same target"),
-        (lambda: Regressor().fit(0 * X, Y), "no feature varies"),
+        (lambda: Regressor().fit(0 * X, Y), "no feature can divide the rows"),
         (lambda: Regressor(cv=5).fit(X, Y), "held-out rows better than the root"),
         (lambda: Regressor(cp=0.5).fit(X, Y), "under cp=0.5."),
         (lambda: Regressor(ccp_alpha=0.5).fit(X, Y), "under ccp_alpha=0.5."),

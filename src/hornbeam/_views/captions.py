@@ -48,7 +48,9 @@ def title_of(model: Model, focus: Focus) -> str:
     """Say what the nodes' figure is."""
     response, name = model.response, target_name(model, focus.output)
     if focus.label is not None:
-        return f"Probability of {name} = {class_names(model, focus.output)[focus.label]}"
+        label = class_names(model, focus.output)[focus.label]
+        is_implied = response.names and label in (name, "True")
+        return f"Probability of {name}" if is_implied else f"Probability of {name} = {label}"
     if response.classes:
         return f"Predicted {name}"
     if response.criterion.target == "survival":

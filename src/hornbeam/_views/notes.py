@@ -57,7 +57,11 @@ def _why_no_split(model: Model, estimator: Any) -> str:
     binding += ["monotonic_cst"] * (estimator.monotonic_cst is not None)
     has_many = model.schema.n_levels.max() > MAX_PLAIN_LEVELS and not model.compat
     binding += ["regularize_levels=True"] * bool(has_many and estimator.regularize_levels)
-    reason = f"none gains enough under {', '.join(binding)}" if binding else "no feature varies"
+    reason = (
+        f"none gains enough under {', '.join(binding)}"
+        if binding
+        else "no feature can divide the rows"
+    )
     # Snipping leaves no trace but a pruning table that has yet to be worked out.
     reason += ", or the root was snipped" * (model.known_path is None)
     if model.response.classes and model.response.prune_by == "error":

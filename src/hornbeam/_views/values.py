@@ -153,7 +153,7 @@ def _time_text(feature: Feature, nanoseconds: int) -> str:
         offset = _offset_at(zone_named(feature.timezone), nanoseconds // 10**9)
         nanoseconds += offset // timedelta(microseconds=1) * 1000
         # An offset, since a zone's own abbreviation can be ambiguous.
-        suffix = str(timezone(offset)).removeprefix("UTC") or " UTC"
+        suffix = " " + (str(timezone(offset)).removeprefix("UTC") or "UTC")
     # A datetime always shows its time: "<= 2024-01-20" would seem to take in that whole day.
     unit = next(
         unit
