@@ -32,7 +32,7 @@ def test_rates_shrink_toward_the_rate_of_each_whole_tree():
 @pytest.mark.parametrize("is_structured", [False, True])
 def test_survival_curves(is_structured):
     y = TIMES[["s", "t"]].to_records(index=False).view(np.ndarray) if is_structured else TIMES
-    model = Regressor(criterion="survival", max_depth=3 + is_structured)
+    model = Regressor(criterion="survival", max_depth=3 + is_structured, min_events_leaf=30)
     found, expected = (m.tree_.curves for m in check(model, y, None if is_structured else WEIGHTS))
     assert_array_equal(found.start, expected.start)
     assert_allclose(found.steps, expected.steps, 1e-14)

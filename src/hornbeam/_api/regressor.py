@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._api import scores
-from hornbeam._api.checks import invalid, one_of, real
+from hornbeam._api.checks import invalid, one_of, real, whole
 from hornbeam._api.estimator import BaseDecisionTree, Weights
 from hornbeam._api.parameters import SHARED_DOC
 from hornbeam._data.rates import (
@@ -50,6 +50,9 @@ class DecisionTreeRegressor(BaseDecisionTree):
     shrink : float, default=1.0
         For "rate" and "survival": the coefficient of variation of a prior that draws each
         node's rate toward the root's. 0 turns the shrinkage off.
+    min_events_leaf : int, default=0
+        For "rate" and "survival": the fewest events on each side of a split. Weights multiply them
+        only if they are counts.
     {SHARED_DOC}
 
     Attributes
@@ -70,6 +73,7 @@ class DecisionTreeRegressor(BaseDecisionTree):
     power: float
     quantile: float
     shrink: float
+    min_events_leaf: int
 
     def __init__(
         self,
@@ -78,6 +82,7 @@ class DecisionTreeRegressor(BaseDecisionTree):
         power: float = 1.5,
         quantile: float = 0.5,
         shrink: float = 1.0,
+        min_events_leaf: int = 0,
         splitter: str = "best",
         max_depth: int | None = None,
         min_samples_split: int | float = 2,
@@ -113,6 +118,10 @@ class DecisionTreeRegressor(BaseDecisionTree):
     def _settings(self, schema: Schema, n_rows: int, n_outputs: int) -> Settings:
         settings = super()._settings(schema, n_rows, n_outputs)
         settings.shrink = real("shrink", self.shrink, 0.0, 1e100)
+        settings.min_events = whole("min_events_leaf", self.min_events_leaf, 0)
+        if settings.min_events and not self._criterion().has_exposure:
+            wanted = "0 unless the criterion is 'rate', which takes counts too, or 'survival'"
+            raise invalid("min_events_leaf", self.min_events_leaf, wanted)
         return settings
 
     def _criterion(self) -> Criterion:

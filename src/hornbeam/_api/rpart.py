@@ -61,6 +61,7 @@ def rpart(
     xval: Any = 10,
     surrogatestyle: int = 0,
     maxdepth: int | None = None,
+    min_events_leaf: int = 0,
     splitter: str = "best",
     smoothing: float | str = 0.0,
     random_state: Any = None,
@@ -113,7 +114,7 @@ def rpart(
         Whether a surrogate's agreement is a share of all rows, or of those that have its value.
     maxdepth : int, optional
         Nodes at this depth are leaves. By default 30, with a warning if that cuts a branch short.
-    splitter, smoothing, random_state, n_jobs, verbose
+    min_events_leaf, splitter, smoothing, random_state, n_jobs, verbose
         As in the estimators. The folds are the same in every call unless `random_state` differs.
 
     Returns
@@ -162,6 +163,10 @@ def rpart(
         n_jobs=n_jobs,
         verbose=verbose,
     )
+    if method in ("poisson", "exp"):
+        model.set_params(min_events_leaf=min_events_leaf)
+    elif min_events_leaf != 0:
+        raise invalid("min_events_leaf", min_events_leaf, "0 unless method is 'poisson' or 'exp'")
     weights = None if weights is None else _weights(weights, frame, rows)
     try:
         model.fit(X, y, weights)

@@ -92,6 +92,7 @@ class Settings:
     max_depth: int = UNLIMITED
     min_split: int = 2
     min_leaf: int = 1
+    min_events: int = 0
     min_weight_fraction: float = 0.0
     min_impurity_decrease: float = 0.0
     max_leaves: int = UNLIMITED

@@ -91,6 +91,7 @@ def _search(
     kept = (
         "min_leaf", "monotonic", "surrogate_mode", "max_surrogates", "max_competitors", "shrink",
         "feature_costs", "regularized", "has_counts", "compat", "conventions", "n_threads",
+        "min_events",
     )  # fmt: skip
     plain = Settings(**{name: getattr(settings, name) for name in kept})
     plain.max_depth, plain.cp = start.depth + 1, -1.0

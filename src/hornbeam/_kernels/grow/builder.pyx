@@ -146,6 +146,10 @@ cdef int bind_criterion(Builder self, targets, settings) except -1:
     spec.unit, spec.prune_by_error = targets.unit, targets.prune_by_error
     spec.prior_events, spec.prior_exposure = targets.prior if spec.has_exposure else (0, 0)
     spec.carries_weight = spec.has_exposure and (settings.min_weight_fraction or targets.one_count)
+    if spec.has_exposure and settings.min_events:
+        spec.one_event = targets.one_count or 1
+        spec.min_events = settings.min_events * spec.one_event
+        spec.carries_events = targets.weight is not None and not targets.one_count
     if spec.family != CLASSES:
         return 0
     self.class_start, self.loss = targets.class_start, targets.loss

@@ -81,6 +81,7 @@ cdef class ForkedBuilder(Builder):
         limits.min_split = max(<Py_ssize_t>(limits.min_split * share), 2 * limits.min_leaf)
         limits.min_weight *= share
         limits.min_split_weight *= share
+        fit.criterion.min_events *= share
         limits.min_gain *= share
         limits.alpha *= share
         return summarize_node(fit, root, workspace)
