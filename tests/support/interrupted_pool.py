@@ -28,6 +28,8 @@ class CtrlC:
             threads._START_SECONDS = 0
         elif event == "c_return" and function.__name__ in LAUNCHERS:
             threads._START_SECONDS = PATIENCE
+        elif event == "c_return" and (name, function.__name__) == ("Thread.start", "__enter__"):
+            return  # From Python 3.14 this leaves threading's own lock taken, and no thread starts.
         if event in ("call", "c_return") and name not in FAULTS_OF_PYTHON:
             self.steps_left -= 1
             if self.steps_left < 0:

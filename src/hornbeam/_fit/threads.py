@@ -14,7 +14,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from queue import SimpleQueue
-from threading import Lock, Thread
+from threading import Lock, RLock, Thread
 from typing import Self, TypeVar
 
 Item = TypeVar("Item")
@@ -57,7 +57,9 @@ class _Worker(Thread):
     def __init__(self, pool: Pool) -> None:
         super().__init__(name="hornbeam", daemon=True)
         self.orders: SimpleQueue[object] = SimpleQueue()
-        self.busy = Lock()
+        # In Python 3.14, Ctrl-C can leave `with` holding its lock. So the caller may take this
+        # again, and the thread never waits for it: the caller has it only when no call is pending.
+        self.busy = RLock()
         # Ctrl-C can come as __exit__ is entered. The thread then ends when the pool is freed.
         self._pool = weakref.ref(pool, self.orders.put)
         self._has_served, self._serving = False, Lock()
@@ -66,8 +68,9 @@ class _Worker(Thread):
     def run(self) -> None:
         try:
             while self.orders.get() is True and (pool := self._pool()):
-                with self.busy:
+                if self.busy.acquire(blocking=False):
                     pool._help()
+                    self.busy.release()
                 del pool
         finally:
             self._has_served = True
