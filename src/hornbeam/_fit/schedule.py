@@ -5,7 +5,6 @@ A node's split never depends on who finds it or when, so any schedule grows the 
 
 from __future__ import annotations
 
-import heapq
 from collections.abc import Callable
 from time import perf_counter
 
@@ -30,9 +29,8 @@ def grow_out(builder: Builder, frontier: Frontier, pool: Pool, progress: Progres
             pace.grow(frontier, 0, others_are_idle=True)
         return
     waiting = _Waiting(frontier)
-    while waiting.heap:
-        total = -sum(entry[0] for entry in waiting.heap)
-        largest = -waiting.heap[0][0]
+    while waiting.nodes:
+        total, largest = sum(entry[0] for entry in waiting.nodes), waiting.nodes[-1][0]
         if total >= _TOO_FEW_TO_SHARE and 4 * (total - largest) >= largest * (pool.size - 1):
             _grow_side_by_side(waiting, pace, total)
             continue
@@ -42,18 +40,22 @@ def grow_out(builder: Builder, frontier: Frontier, pool: Pool, progress: Progres
 
 
 class _Waiting:
-    """Single nodes, largest first. Each operation on the heap is atomic."""
+    """Single nodes with their work, the largest last.
+
+    Threads share it without a lock, which Ctrl-C could leave taken. Each method of a list is atomic
+    with or without the GIL, as heapq is not before Python 3.14, and any node may be taken next.
+    """
 
     def __init__(self, frontier: Frontier) -> None:
-        self.heap: list[tuple[int, int, Frontier]] = []
+        self.nodes: list[tuple[int, int, Frontier]] = []
         self.push(frontier)
 
     def push(self, frontier: Frontier) -> None:
-        for single in frontier.scatter():
-            heapq.heappush(self.heap, (-single.n_cells, id(single), single))
+        self.nodes.extend([(single.n_cells, id(single), single) for single in frontier.scatter()])
+        self.nodes.sort()
 
     def pop(self) -> Frontier:
-        return heapq.heappop(self.heap)[2]
+        return self.nodes.pop()[2]
 
 
 class _Pace:
