@@ -165,6 +165,11 @@ def test_rates_have_events_and_exposure():
     assert f"{np.average(model.predict(X), weights=exposure):.4g} predicted" in repr(table)
 
 
+def test_a_rate_that_leaves_nothing_to_explain_scores_one():
+    y = [[0.3, 0.9], [0.7, 2.1]]
+    assert Regressor(criterion="rate").fit([[0], [0]], y).evaluate([[0], [0]], y).score == 1
+
+
 def test_survival_on_its_training_rows_has_a_relative_hazard_of_one():
     X, signal = plain()
     y = np.c_[signal + 1, np.arange(len(X)) % 4 > 0]

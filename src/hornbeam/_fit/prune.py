@@ -60,6 +60,8 @@ def prune_by_rule(model: Model, rule: str) -> Model:
 def prune_on_rows(model: Model, problem: Problem, settings: Settings) -> Model:
     """Take the size with the least risk on some rows, and of equals the smallest."""
     tree, path = model.tree, model.path
+    if tree.node_count == 1:
+        return model
     # The tree's values are smoothed already, and its classes are in sorted order.
     settings = replace(settings, smoothings=(0.0,), conventions=Conventions())
     problem = problem._replace(response=replace(problem.response, declared=None))

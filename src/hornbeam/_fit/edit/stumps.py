@@ -15,7 +15,7 @@ from hornbeam._fit.edit.refresh import summarized
 from hornbeam._fit.edit.rows import Edit
 from hornbeam._fit.markers import follow_markers
 from hornbeam._fit.predict import apply
-from hornbeam._fit.problem import Problem, Settings
+from hornbeam._fit.problem import UNLIMITED, Problem, Settings
 from hornbeam._fit.targets import Floats, Targets
 from hornbeam._fit.training import Start
 from hornbeam._tree.criteria import FOR_NUMBERS
@@ -88,13 +88,9 @@ def _search(
 ) -> Model:
     """Grow a stump at a node, if a split has large enough sides, however little it gains."""
     heavier = tree.weighted_n_node_samples.item(0) / (tree.weighted_n_node_samples.item(node) or 1)
-    kept = (
-        "min_leaf", "monotonic", "surrogate_mode", "max_surrogates", "max_competitors", "shrink",
-        "feature_costs", "regularized", "has_counts", "compat", "conventions", "n_threads",
-        "min_events",
-    )  # fmt: skip
-    plain = Settings(**{name: getattr(settings, name) for name in kept})
-    plain.max_depth, plain.cp = start.depth + 1, -1.0
+    plain = replace(settings, max_depth=start.depth + 1, max_leaves=UNLIMITED, smoothings=(0.0,))
+    # At a negative price, pruning keeps even a split that saves no risk.
+    plain.min_split, plain.min_impurity_decrease, plain.ccp_alpha, plain.cp = 2, 0.0, 0.0, -1.0
     plain.min_weight_fraction = min(settings.min_weight_fraction * heavier, 1.0)
     return fit_model(problem, plain, targets=targets, start=start)
 

@@ -22,6 +22,7 @@ from hornbeam._views.values import one_line
 
 PERCENTILES = (5, 25, 50, 75, 95)
 _MOST_FEATURES_NAMED = 10
+_ROUNDING = 1e-13  # Of terms that cancel, so much may be left.
 
 Figures = dict[str, NDArray[Any]]
 
@@ -176,7 +177,9 @@ class _Nodes:
 
         def half_deviance(rate: Floats) -> float:
             fit = np.where(sums["events"] > 0, sums["events"] * np.log(rate), 0)
-            return float((sums["log_likelihood"] - fit + rate * sums["exposure"]).sum())
+            terms = np.array([sums["log_likelihood"], -fit, rate * sums["exposure"]])
+            total = float(terms.sum())
+            return 0.0 if total < _ROUNDING * np.abs(terms).sum() else total
 
         counts = {"events": events * self.unit, "exposure": exposure * self.unit}
         score = _explained(half_deviance(predicted), half_deviance(rate[0]))
