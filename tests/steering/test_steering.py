@@ -158,6 +158,7 @@ def test_constraints_hold_through_every_edit(criterion):
         {"cv": TimeSeriesSplit(3), "select": "1se"},
         {"cv": 4, "weight_type": "counts", "smoothing": "cv"},
         {"max_leaf_nodes": 11},
+        {"max_leaf_nodes": 6, "splitter": "lookahead"},
     ],
 )
 def test_sizes_are_chosen_as_in_a_fit(options):
@@ -174,6 +175,19 @@ def test_leaves_are_shared_out_best_first():
     small, large = (Regressor(max_leaf_nodes=n).fit(X, y) for n in (4, 15))
     assert small.grow(X, y, max_leaf_nodes=15).to_text() == large.to_text()
     assert large.grow(X, y, max_leaf_nodes=4).to_text() == large.to_text()
+
+
+@pytest.mark.parametrize("limit", [{"max_depth": 3}, {"max_leaf_nodes": 8}])
+def test_lookahead_below_a_forced_split_finds_what_greed_cannot(limit):
+    X = np.random.default_rng(0).integers(0, 2, (400, 6))
+    y = X[:, 1] ^ X[:, 2] ^ X[:, 0]
+    forced = Classifier(splitter="lookahead", max_depth=1).fit(X, y).split(0, 0, X, y, 0)
+    limit = {"max_depth": None} | limit
+    assert forced.grow(X, y, **limit).score(X, y) == 1
+    assert forced.grow(X, y, splitter="best", **limit).score(X, y) < 0.9
+    smaller = forced.grow(X, y, max_depth=None, max_leaf_nodes=5)
+    assert (smaller.tree_.feature[0], smaller.get_n_leaves()) == (0, 5)
+    assert smaller.score(X, y) > 0.74
 
 
 def test_an_rpart_model_takes_the_frame_that_it_was_fitted_on():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from hornbeam._fit.conventions import for_new_rows
 from hornbeam._fit.cross_validation import Errors, Pricing, grow_fold, held_out_errors, prune_grown
@@ -17,7 +17,7 @@ from hornbeam._fit.sizes import GrownFold, Validation, every_size, sizes_worth_c
 from hornbeam._fit.smoothing import smooth_model
 from hornbeam._fit.targets import Targets, restore_units
 from hornbeam._fit.threads import Pool
-from hornbeam._fit.training import GrownTree, TrainingSet, pool_for_fit
+from hornbeam._fit.training import GrownTree, Start, TrainingSet, pool_for_fit
 from hornbeam._tree.model import Model, Response
 from hornbeam._tree.path import PruningPath
 from hornbeam._tree.schema import Schema
@@ -25,20 +25,18 @@ from hornbeam._tree.tree import Tree
 
 
 def fit_model(
-    problem: Problem, settings: Settings, folds: list[Fold] | None = None, select: str | None = None
+    problem: Problem,
+    settings: Settings,
+    folds: list[Fold] | None = None,
+    select: str | None = None,
+    targets: Targets | None = None,
+    start: Start | None = None,
 ) -> Model:
-    """Fit a model in this process."""
-    if not settings.verbose:
-        return _fit(problem, settings, folds or [], select, None)
-    with _progress_bar(problem.matrix.shape[0], folds or []) as progress:
-        return _fit(problem, settings, folds or [], select, progress)
-
-
-def _fit(
-    problem: Problem, settings: Settings, folds: list[Fold], select: str | None, progress: Progress
-) -> Model:
-    with pool_for_fit(problem, settings, 1 + len(folds)) as pool:
-        data = training_set(problem, settings)
+    """Fit a model in this process. A branch has its node's ``targets`` and ``start``."""
+    folds = folds or []
+    bar = _progress_bar(problem.matrix.shape[0], folds) if settings.verbose else nullcontext()
+    with bar as progress, pool_for_fit(problem, settings, 1 + len(folds)) as pool:
+        data = training_set(problem, settings, targets, start)
         if folds:
             trees = _LocalValidation(data, folds, pool, progress)
             return validated_model(trees, problem.schema, problem.response, select)

@@ -106,7 +106,9 @@ class TrainingSet:
         settings: Settings,
         targets: Targets | None = None,
         orderings: Orderings | None = None,
+        start: Start | None = None,
     ) -> None:
+        self.start = start or Start(settings.seed)
         self.problem, self.targets = problem, targets or prepare_targets(problem, settings)
         self.orderings = orderings or Orderings(problem.matrix, problem.schema)
         self._root_totals = RootTotals()
@@ -167,7 +169,7 @@ class TrainingSet:
             left_out = weight == 0 if left_out is None else left_out | (weight == 0)
         if for_scoring:
             settings = replace(settings, max_competitors=0)
-        start = start or Start(settings.seed)
+        start = start or self.start
         limits = limits or limits_of(settings, targets, matrix.n_rows)
         return Builder(
             matrix, targets, settings, start, limits, pool, _SIMD, left_out, for_scoring, profile

@@ -8,13 +8,15 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._fit.edit.hanging import fit_model
 from hornbeam._fit.edit.refresh import rows_by_end
 from hornbeam._fit.edit.rows import Edit
+from hornbeam._fit.fit import fit_model
 from hornbeam._fit.problem import UNLIMITED, Fold, Settings
 from hornbeam._fit.targets import Floats
+from hornbeam._kernels.prune.budget import best_subtree
 from hornbeam._tree.graft import graft, keep_best_first
 from hornbeam._tree.model import Model
+from hornbeam._tree.path import TOLERANCE
 from hornbeam._tree.tree import Tree
 
 
@@ -42,7 +44,19 @@ def grow_branches(
             branches[leaf] = fit_model(problem, below, own, select, targets, start).tree
     grown, new_id = graft(tree, branches)
     limit = max(edit.settings.max_leaves, tree.n_leaves)
-    return edit.model_of(keep_best_first(grown, limit, new_id[tree.inner]))
+    keep = _keep_best_subtree if settings.lookahead else keep_best_first
+    return edit.model_of(keep(grown, limit, new_id[tree.inner]))
+
+
+def _keep_best_subtree(tree: Tree, max_leaves: int, fixed: NDArray[np.int64]) -> Tree:
+    """Keep the splits that leave the least risk. A searched one may pay only through the next."""
+    if tree.n_leaves <= max_leaves:
+        return tree
+    risk = tree.risk.copy()
+    risk[fixed] = 2 * risk.sum()  # No fixed node is then worth making a leaf.
+    price = TOLERANCE * tree.risk[0]
+    _, kept = best_subtree(tree.children_left, tree.children_right, risk, price, max_leaves - 1)
+    return tree.collapse(~kept)[0]
 
 
 def _for_branch(settings: Settings, tree: Tree, leaf: int) -> Settings:

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from hornbeam._data.decoding import column_values
 from hornbeam._fit.edit.bounds import bounds_at, constrained_splits, is_in_order, means_of, signs_of
-from hornbeam._fit.edit.hanging import fit_model
 from hornbeam._fit.edit.refresh import summarized
 from hornbeam._fit.edit.rows import Edit
+from hornbeam._fit.fit import fit_model
 from hornbeam._fit.markers import follow_markers
 from hornbeam._fit.predict import apply
 from hornbeam._fit.problem import UNLIMITED, Problem, Settings

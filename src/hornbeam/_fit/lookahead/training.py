@@ -12,8 +12,9 @@ from hornbeam._fit.cross_validation import Pricing, grow_fold, held_out_errors
 from hornbeam._fit.lookahead.search import Goal, Search
 from hornbeam._fit.problem import Fold, Problem, Settings
 from hornbeam._fit.schedule import Progress, grow_out
+from hornbeam._fit.targets import Targets
 from hornbeam._fit.threads import Pool
-from hornbeam._fit.training import GrownTree, TrainingSet
+from hornbeam._fit.training import GrownTree, Start, TrainingSet
 from hornbeam._kernels.grow.builder import Builder
 from hornbeam._kernels.grow.frontier import Frontier
 from hornbeam._kernels.lookahead.branch import Branch
@@ -26,9 +27,13 @@ _INNER_FOLDS, _INNER_ROWS = 5, 10_000  # Folds are grown until so many rows were
 _INNER_CPS = 2 ** (np.arange(0, -60, -1) / 2)
 
 
-def training_set(problem: Problem, settings: Settings) -> TrainingSet:
+def training_set(
+    problem: Problem, settings: Settings, targets: Targets | None = None, start: Start | None = None
+) -> TrainingSet:
     """Return one that grows trees as the settings say."""
-    return (SearchedSet if settings.lookahead else TrainingSet)(problem, settings)
+    return (SearchedSet if settings.lookahead else TrainingSet)(
+        problem, settings, targets, None, start
+    )
 
 
 class SearchedSet(TrainingSet):
@@ -95,7 +100,7 @@ class SearchedSet(TrainingSet):
         The folds of `cv` would tell as much, but would show the search its held-out rows.
         """
         targets, settings = self.targets, replace(self.settings, smoothings=(0.0,))
-        data = TrainingSet(self.problem, settings, targets, self.orderings)
+        data = TrainingSet(self.problem, settings, targets, self.orderings, self.start)
         weight = np.ones(len(targets.y)) if targets.weight is None else targets.weight
         rows = np.flatnonzero(weight if times is None else weight * times)
         rows = np.random.RandomState(0).permutation(rows)
