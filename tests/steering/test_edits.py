@@ -47,6 +47,12 @@ CASES = {
     "gamma": (plain, np.exp, Regressor(criterion="gamma", smoothing=10), WEIGHTS),
     "rate": (mixed, lambda y: np.c_[1 + WEIGHTS, y // 2], Regressor(criterion="rate"), None),
     "survival": (plain, follow_up, Regressor(criterion="survival"), None),
+    "events": (
+        plain,
+        follow_up,
+        Regressor(criterion="survival", min_events_leaf=12, missing="surrogate"),
+        WEIGHTS,
+    ),
     "random": (plain, None, Regressor(max_features=2, random_state=3), None),
     "rising": (plain, np.sin, Regressor(monotonic_cst=[1, -1, 0]), None),
     "classes": (mixed, grades, Classifier(criterion="entropy", smoothing=5), None),

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
 from sklearn.model_selection import TimeSeriesSplit
 from support.model_kinds import grades, mixed, plain
 
@@ -112,6 +113,28 @@ def test_refresh_gives_the_means_of_new_rows_and_an_empty_node_keeps_its_value()
     assert (n == 0).any()
     assert_allclose(fresh.nodes()["prediction"], expected)
     assert "cv_error" not in fresh.cp_table()
+
+
+def test_an_edited_survival_tree_has_the_curves_of_its_rows():
+    def rows(n_rows, seed):
+        X, signal = plain(n_rows, seed)
+        return X, np.c_[np.exp(signal / 3), np.arange(n_rows) % 4 > 0]
+
+    (X, y), (new, later), times = rows(120, 0), rows(12, 1), [1.5, 2, 3, 5]
+    grown = Regressor(criterion="survival", max_depth=3).fit(X, y).split(0, 1, X, y, 0.5).grow(X, y)
+    fresh = grown.refresh(new, later).split(0, 0, new, later).grow(new, later)
+    for model, table, follow_up in ((grown, X, y), (fresh, new, later)):
+        ends = model.apply(table)
+        for leaf in np.unique(ends):
+            time, event = follow_up[ends == leaf].T
+            curve = stats.ecdf(stats.CensoredData.right_censored(time, event == 0)).sf
+            assert_allclose(
+                model.predict_survival(table[ends == leaf], times)[0], curve.evaluate(times)
+            )
+    unreached = ~np.isin(grown.apply(X), grown.apply(new))
+    kept = grown.refresh(new, later).grow(new, later).predict_survival(X[unreached], times)
+    assert unreached.any()
+    assert_array_equal(kept, grown.predict_survival(X[unreached], times))
 
 
 def test_refresh_keeps_the_classes_that_its_rows_lack():

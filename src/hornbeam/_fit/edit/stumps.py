@@ -226,7 +226,7 @@ class _ForcedSplit:
         response, y = Response(FOR_NUMBERS["squared_error"]), (sides == higher)[:, None] * 1.0
         costs = np.where(np.arange(schema.n_features) == j, 1.0, _PROHIBITIVE_COST)
         settings = replace(settings, feature_costs=costs, monotonic=None, max_competitors=0)
-        settings.min_leaf, settings.min_weight_fraction = 1, 0.0
+        settings.min_leaf, settings.min_events, settings.min_weight_fraction = 1, 0, 0.0
         start = Start(self.start.seed, self.start.depth)
         problem = problem._replace(response=response, y=y)
         found = _search(problem, None, settings, start, self.tree, self.node).tree
