@@ -6,6 +6,7 @@ A node's split never depends on who finds it or when, so any schedule grows the 
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from time import perf_counter
 
 from hornbeam._fit.threads import Pool
@@ -29,8 +30,8 @@ def grow_out(builder: Builder, frontier: Frontier, pool: Pool, progress: Progres
             pace.grow(frontier, 0, others_are_idle=True)
         return
     waiting = _Waiting(frontier)
-    while waiting.nodes:
-        total, largest = sum(entry[0] for entry in waiting.nodes), waiting.nodes[-1][0]
+    while sizes := waiting.sizes():
+        total, largest = sum(sizes), sizes[0]
         if total >= _TOO_FEW_TO_SHARE and 4 * (total - largest) >= largest * (pool.size - 1):
             _grow_side_by_side(waiting, pace, total)
             continue
@@ -40,22 +41,30 @@ def grow_out(builder: Builder, frontier: Frontier, pool: Pool, progress: Progres
 
 
 class _Waiting:
-    """Single nodes with their work, the largest last.
+    """Single nodes, in a list for each power of two of their work, the greatest first.
 
-    Threads share it without a lock, which Ctrl-C could leave taken. Each method of a list is atomic
-    with or without the GIL, as heapq is not before Python 3.14, and any node may be taken next.
+    Threads share it without a lock, which Ctrl-C could leave taken. A list's append and pop are
+    atomic with or without the GIL, as heapq is not before Python 3.14.
     """
 
     def __init__(self, frontier: Frontier) -> None:
-        self.nodes: list[tuple[int, int, Frontier]] = []
+        self._by_size: list[list[Frontier]] = [[] for _ in range(64)]
         self.push(frontier)
 
+    def sizes(self) -> list[int]:
+        """Return the work of each node, in the order of `pop`. No other thread may be at work."""
+        return [node.n_cells for nodes in self._by_size if nodes for node in reversed(nodes)]
+
     def push(self, frontier: Frontier) -> None:
-        self.nodes.extend([(single.n_cells, id(single), single) for single in frontier.scatter()])
-        self.nodes.sort()
+        for single in frontier.scatter():
+            self._by_size[-1 - single.n_cells.bit_length()].append(single)
 
     def pop(self) -> Frontier:
-        return self.nodes.pop()[2]
+        """Take one of the largest nodes. Raise IndexError if there is none."""
+        for nodes in filter(None, self._by_size):
+            with suppress(IndexError):  # Another thread took the last one.
+                return nodes.pop()
+        raise IndexError
 
 
 class _Pace:
