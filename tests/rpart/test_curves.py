@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from support.r_problems import ask_r, has_r
 
 import hornbeam as hb
@@ -58,6 +59,14 @@ def test_every_node_has_the_curve_of_its_rows(weights):
     expected = [product_limit(y[rows], weight[rows], times) for rows in rows_of_nodes(model, X)]
     assert_allclose(model.tree_.curves.at(times), expected, 1e-12)
     assert_allclose(model.predict_survival(X, times), np.array(expected)[model.apply(X)], 1e-12)
+
+
+def test_sparse_rows_have_the_curves_of_dense_ones():
+    rng, y = np.random.default_rng(0), patients(60)[1]
+    # Read by rows in place of columns, a square matrix would raise no error.
+    X = rng.normal(size=(60, 60)) * (rng.random((60, 60)) < 0.3)
+    dense, thin = (tree(max_depth=3).fit(rows, y).tree_ for rows in (X, sparse.csr_array(X)))
+    assert_array_equal(thin.curves.steps, dense.curves.steps)
 
 
 def test_curves_and_medians_agree_with_survfit():

@@ -120,6 +120,7 @@ def _regression(draw, column):
     model.set_params(power=draw(st.sampled_from([1.0, 1.2, 1.5, 2.0, 5.0])))
     model.set_params(quantile=draw(st.sampled_from([1e-6, 0.3, 0.9, 1 - 1e-6])))
     if criterion in ("rate", "survival"):
+        model.set_params(min_events_leaf=draw(st.sampled_from([0, 1, 5, 10**12])))
         times = column([pool[pool > 0] for pool in SIZES])
         return model, np.column_stack([times, column(SIZES if criterion == "rate" else LABELS[:1])])
     is_signed = criterion.endswith(("error", "quantile"))

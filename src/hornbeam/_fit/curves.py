@@ -12,7 +12,7 @@ from hornbeam._data.rates import FollowUp, read_survival
 from hornbeam._fit.predict import apply
 from hornbeam._kernels.criteria.kaplan_meier import kaplan_meier
 from hornbeam._tree.curves import Curves, join_curves
-from hornbeam._tree.matrix import Matrix
+from hornbeam._tree.matrix import Matrix, Sparse, take_rows
 from hornbeam._tree.model import Model
 from hornbeam._tree.tree import Tree
 
@@ -25,13 +25,15 @@ Weights = NDArray[np.float64] | None
 def with_curves(
     model: Model, matrix: Matrix, y: Any, weight: Weights, n_threads: int | None = None
 ) -> Model:
-    """Give a survival model the curves of these rows, whose ``y`` is as the user gave it.
+    """Give a survival model the curves of its training rows. Any other is returned as it is.
 
-    Any other model is returned as it is.
+    The matrix is encoded for fitting, and ``y`` is as the user gave it.
     """
     tree, response = model.tree, model.response
     if response.criterion.target != "survival":
         return model
+    if isinstance(matrix, Sparse):  # It is held by columns, and rows are routed.
+        matrix = take_rows(matrix, np.arange(matrix.shape[0]))
     follow_up = read_survival(y, matrix.shape[0], response.event_status)
     curves = curves_of(tree, apply(tree, matrix, n_threads), follow_up, weight)
     return replace(model, tree=replace(tree, curves=curves))
