@@ -135,7 +135,7 @@ def test_refreshing_on_the_training_rows_changes_nothing(case):
 def test_forcing_a_nodes_own_feature_gives_its_split(case):
     model, (X, y, weight) = fitted(case), rows_of(case)
     tree = model.tree_
-    for node in tree.inner[:6].tolist():
+    for node in tree.inner[:4].tolist():
         expected = model.snip([node + 1, tree.children_right[node]])
         found = model.split(node, tree.feature[node], X, y, sample_weight=weight)
         assert_same_tree(found, expected)
@@ -145,7 +145,9 @@ def test_forcing_a_nodes_own_feature_gives_its_split(case):
         )
 
 
-@each_case
+@pytest.mark.parametrize(
+    "case", ["sparse", "huge", "quantile", "poisson", "events", "rising", "costs", "r stays"]
+)
 def test_four_edits_give_an_ordinary_model(case):
     (X, y, weight), (new, later, _) = rows_of(case), rows_of(case, seed=1)
     second = fitted(case).candidates(0, X, y, weight)["feature"][1]

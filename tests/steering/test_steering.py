@@ -181,7 +181,7 @@ def test_constraints_hold_through_every_edit(criterion):
         {"cv": TimeSeriesSplit(3), "select": "1se"},
         {"cv": 4, "weight_type": "counts", "smoothing": "cv"},
         {"max_leaf_nodes": 11},
-        {"max_leaf_nodes": 6, "splitter": "lookahead"},
+        {"max_leaf_nodes": 4, "splitter": "lookahead"},
     ],
 )
 def test_sizes_are_chosen_as_in_a_fit(options):

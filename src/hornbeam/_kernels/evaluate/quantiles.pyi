@@ -1,5 +1,8 @@
+from typing import Self
+
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 def quantile_ranges(
     left: NDArray[np.int64],
@@ -11,9 +14,10 @@ def quantile_ranges(
     shares: NDArray[np.float64],
 ) -> NDArray[np.float64]: ...
 
+@disjoint_base
 class BinnedRows:
-    def __init__(
-        self,
+    def __new__(
+        cls,
         ends: NDArray[np.int64],
         y: NDArray[np.float64],
         weight: NDArray[np.float64] | None,
@@ -21,7 +25,7 @@ class BinnedRows:
         n_bins: int,
         low: float,
         high: float,
-    ) -> None: ...
+    ) -> Self: ...
     @property
     def contents(self) -> NDArray[np.float64]: ...
     def take_out(self, is_open: NDArray[np.bool_]) -> NDArray[np.int64]: ...
