@@ -47,7 +47,7 @@ kernels = {
   'grow': ['builder', 'flatten', 'frontier', 'nodes'],
   'prune': ['budget', 'held_out', 'links', 'shrink'],
   'lookahead': ['branch', 'fork', 'trials'],
-  'evaluate': ['quantiles', 'summaries', 'sums'],
+  'evaluate': ['forced', 'quantiles', 'summaries', 'sums'],
   'predict': ['gates', 'pack', 'rows', 'shapley', 'traverse'],
 }
 foreach step, names : kernels

@@ -12,7 +12,7 @@ from hornbeam._api.checks import invalid
 from hornbeam._data.arrays import as_objects, read_array
 from hornbeam._data.labels import plain_labels
 from hornbeam._data.matching import find_levels, match_values
-from hornbeam._fit.edit.stumps import Division
+from hornbeam._fit.edit.stumps import Cut
 from hornbeam._tree.schema import CATEGORICAL, Feature
 
 _FORMS = {
@@ -24,7 +24,7 @@ _FORMS = {
 }
 
 
-def division_of(cut: Any, feature: Feature, compat: bool) -> Division:
+def encode_cut(cut: Any, feature: Feature, compat: bool) -> Cut:
     """Read a threshold, a time, a level or a set of levels. Under ``compat`` a cut goes right."""
     is_many = np.iterable(cut) and not isinstance(cut, str | bytes)
     values = list(cut) if is_many else [cut]
@@ -36,7 +36,7 @@ def division_of(cut: Any, feature: Feature, compat: bool) -> Division:
         wanted = _FORMS["zoned" if feature.timezone else feature.kind]
         raise invalid("cut", cut, f"one value of {feature.name!r}: {wanted}")
     is_strict = compat and threshold < math.inf
-    return Division(math.nextafter(threshold, -math.inf) if is_strict else threshold)
+    return math.nextafter(threshold, -math.inf) if is_strict else threshold
 
 
 def _encoded(cut: Any, feature: Feature) -> float:
@@ -47,19 +47,18 @@ def _encoded(cut: Any, feature: Feature) -> float:
         return math.nan
 
 
-def _of_levels(labels: list[Any], feature: Feature, is_set: bool) -> Division:
+def _of_levels(labels: list[Any], feature: Feature, is_set: bool) -> Cut:
     found = find_levels(plain_labels(labels), feature)
     if not len(found) or found.min() < 0:
         wrong = labels[found.argmin()] if labels else labels
         raise invalid(
             "cut", wrong, f"among the levels of {feature.name!r}, {brief(feature.levels)}"
         )
-    codes = np.arange(len(feature.levels), dtype=np.int32)
-    is_named = np.isin(codes, found)
+    is_named = np.isin(np.arange(len(feature.levels)), found)
     if feature.kind == "category":
-        return Division(codes=codes, goes_left=is_named)
+        return is_named
     steps = np.flatnonzero(np.diff(is_named)) if is_set else found
     if len(steps) != 1:
         wanted = f"one level of the ordered {feature.name!r}, or all levels on one side of a cut"
         raise invalid("cut", labels, wanted)
-    return Division(steps[0] + 0.5)
+    return float(steps[0] + 0.5)

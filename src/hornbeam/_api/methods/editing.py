@@ -91,14 +91,14 @@ class Editing(Pruning):
         >>> DecisionTreeRegressor().fit(X, y).split(0, "x0", X, y, cut=1).predict(X)
         array([0., 7., 7., 7.])
         """
-        from hornbeam._api.cuts import division_of
+        from hornbeam._api.cuts import encode_cut
         from hornbeam._fit.edit.stumps import force_split
 
         model, node = self._fitted(), self._node(node)
         j = _position(feature, model.schema)
-        division = None if cut is None else division_of(cut, model.schema.features[j], model.compat)
+        cut = None if cut is None else encode_cut(cut, model.schema.features[j], model.compat)
         edit = self._greedy()._edit(X, y, sample_weight)
-        return self._with(force_split(edit, node, j, division))
+        return self._with(force_split(edit, node, j, cut))
 
     def grow(
         self,

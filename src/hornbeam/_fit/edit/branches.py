@@ -40,7 +40,7 @@ def grow_branches(
         problem, targets = edit.part(order[first[leaf] : first[leaf + 1]])
         own = [fold for fold in folds_at(leaf) if _is_usable(fold, len(problem.y), problem.weight)]
         if own or not folds:
-            below = _for_branch(settings, tree, leaf)
+            below = for_branch(settings, tree, leaf)
             branches[leaf] = fit_model(problem, below, own, select, targets, start).tree
     grown, new_id = graft(tree, branches)
     limit = max(edit.settings.max_leaves, tree.n_leaves)
@@ -59,9 +59,10 @@ def _keep_best_subtree(tree: Tree, max_leaves: int, fixed: NDArray[np.int64]) ->
     return tree.collapse(~kept)[0]
 
 
-def _for_branch(settings: Settings, tree: Tree, leaf: int) -> Settings:
+def for_branch(settings: Settings, tree: Tree, leaf: int) -> Settings:
     """Turn the limits that are shares of the root's weight or risk into shares of a leaf's."""
-    heavier = tree.weighted_n_node_samples.item(0) / tree.weighted_n_node_samples.item(leaf)
+    weight = tree.weighted_n_node_samples
+    heavier = weight.item(0) / (weight.item(leaf) or 1.0)
     riskier = tree.risk.item(0) / risk if (risk := tree.risk.item(leaf)) > 0 else 1.0
     return replace(
         settings,

@@ -88,12 +88,15 @@ class Edit:
         """Return whether any of these rows has a positive weight."""
         return bool(len(rows) if self.problem.weight is None else self.problem.weight[rows].any())
 
-    def part(self, rows: NDArray[np.intp]) -> tuple[Problem, Targets]:
-        """Return some rows as a problem to grow on, with their targets in the scales of all."""
+    def part(self, rows: NDArray[np.intp], matrix: Matrix | None = None) -> tuple[Problem, Targets]:
+        """Return some rows as a problem to grow on, with their targets in the scales of all.
+
+        Their features are copied, unless a ``matrix`` has them.
+        """
         problem, weight = self.problem, self.problem.weight
-        if len(rows) == len(self.ends) and not isinstance(problem.matrix, Sparse):
-            return problem, self.targets
-        matrix = _rows_to_fit(problem.matrix, rows)
+        matrix = _rows_to_fit(problem.matrix, rows) if matrix is None else matrix
+        if len(rows) == len(self.ends):
+            return problem._replace(matrix=matrix), self.targets
         weight = None if weight is None else weight[rows]
         part = problem._replace(matrix=matrix, y=problem.y.take(rows, axis=0), weight=weight)
         return part, self.targets.take(rows)
@@ -128,7 +131,7 @@ def _are_close(found: Floats | float, kept: Floats | float, scale: float = 0.0) 
 def _rows_to_fit(matrix: Matrix, rows: NDArray[np.intp]) -> Matrix:
     """Return some rows, ascending, of a matrix that was encoded for prediction, as for fitting."""
     if not isinstance(matrix, Sparse):
-        return take_rows(matrix, rows)
+        return matrix if len(rows) == matrix.shape[0] else take_rows(matrix, rows)
     from scipy.sparse import csr_array
 
     part = csr_array(matrix[:3], shape=matrix.shape)[rows].tocsc()

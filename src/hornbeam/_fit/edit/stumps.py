@@ -2,72 +2,67 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._data.decoding import column_values
-from hornbeam._fit.edit.bounds import bounds_at, constrained_splits, is_in_order, means_of, signs_of
-from hornbeam._fit.edit.refresh import summarized
+from hornbeam._fit.edit.branches import for_branch
 from hornbeam._fit.edit.rows import Edit
-from hornbeam._fit.fit import fit_model
-from hornbeam._fit.markers import follow_markers
-from hornbeam._fit.predict import apply
+from hornbeam._fit.fit import model_of
+from hornbeam._fit.limits import Limits, limits_of
 from hornbeam._fit.problem import UNLIMITED, Problem, Settings
 from hornbeam._fit.targets import Floats, Targets
-from hornbeam._fit.training import Start
-from hornbeam._tree.criteria import FOR_NUMBERS
-from hornbeam._tree.graft import graft, join_splits
+from hornbeam._fit.training import GrownTree, TrainingSet, pool_for_fit
+from hornbeam._kernels.evaluate.forced import force_root
+from hornbeam._tree.graft import graft
 from hornbeam._tree.matrix import Columns
-from hornbeam._tree.model import Model, Response
-from hornbeam._tree.nodes import LEAF, LEFT, RIGHT, STAY
-from hornbeam._tree.schema import Feature, Schema
-from hornbeam._tree.splits import PRIMARY, Splits
+from hornbeam._tree.model import Model
+from hornbeam._tree.schema import Schema
 from hornbeam._tree.tree import Tree
 
-_END_OF_SIDE = np.array([1, 2, 0])  # The nodes of a stump, for LEFT, RIGHT and STAY.
-_TIE = 1e-10
-_PROHIBITIVE_COST = 1e100
-
-
-class Division(NamedTuple):
-    """Where a split sends encoded values: by a threshold, or by the ascending ``codes`` of levels.
-
-    ``missing_sides`` are those that the rows without a value may be tried on. The first wins a tie.
-    """
-
-    threshold: float = np.nan
-    codes: NDArray[np.int32] = np.empty(0, np.int32)
-    goes_left: NDArray[np.bool_] = np.empty(0, bool)
-    missing_sides: tuple[int, ...] = (RIGHT, LEFT)
-
-    def sides(self, x: Floats) -> NDArray[np.int64]:
-        """Return the side of each value, or STAY where it has none."""
-        if not len(self.codes):
-            return np.where(np.isnan(x), STAY, x > self.threshold)
-        table = np.full(self.codes[-1] + 2, STAY)
-        table[self.codes] = np.where(self.goes_left, LEFT, RIGHT)
-        return table.take(np.fmin(x, len(table) - 1).astype(np.intp))
+# A threshold on the encoded values, or for each level of a category whether it goes left.
+Cut: TypeAlias = float | NDArray[np.bool_]
 
 
 def best_of_each(edit: Edit, node: int) -> Model:
     """Return a stump on a node's rows whose splits are each feature's best, the best first."""
-    rows = _rows_at(edit, node)
-    (start,) = edit.starts(edit.model.tree, np.array([node]))
     n_others = edit.problem.schema.n_features - 1
     settings = replace(edit.settings, max_competitors=n_others, max_surrogates=0)
-    return _search(*edit.part(rows), settings, start, edit.model.tree, node)
+    data = _at_node(edit, edit.model.tree, node, *edit.part(_rows_at(edit, node)), settings)
+    with pool_for_fit(data.problem, settings) as pool:
+        return _stump(data, data.grow(pool, limits=_sizes_alone(data), last_use=True))
 
 
-def force_split(edit: Edit, node: int, feature: int, division: Division | None) -> Model:
+def force_split(edit: Edit, node: int, feature: int, cut: Cut | None) -> Model:
     """Replace a node's branch by one split on a feature: this one, or else its best."""
-    rows = _rows_at(edit, node)
+    rows, settings = _rows_at(edit, node), edit.settings
     tree = edit.stock(np.array([node]), rows)
-    forced = _ForcedSplit(edit, tree, node, feature, rows)
-    stump = forced.stump(division or forced.best_division())
-    stump = follow_markers(replace(edit.model, tree=stump)).tree
+    x, name = column_values(edit.problem.matrix, feature)[rows], edit.model.schema.names[feature]
+    is_alone = not (settings.max_competitors or settings.surrogate_mode * settings.max_surrogates)
+    if is_alone:  # The other features need neither a copy nor a sort.
+        data = _at_node(edit, tree, node, *_one_feature(edit, rows, feature, x))
+    else:
+        data = _at_node(edit, tree, node, *edit.part(rows), settings)
+    if cut is not None and (side := _empty_side(data, x, cut)):
+        raise ValueError(
+            f"At node {node}, this cut of {name!r} leaves the {side} side empty; choose one that "
+            "divides the node's rows."
+        )
+    stump = _forced(data, 0 if is_alone else feature, cut)
+    if stump is None and cut is not None:
+        sign = 0 if settings.monotonic is None else settings.monotonic[feature]
+        raise ValueError(f"At node {node}, this cut of {name!r} {_fault(data, x, cut, sign)}")
+    if stump is None:
+        raise ValueError(
+            f"{name!r} offers no split at node {node} within the limits on size and any "
+            "constraints; give a cut, or choose a feature that candidates() lists."
+        )
+    if is_alone:
+        stump = replace(stump, splits=replace(stump.splits, feature=np.array([feature], np.int64)))
     stock, _ = tree.collapse(np.arange(tree.node_count) == node)
     return edit.model_of(graft(stock, {node: stump})[0])
 
@@ -78,174 +73,82 @@ def _rows_at(edit: Edit, node: int) -> NDArray[np.intp]:
     return rows
 
 
-def _search(
-    problem: Problem,
-    targets: Targets | None,
-    settings: Settings,
-    start: Start,
-    tree: Tree,
-    node: int,
-) -> Model:
-    """Grow a stump at a node, if a split has large enough sides, however little it gains."""
-    heavier = tree.weighted_n_node_samples.item(0) / (tree.weighted_n_node_samples.item(node) or 1)
-    plain = replace(settings, max_depth=start.depth + 1, max_leaves=UNLIMITED, smoothings=(0.0,))
-    # At a negative price, pruning keeps even a split that saves no risk.
-    plain.min_split, plain.min_impurity_decrease, plain.ccp_alpha, plain.cp = 2, 0.0, 0.0, -1.0
-    plain.min_weight_fraction = min(settings.min_weight_fraction * heavier, 1.0)
-    return fit_model(problem, plain, targets=targets, start=start)
+def _one_feature(
+    edit: Edit, rows: NDArray[np.intp], j: int, x: Floats
+) -> tuple[Problem, Targets, Settings]:
+    """Return what `Edit.part` does, and the settings, as if there were no other feature."""
+    schema = Schema((edit.problem.schema.features[j],), named=True)
+    own: dict[str, Any] = {
+        name: None if (values := getattr(edit.settings, name)) is None else values[j : j + 1]
+        for name in ("monotonic", "feature_costs", "regularized")
+    }
+    problem, targets = edit.part(rows, Columns([x], (len(x), 1)))
+    return problem._replace(schema=schema), targets, replace(edit.settings, **own)
 
 
-class _ForcedSplit:
-    """One feature at one node. ``x`` is its value in each of the node's rows."""
+def _at_node(
+    edit: Edit, tree: Tree, node: int, problem: Problem, targets: Targets, settings: Settings
+) -> TrainingSet:
+    """Return a node's rows, ready to grow one level."""
+    (start,) = edit.starts(tree, np.array([node]))
+    settings = for_branch(settings, tree, node)
+    settings.max_depth, settings.max_leaves, settings.min_split = start.depth + 1, UNLIMITED, 2
+    settings.smoothings = (0.0,)
+    return TrainingSet(problem, settings, targets, start=start)
 
-    def __init__(
-        self, edit: Edit, tree: Tree, node: int, feature: int, rows: NDArray[np.intp]
-    ) -> None:
-        self.edit, self.tree, self.node, self.feature, self.rows = edit, tree, node, feature, rows
-        self.settings, self.targets = edit.settings, edit.targets.take(rows)
-        self.x = column_values(edit.problem.matrix, feature)[rows]
-        weight = self.targets.weight
-        self.counts = np.ones(len(rows), bool) if weight is None else weight > 0
-        (self.start,) = edit.starts(tree, np.array([node]))
-        self.name = edit.problem.schema.features[feature].name
 
-    def best_division(self) -> Division:
-        """Return the feature's best cut."""
-        problem, settings, j = self.edit.problem, self.settings, self.feature
-        matrix = Columns([self.x], (len(self.x), 1))
-        alone = problem._replace(matrix=matrix, schema=Schema((problem.schema.features[j],), True))
-        own: dict[str, Any] = {
-            name: None if (values := getattr(settings, name)) is None else values[j : j + 1]
-            for name in ("monotonic", "feature_costs", "regularized")
-        }
-        settings = replace(settings, max_competitors=0, max_surrogates=0, **own)
-        splits = _search(
-            alone, self.targets, settings, self.start, self.tree, self.node
-        ).tree.splits
-        if not len(splits):
-            raise ValueError(
-                f"{self.name!r} offers no split at node {self.node} within the limits on size and "
-                "any constraints; give a cut, or choose a feature that candidates() lists."
-            )
-        missing_side = LEFT if splits.missing_left[0] else RIGHT
-        return Division(splits.threshold[0], splits.level_code, splits.level_left, (missing_side,))
+def _sizes_alone(data: TrainingSet) -> Limits:
+    """Return limits that admit a split with large enough sides, however little it gains."""
+    limits = limits_of(data.settings, data.targets, len(data.targets.y))
+    return Limits(None, None, limits.weight_share, 0.0)
 
-    def stump(self, division: Division) -> Tree:
-        """Return the node and its two children, with a route for rows that miss the feature."""
-        sides = division.sides(self.x)
-        is_missing = sides == STAY
-        learns_side = not self.settings.surrogate_mode and bool(self.counts[is_missing].any())
-        tried = division.missing_sides if learns_side else (STAY,)
-        stump = self._best([self._bare(division, sides, side) for side in tried])
-        means = means_of(stump, self.targets)
-        if self.targets.criterion.family != "medians":  # R, which has none, puts low means left.
-            reverse = is_in_order(means[2:], means[1:2])
-            stump = replace(stump, splits=replace(stump.splits, reverse=reverse))
-        if self.settings.surrogate_mode:
-            stump = self._with_surrogates(stump, sides)
-        elif not learns_side:
-            sizes = stump.weighted_n_node_samples
-            route = RIGHT if is_in_order(sizes[1], sizes[2]) else LEFT
-            stump = replace(stump, missing_route=np.array([route, RIGHT, RIGHT], np.uint8))
-        return self._within_bounds(stump, sides, means)
 
-    def _bare(self, division: Division, sides: NDArray[np.int64], missing_side: int) -> Tree:
-        """Return a stump of this split alone, whose values are not bounded."""
-        x, is_number = self.x, not len(division.codes)
-        low, high = (x[self.counts & (sides == side)] for side in (LEFT, RIGHT))
-        splits = Splits(
-            node=np.zeros(1, np.int64),
-            role=np.array([PRIMARY], np.uint8),
-            feature=np.array([self.feature], np.int64),
-            threshold=np.array([division.threshold]),
-            below=np.array([low.max() if is_number and len(low) else np.nan]),
-            above=np.array([high.min() if is_number and len(high) else np.nan]),
-            reverse=np.zeros(1, bool),
-            missing_left=np.array([missing_side == LEFT]),
-            gain=np.zeros(1),
-            adjusted=np.zeros(1),
-            n_rows=np.array([len(low) + len(high)], np.int64),
-            level_start=np.array([0, len(division.codes)], np.int64),
-            level_code=division.codes,
-            level_left=division.goes_left,
-        )
-        shape = replace(
-            self.tree,
-            children_left=np.array([1, LEAF, LEAF]),
-            children_right=np.array([2, LEAF, LEAF]),
-            missing_route=np.array([missing_side, RIGHT, RIGHT], np.uint8),
-            splits=splits,
-            curves=None,
-        )
-        ends = _END_OF_SIDE[[LEFT, RIGHT, missing_side]].take(sides)
-        return summarized(shape, ends, self.targets, replace(self.settings, monotonic=None))
+def _stump(data: TrainingSet, grown: GrownTree) -> Model:
+    return model_of(grown, data.problem.schema, data.problem.response, data.targets, data.settings)
 
-    def _best(self, stumps: list[Tree]) -> Tree:
-        """Return the stump of most gain among those that can be made, or say why none can."""
-        faults = [self._fault(stump) for stump in stumps]
-        sound = [stump for stump, fault in zip(stumps, faults, strict=True) if fault is None]
-        if not sound:
-            raise ValueError(f"At node {self.node}, this cut of {self.name!r} {faults[0]}")
-        gains = [stump.absolute(stump.splits.gain[0]) for stump in sound]
-        return sound[-1] if gains[-1] > gains[0] * (1 + _TIE) else sound[0]
 
-    def _fault(self, stump: Tree) -> str | None:
-        # A number's missing rows can be a side of their own only as "is missing".
-        splits, n_rows = stump.splits, stump.n_node_samples[1:]
-        has_values = ~np.isnan(np.append(splits.below, splits.above)) | np.isnan(splits.threshold)
-        has_values[RIGHT] |= splits.threshold[0] == np.inf
-        if not (is_filled := has_values & (n_rows > 0)).all():
-            side = "right" if is_filled[LEFT] else "left"
-            return f"leaves the {side} side empty; choose one that divides the node's rows."
-        if self.targets.criterion.needs_events and not stump.value[1:].all():
+def _forced(data: TrainingSet, feature: int, cut: Cut | None) -> Tree | None:
+    """Return the stump of a cut, or None if the builder refuses it."""
+    threshold, levels = math.nan, np.empty(0, np.int32)
+    if isinstance(cut, np.ndarray):
+        levels = 2 * np.arange(len(cut), dtype=np.int32) + ~cut
+    elif cut is not None:
+        threshold = cut
+    with pool_for_fit(data.problem, data.settings) as pool:
+        builder = data.open(pool, None, limits=_sizes_alone(data))
+        with data.listed(builder, pool, last_use=True):
+            is_made = force_root(builder, feature, threshold, levels)
+    return _stump(data, data.tree_of(builder)).tree if is_made else None
+
+
+def _sides(data: TrainingSet, x: Floats, cut: Cut) -> tuple[NDArray[np.bool_], ...]:
+    """Return which rows of positive weight go left, go right, and have no value."""
+    is_missing = np.isnan(x)
+    left = cut[np.nan_to_num(x).astype(np.intp)] if isinstance(cut, np.ndarray) else x <= cut
+    counts = True if data.targets.weight is None else data.targets.weight > 0
+    return left & ~is_missing & counts, ~(left | is_missing) & counts, is_missing & counts
+
+
+def _empty_side(data: TrainingSet, x: Floats, cut: Cut) -> str | None:
+    left, right, missing = (bool(side.any()) for side in _sides(data, x, cut))
+    # Missing rows may be a side of their own: beside levels, or for a number as "is missing".
+    if missing and not data.settings.surrogate_mode:
+        if isinstance(cut, np.ndarray) and (left or right):
+            return None
+        right |= np.array_equal(cut, math.inf)
+    return "left" if not left else None if right else "right"
+
+
+def _fault(data: TrainingSet, x: Floats, cut: Cut, sign: int) -> str:
+    """Say why the builder refused a cut that has rows on both sides."""
+    if data.targets.criterion.needs_events:
+        y, (left, right, missing) = data.targets.y, _sides(data, x, cut)
+        sides = (side if side.any() else missing for side in (left, right))
+        if any((y.any(axis=0) & ~y[side].any(axis=0)).any() for side in sides):
             return "leaves a side whose targets are all 0, which the criterion cannot predict."
-        if (signs := signs_of(self.settings, self.targets)) is not None:
-            _, low, high = constrained_splits(stump, signs)
-            if not is_in_order(*means_of(stump, self.targets)[[low, high]]).all():
-                wrong = "fall" if np.asarray(self.settings.monotonic)[self.feature] > 0 else "rise"
-                return (
-                    f"makes the prediction {wrong} with it, which breaks monotonic_cst; choose "
-                    "another cut, or leave it out to get the best that is allowed."
-                )
-        return None
-
-    def _with_surrogates(self, stump: Tree, sides: NDArray[np.int64]) -> Tree:
-        """Add the surrogates and the majority's route, which depend on the rows' sides alone.
-
-        So they are those of a stump that is grown to predict the side, by this feature alone.
-        """
-        problem, _ = self.edit.part(self.rows)
-        settings, j, schema = self.settings, self.feature, problem.schema
-        if schema.n_levels[j]:  # As a number, it keeps its left on the left.
-            assert isinstance(problem.matrix, Columns)
-            arrays, features = list(problem.matrix.arrays), list(schema.features)
-            arrays[j], features[j] = np.where(sides == STAY, np.nan, sides), Feature(self.name)
-            matrix = problem.matrix._replace(arrays=arrays)
-            problem = problem._replace(matrix=matrix, schema=Schema(tuple(features), schema.named))
-        higher = LEFT if stump.splits.reverse[0] else RIGHT
-        response, y = Response(FOR_NUMBERS["squared_error"]), (sides == higher)[:, None] * 1.0
-        costs = np.where(np.arange(schema.n_features) == j, 1.0, _PROHIBITIVE_COST)
-        settings = replace(settings, feature_costs=costs, monotonic=None, max_competitors=0)
-        settings.min_leaf, settings.min_events, settings.min_weight_fraction = 1, 0, 0.0
-        start = Start(self.start.seed, self.start.depth)
-        problem = problem._replace(response=response, y=y)
-        found = _search(problem, None, settings, start, self.tree, self.node).tree
-        others = found.splits.take(np.arange(1, len(found.splits)), found.splits.node[1:])
-        return replace(
-            stump, splits=join_splits([stump.splits, others]), missing_route=found.missing_route
+    if sign:
+        return (
+            f"makes the prediction {'fall' if sign > 0 else 'rise'} with it, which breaks "
+            "monotonic_cst; choose another cut, or leave it out to get the best that is allowed."
         )
-
-    def _within_bounds(self, stump: Tree, sides: NDArray[np.int64], means: Floats) -> Tree:
-        """Give the stump the figures of all the node's rows, as it routes them."""
-        signs, is_missing = signs_of(self.settings, self.targets), sides == STAY
-        if signs is None and not is_missing.any():
-            return stump
-        ends = _END_OF_SIDE[[LEFT, RIGHT, stump.missing_route[0]]].take(sides)
-        if self.settings.surrogate_mode:
-            ends = apply(stump, self.edit.problem.matrix)[self.rows]
-        bounds = np.tile(root := (self.start.lower, self.start.upper), (3, 1))
-        if signs is not None:
-            _, low, high = constrained_splits(stump, signs)
-            bounds = bounds_at(stump, low, high, means[low] / 2 + means[high] / 2, root)
-        found = summarized(stump, ends, self.targets, self.settings, bounds)
-        return replace(found, splits=stump.splits)
+    return "leaves a side that counts for nothing beside the other; choose another cut."

@@ -1,7 +1,7 @@
 """Choose a node's primary split and its competitors, by the search that suits each feature."""
 
 from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, isnan
 from libc.stdint cimport UINT64_MAX, uint64_t
 
 from hornbeam._kernels.common.routing cimport COMPETITOR, PRIMARY
@@ -263,6 +263,7 @@ cdef int impose_split(
     """Record a given split of a node that has lists, if the limits allow it. Return whether so.
 
     A category of many levels gets its own best subset, since any other would escape the shrinkage.
+    A rule with neither levels nor a threshold also stands for the feature's best.
     """
     cdef Splitter splitter
     cdef Scan scan
@@ -275,7 +276,7 @@ cdef int impose_split(
     open_scan(&scan, &splitter, workspace)
     turn_to_feature(&scan, &splitter, k)
     scan.by_error = False
-    if not is_regularized(&scan):
+    if not (is_regularized(&scan) or isnan(given.rule.threshold) and not given.rule.n_levels):
         scan.given = given
     search_feature(&scan, -INFINITY)
     record_leaders(&splitter, &scan, 1)
