@@ -180,7 +180,7 @@ def test_a_bad_argument_is_named_and_opens_no_figure(argument):
 
 def test_predictions_have_the_digits_to_tell_them_apart():
     model = hb.DecisionTreeRegressor().fit([[0], [1]], [1e9, 1e9 + 1])
-    assert {"1000000000", "1000000001"} <= set(texts(model.plot()))
+    assert {"1,000,000,000", "1,000,000,001"} <= set(texts(model.plot()))
 
 
 def test_a_big_tree_is_cut_at_a_stated_depth():
@@ -267,3 +267,19 @@ def test_ordered_levels_are_shown_as_the_range_that_reaches_a_node():
     X = pd.DataFrame({"size": pd.Categorical(list("abcdefghij"), ordered=True)})
     shown = texts(hb.DecisionTreeRegressor().fit(X, [0, 0, 0, 0, 8, 8, 8, 8, 9, 9]).plot())
     assert {"from a to d", "from e to h", "= i, j"} <= set(shown)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_weighted_classes_stand_beside_new_rows_as_plain_rates(n_classes):
+    X, y = [[0]] * 10 + [[1]] * 10, [0] * 9 + [1] * 3 + [0] * 7 + [n_classes - 1]
+    model = hb.DecisionTreeClassifier(class_weight={0: 1, 1: 10, 2: 1}).fit(X, y)
+    shown = texts(model.plot(X, y))
+    assert shown.count(f"{y.count(1) / 20:.1%}") == 2
+    assert f"weighted {model.tree_.value[0, 0, 1]:.1%}" in shown
+    emptied = model.refresh(X[:10], y[:10])
+    assert "n/a" in texts(emptied.plot(X, y)) and "n/a" in emptied.to_html(X, y)
+
+
+def test_long_numbers_have_their_thousands_set_off():
+    model = hb.DecisionTreeRegressor().fit([[0], [1]], [2024, -1234568])
+    assert {"2024", "-1,234,568"} <= set(texts(model.plot()))

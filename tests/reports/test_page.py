@@ -1,5 +1,6 @@
 """The HTML report, read back as a browser would read it."""
 
+import pickle
 import re
 from html.parser import HTMLParser
 from xml.etree.ElementTree import TreeBuilder
@@ -116,3 +117,35 @@ def test_a_page_that_stops_early_has_rules_for_where_it_stops():
     shown = rows(Reader(page).root, "rule-")
     assert list(shown) == ends.tolist() and "Shown to depth 2 of" in page
     assert [cells[0] for cells in shown.values()] == model.snip(ends).rules()["rule"].tolist()
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"class_weight": "balanced"},
+        {"class_weight": {True: 30}},
+        {"class_weight": {True: 30}, "weight_type": "counts"},
+        {"priors": [0.2, 0.8], "smoothing": 20},
+    ],
+    ids=str,
+)
+def test_weighted_classes_are_compared_by_the_rates_of_their_rows(params):
+    (X, y), (later, then) = mixed_frame(), mixed_frame(seed=1)
+    y, then, weights = y > np.quantile(y, 0.8), then > np.quantile(y, 0.9), 1 + X.index % 3
+    model = hb.DecisionTreeClassifier(max_depth=3, **params).fit(later, then, weights)
+    model = pickle.loads(pickle.dumps(model.refresh(X, y, weights)))
+    page = model.to_html(X, y, weights, number_format=".6f")
+    shown = rows(Reader(page).root, "rule-")
+    by_leaf = pd.DataFrame({"y": y, "weight": weights, "p": model.predict_proba(X)[:, 1]})
+    for leaf, group in by_leaf.groupby(model.apply(X)):
+        rate = np.average(group.y, weights=group.weight)
+        assert shown[leaf][2:4] == [f"{rate:.6f}"] * 2
+        assert rate in (0, 1) or f"weighted {group.p.iloc[0]:.6f}" in page
+    assert f"unweighted {np.average(y, weights=weights):.6f}" in model.to_html(number_format=".6f")
+
+
+def test_class_weights_that_cannot_be_undone_are_named():
+    X, y = mixed_frame()
+    y = np.column_stack([y > 10, y > 12])
+    model = hb.DecisionTreeClassifier(max_depth=1, class_weight="balanced").fit(X, y)
+    assert "include the class weights" in model.to_html(X, y)

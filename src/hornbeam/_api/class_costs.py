@@ -15,16 +15,17 @@ Floats = NDArray[np.float64]
 
 def weigh_classes(
     class_weight: Any, codes: NDArray[Any], classes: tuple[NDArray[Any], ...], weight: Floats | None
-) -> Floats:
-    """Return the rows' weights times the factors of their classes."""
+) -> tuple[Floats | None, Floats]:
+    """Return a lone output's factor per class, and the rows' weights times their factors."""
     counted = codes if weight is None else codes[weight > 0]
     counts = [np.bincount(counted[:, k], minlength=len(c)) for k, c in enumerate(classes)]
     product = np.ones(len(codes)) if weight is None else weight.copy()
+    by_output = _class_factors(class_weight, classes, counts)
     with np.errstate(over="ignore", invalid="ignore"):
-        for k, factors in enumerate(_class_factors(class_weight, classes, counts)):
+        for k, factors in enumerate(by_output):
             product *= factors[codes[:, k]]
     _check_heaviest(class_weight, product.max())
-    return product
+    return by_output[0] if len(classes) == 1 else None, product
 
 
 def scale_counted_classes(

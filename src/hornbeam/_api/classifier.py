@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -117,7 +118,7 @@ class DecisionTreeClassifier(BaseDecisionTree):
                 "Monotonicity constraints are not supported with multiclass classification, "
                 f"and y has {len(classes[0])} classes; leave monotonic_cst as None."
             )
-        scale = loss = None
+        scale = loss = factors = None
         if self.priors is not None or self.loss_matrix is not None:
             self._check_costs_apply(len(classes))
             order = np.arange(len(classes[0])) if declared is None else declared
@@ -129,8 +130,9 @@ class DecisionTreeClassifier(BaseDecisionTree):
         if self.class_weight is not None and weight is not None and self._has_counts(weight):
             scale, weight = scale_counted_classes(self.class_weight, codes, classes, weight)
         elif self.class_weight is not None:
-            weight = weigh_classes(self.class_weight, codes, classes, weight)
-        return Response(criterion, classes, declared, scale, loss, prune_by), codes, weight
+            factors, weight = weigh_classes(self.class_weight, codes, classes, weight)
+        response = Response(criterion, classes, declared, scale, loss, prune_by)
+        return replace(response, class_weight=factors), codes, weight
 
     def _check_costs_apply(self, n_outputs: int) -> None:
         if n_outputs > 1:

@@ -55,6 +55,7 @@ _RESPONSE = {
     "classes": tuple,
     "declared": (np.int64, 1, True),
     "class_scale": (np.float64, 1, True),
+    "class_weight": (np.float64, 1, True),
     "loss": (np.float64, 2, True),
     "time_scale": (np.float64, 2, True),
     "event_status": int,
@@ -142,7 +143,7 @@ def _from_version_1(state: dict[str, Any]) -> dict[str, Any]:
         "smoothing": 0.0,
         "tree": state["tree"] | {"unsmoothed": None},
         "response": state["response"]
-        | {"event_status": 1, "power": None, "quantile": None, "names": ()},
+        | {"event_status": 1, "power": None, "quantile": None, "names": (), "class_weight": None},
     }
 
 

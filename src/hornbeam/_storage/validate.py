@@ -72,7 +72,7 @@ def _check_response(response: Response) -> None:
     if response.declared is not None:
         is_order = classes and np.array_equal(np.sort(response.declared), np.arange(n_classes))
         require(is_order, "response.declared is not an order of the classes")
-    for name, ndim in (("class_scale", 1), ("loss", 2)):
+    for name, ndim in (("class_scale", 1), ("class_weight", 1), ("loss", 2)):
         if (array := getattr(response, name)) is not None:
             require(len(classes) == 1, f"response.{name} needs one output of classes")
             _shaped(f"response.{name}", array, *[n_classes] * ndim)

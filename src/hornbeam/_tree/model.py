@@ -38,6 +38,9 @@ class Response:
         Survival trees: the status that meant an event at fit, 1 or 2. One less meant censored.
     names : tuple of str
         The columns of ``y``, if it named them: one per output, or an exposure or time and events.
+    class_weight : ndarray or None
+        Factor by which ``class_weight`` multiplied each class's rows, and so ``tree.totals``.
+        None if it did not, or if there are several outputs, whose factors cannot be told apart.
     """
 
     criterion: Criterion
@@ -49,6 +52,7 @@ class Response:
     time_scale: NDArray[np.float64] | None = None
     event_status: int = 1
     names: tuple[str, ...] = ()
+    class_weight: NDArray[np.float64] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,3 +92,8 @@ class Model:
     def path(self) -> PruningPath:
         """The nested pruned trees. A plain fit leaves this until it is asked for."""
         return self.known_path or weakest_link_path(self.tree)
+
+    def own_totals(self, nodes: Any) -> NDArray[np.float64]:
+        """Return some nodes' weight of each class before any known class weights or priors."""
+        totals, factors = self.tree.totals[nodes], self.response.class_weight
+        return totals if factors is None else totals / np.where(factors > 0, factors, 1)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._tree.model import Model
-from hornbeam._views.outcome import class_names
+from hornbeam._views.outcome import class_names, own_shares
 from hornbeam._views.values import short_numbers
 
 _MOST_DIGITS = 17
@@ -70,6 +70,13 @@ def percent(share: float) -> str:
     return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
+def number_text(value: float, digits: int) -> str:
+    """Round to significant digits, and set off the thousands of a number too long for a year."""
+    (text,) = short_numbers([value], digits)
+    whole, point, rest = text.partition(".")
+    return f"{int(whole):,}{point}{rest}" if 1e4 <= abs(value) < 1e12 else text
+
+
 def positions(values: NDArray[Any]) -> NDArray[np.float64]:
     """Scale values to [0, 1]. Halving them first keeps their range finite."""
     halves = values / 2
@@ -99,22 +106,31 @@ class Captions:
 
     Attributes
     ----------
+    table : ndarray
+        Like ``tree.value``, which it is unless class weights or priors would stand beside the
+        rates of new rows (``is_compared``). Then it has the training rows' own shares.
     values : ndarray
-        The figure of every node of the tree.
+        The figure of every node of the tree, from `table`.
     has_figure : bool
         False if the nodes show a class and all probabilities in place of one figure.
     only_class : str or None
         With a `Focus.label`, the class that all of the nodes predict, if they agree.
     """
 
-    def __init__(self, model: Model, nodes: Sequence[int], focus: Focus) -> None:
-        tree = model.tree
+    def __init__(self, model: Model, nodes: Sequence[int], focus: Focus, is_compared: bool) -> None:
+        tree, shares = model.tree, own_shares(model)
         self.model, self.focus, self.tree = model, focus, tree
-        self.values = figures_of(model, focus, tree.value)
-        self._observed = figures_of(model, focus, tree.observed)
+        self.table, others = tree.value, {"observed": tree.observed}
+        if shares is not None and is_compared:
+            self.table, others = shares, {"weighted": tree.value}
+        elif shares is not None:
+            others["unweighted"] = shares
+        self.values = figures_of(model, focus, self.table)
+        self._others = {name: figures_of(model, focus, other) for name, other in others.items()}
         self.names = class_names(model, focus.output) if model.response.classes else []
         self.has_figure = focus.label is not None or not self.names
         shown = self.values[nodes]
+        shown = shown[~np.isnan(shown)]  # A node without rows has no shares of its own.
         if self.names:  # The digits of 99.7% are those of 0.3%.
             shown = 1 - shown if shown.min() > 0.5 else shown
         self._digits = focus.digits or digits_to_tell_apart(shown, 2 if self.names else 3)
@@ -129,7 +145,7 @@ class Captions:
         if self.focus.number_format:
             return self.focus.number_format(value)
         if not self.names:
-            return short_numbers([value], self._digits)[0]
+            return number_text(value, self._digits)
         if not 0 < value < 1:
             return f"{value:.0%}"
         decimals = self._digits - 1 - math.floor(math.log10(100 * min(value, 1 - value)))
@@ -142,11 +158,12 @@ class Captions:
         return self.names[self.tree.label.item(node, self.focus.output)]
 
     def details(self, node: int) -> list[str]:
-        """Return what a node's own rows showed: the figure unsmoothed, events and the median."""
+        """Return the figure with or without weights or smoothing, events and the median."""
         tree, response, lines = self.tree, self.model.response, []
-        if self._observed[node] != self.values[node]:
-            observed = self.write(self._observed.item(node))
-            lines += [f"observed {observed}"] * (observed != self.write(self.values.item(node)))
+        for name, values in self._others.items():
+            if values[node] != self.values[node]:
+                text = self.write(values.item(node))
+                lines += [f"{name} {text}"] * (text != self.write(self.values.item(node)))
         if response.criterion.has_exposure:
             lines += self._events(*tree.totals[node].tolist())
         if tree.curves is not None:

@@ -1,4 +1,4 @@
-"""What a view says below the tree: which nodes it leaves out, or why there is no split."""
+"""What a view says below the tree: what it leaves out or weighs, or why there is no split."""
 
 from __future__ import annotations
 
@@ -34,6 +34,16 @@ def note_on(model: Model, max_depth: int, estimator: Any, advice: str = _MORE) -
         f"{np.count_nonzero(tree.depth <= max_depth):,} of {tree.node_count:,} nodes. "
         f"{advice}"
     )
+
+
+def note_on_weights(model: Model, estimator: Any) -> str:
+    """Say how training figures compare with the rates of new rows, if classes were weighted."""
+    if model.response.class_scale is not None or model.response.class_weight is not None:
+        cause = "class weights" if estimator.priors is None else "priors"
+        return f'Rates are those of the rows; "weighted" is what the model predicts with {cause}.'
+    if getattr(estimator, "class_weight", None) is None:
+        return ""
+    return "Training figures include the class weights, and those of new rows do not."
 
 
 def _why_no_split(model: Model, estimator: Any) -> str:

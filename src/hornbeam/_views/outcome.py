@@ -38,6 +38,15 @@ def class_weights(model: Model) -> list[NDArray[np.float64]]:
     return np.split(totals, np.cumsum(model.tree.n_classes)[:-1], axis=1)
 
 
+def own_shares(model: Model) -> NDArray[np.float64] | None:
+    """Return ``tree.value`` as the rows had it before class weights or priors; None if unknown."""
+    if model.response.class_scale is None and model.response.class_weight is None:
+        return None
+    totals = model.own_totals(slice(None))[:, None]
+    with np.errstate(invalid="ignore"):
+        return totals / totals.sum(axis=2, keepdims=True)
+
+
 def class_losses(model: Model) -> NDArray[np.float64]:
     """Return the misclassification loss of each node's rows, averaged over the outputs."""
     tree, loss, weights = model.tree, model.response.loss, class_weights(model)

@@ -17,7 +17,6 @@ from hornbeam._data.tables import is_dask
 from hornbeam._data.targets import encode_weights
 from hornbeam._fit.evaluate import Findings, Routed, findings_of, route
 from hornbeam._tree.model import Model
-from hornbeam._tree.tree import Tree
 
 if TYPE_CHECKING:
     from hornbeam._views.tables.evaluation import Evaluation
@@ -110,17 +109,13 @@ def shown_class(model: Model, label: Any, output: int) -> int | None:
         return None
     classes = model.response.classes[output].tolist()
     if label is None:
-        return _rarer_class(model.tree, output) if len(classes) == 2 else None
+        return _rarer_class(model, output) if len(classes) == 2 else None
     if not np.isscalar(label) or label not in classes:
         raise invalid("label", label, f"one of the classes {brief(classes)}")
     return classes.index(label)
 
 
-def _rarer_class(tree: Tree, output: int) -> int:
-    start = tree.n_classes[:output].sum()
-    weights = tree.totals[:, start : start + 2]
-    first, second = weights[0]
-    if abs(first - second) < 1e-9 * first:
-        # Balanced class weights hide the counts, which the nodes' numbers of rows give away.
-        first, second = np.linalg.lstsq(weights / first, tree.n_node_samples, rcond=None)[0]
+def _rarer_class(model: Model, output: int) -> int:
+    start = model.tree.n_classes[:output].sum()
+    first, second = model.own_totals(0)[start : start + 2]
     return int(second <= first * (1 + 1e-9))

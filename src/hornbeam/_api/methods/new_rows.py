@@ -74,7 +74,8 @@ class NewRows(Fitted):
         problem, settings = self._prepare_encoded(matrix, model.schema, targets, weight)
         _check_unchanged(model, problem, settings)
         found = problem.response
-        response = replace(response, class_scale=found.class_scale, time_scale=found.time_scale)
+        scales = ("class_scale", "class_weight", "time_scale")
+        response = replace(response, **{name: getattr(found, name) for name in scales})
         return Prepared(
             problem._replace(response=response), settings, follow_up, y, n_given - n_rows
         )

@@ -18,6 +18,7 @@ from hornbeam._api.methods.view_arguments import (
     encode_row,
     evaluation_of,
     focus_on,
+    note_beside,
     renamed,
     shown_depth,
     shown_title,
@@ -98,7 +99,6 @@ class Plots(Fitted):
         ax : matplotlib.axes.Axes, optional
             Axes into which to fit the picture. By default, a new figure of the size it needs.
         """
-        from hornbeam._views.notes import note_on
         from hornbeam._views.plots.deck import Options, RowsAtNodes
         from hornbeam._views.plots.tree import plot_tree
         from hornbeam._views.tables.explain import visited_nodes
@@ -125,7 +125,7 @@ class Plots(Fitted):
             path = visited_nodes(model, row).tolist()
         options = Options(
             depth,
-            note_on(model, depth, self),
+            note_beside(self, model, depth, evaluation),
             focus,
             one_of("orientation", orientation, ("auto", "vertical", "horizontal")),
             bool(align_leaves),

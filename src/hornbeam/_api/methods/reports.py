@@ -14,6 +14,7 @@ from hornbeam._api.methods.view_arguments import (
     encode_row,
     evaluation_of,
     focus_on,
+    note_beside,
     renamed,
     shown_depth,
     shown_digits,
@@ -145,7 +146,6 @@ class Reports(Fitted):
         label, digits, number_format, feature_names, class_names, title, output
             As for `plot`.
         """
-        from hornbeam._views.notes import note_on
         from hornbeam._views.reports.page import to_html
 
         model = self._fitted()
@@ -153,7 +153,8 @@ class Reports(Fitted):
         shown, title = renamed(model, feature_names, class_names), shown_title(title)
         depth = shown_depth(model, max_depth, _PAGE_NODES, model.tree.max_depth)
         evaluation = evaluation_of(self, X, y, sample_weight, label, output)
-        return to_html(shown, depth, note_on(model, depth, self), focus, evaluation, title)
+        note = note_beside(self, model, depth, evaluation)
+        return to_html(shown, depth, note, focus, evaluation, title)
 
     def cp_table(self) -> Table:
         """Return one row for each size to which the tree can be pruned. Its ``str`` is ``printcp``.

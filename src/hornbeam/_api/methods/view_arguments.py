@@ -75,6 +75,15 @@ def evaluation_of(
     return None
 
 
+def note_beside(estimator: Any, model: Model, depth: int, evaluation: Evaluation | None) -> str:
+    """Return the note for a picture or a page, which may show new rows."""
+    from hornbeam._views.notes import note_on, note_on_weights
+
+    notes = [note_on(model, depth, estimator)]
+    notes += [note_on_weights(model, estimator)] if "observed" in (evaluation or ()) else []
+    return " ".join(filter(None, notes))
+
+
 def renamed(model: Model, feature_names: Any, class_names: Any) -> Model:
     """Return the model under the names that a view is to show. It is not for reading data."""
     schema, response = model.schema, model.response

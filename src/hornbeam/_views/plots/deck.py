@@ -16,6 +16,7 @@ from hornbeam._views.captions import (
     Captions,
     Focus,
     digits_to_tell_apart,
+    number_text,
     positions,
     size_text,
 )
@@ -73,7 +74,9 @@ class Deck:
 
     def __init__(self, model: Model, nodes: list[int], ends: list[int], options: Options) -> None:
         self.model, self.tree, self.options, self.nodes = model, model.tree, options, nodes
-        self.captions = Captions(model, nodes, options.focus)
+        # The rates or means of the new rows, if they came with targets.
+        self.observed = options.evaluation.get("observed") if options.evaluation else None
+        self.captions = Captions(model, nodes, options.focus, self.observed is not None)
         self.key: list[tuple[list[Colour], str]] = []
         if model.response.classes:
             self.palette = class_colours(model, options.focus.output, options.palette)
@@ -131,9 +134,8 @@ class Deck:
 
     def _shade(self) -> None:
         """Fill the panels by their figures, on one scale across all that are shown."""
-        evaluation, shades = self.options.evaluation, shades_of(self.options.palette)
-        columns = [self.captions.values]
-        columns += [evaluation["observed"]] if evaluation and "observed" in evaluation else []
+        shades = shades_of(self.options.palette)
+        columns = [self.captions.values] + ([] if self.observed is None else [self.observed])
         values = np.column_stack(columns)[self.nodes]
         known = np.isfinite(values)
         fills = shades(positions(values[known]))[:, :3].tolist()
@@ -150,7 +152,8 @@ class Deck:
         output, palette = options.focus.output, self.palette
         n_groups = len(palette.groups)
         for node, card in self.cards.items():
-            panel, shares = card.panels[0], palette.shares(self.tree.value[node, output])
+            panel = card.panels[0]
+            shares = np.nan_to_num(palette.shares(self.captions.table[node, output]))
             if node in charted:
                 starts = (np.arange(n_groups) + 0.08) / n_groups
                 bars = map(Bar, starts, starts + 0.84 / n_groups, shares, palette.colours)
@@ -162,8 +165,8 @@ class Deck:
             if not has_figure:
                 colour = palette.colours[palette.group_of[self.tree.label[node, output]]]
                 panel.fill = _tint_for(colour, self.captions.values.item(node))
-                if options.evaluation and "observed" in options.evaluation:
-                    card.panels[1].fill = _tint_for(colour, options.evaluation["observed"][node])
+                if self.observed is not None:
+                    card.panels[1].fill = _tint_for(colour, self.observed.item(node))
         if charted or not has_figure:
             swatches = zip(palette.colours, palette.names, strict=True)
             self.key[:0] = [([colour], clipped(name)) for colour, name in swatches]
@@ -202,7 +205,7 @@ class Deck:
             ]
             self.cards[node].panels[-1].chart = _BARS._replace(bars=tuple(bars))
         digits = digits_to_tell_apart(sample.values)
-        low, high = short_numbers([sample.values.min(), sample.values.max()], digits)
+        low, high = (number_text(end(sample.values), digits) for end in (np.min, np.max))
         self.key.append(([colour], f"Histograms run from {low} to {high}"))
 
     def _add_notes(self, ends: list[int]) -> None:

@@ -70,7 +70,9 @@ def to_html(
         _HEAD,
         f"<title>{_text(title or subject)}</title>",
         f"<style>\n{Path(__file__).with_suffix('.css').read_text('ascii')}</style></head>",
-        '<body class="short">' if len(rows.nodes) <= _PRINTED_NODES else "<body>",
+        f'<body class="{"short" if len(rows.nodes) <= _PRINTED_NODES else "long"}" '
+        f'style="--deepest:{_indent(max_depth):.1f};--figures:{1 + rows.has_targets};'
+        f'--sizes:{1 + bool(evaluation)}">',
         f"<h1>{_text(title or subject)}</h1>",
         _aside(" ".join([*facts, note])),
         *(_evaluation(model, evaluation) if evaluation else ()),
@@ -90,9 +92,9 @@ class _Rows:
     ) -> None:
         self.model, self.tree, self.max_depth = model, model.tree, max_depth
         self.nodes, self.numbers = shown_nodes(model, max_depth).tolist(), shown_numbers(model)
-        self.captions, self.evaluation = Captions(model, self.nodes, focus), evaluation
+        self.evaluation, self.has_targets = evaluation, "observed" in (evaluation or ())
+        self.captions = Captions(model, self.nodes, focus, self.has_targets)
         self.digits = focus.digits or DIGITS
-        self.has_targets = evaluation is not None and "observed" in evaluation
         self.classes = None if self.captions.has_figure else ClassColours(model, focus.output)
         columns = [self.captions.values] + (
             [evaluation["observed"]] if evaluation and self.has_targets else []
@@ -103,11 +105,13 @@ class _Rows:
 
     def head(self, what: str) -> str:
         """Return the row that names the columns."""
-        cells = [_cell("what", what), _cell("id", "Node"), _cell("figure", "Predicted")]
-        cells += [_cell("figure", "Observed", ["95% interval"])] * self.has_targets
-        cells += [_cell("rows", "Training rows")] + [_cell("rows", "New rows")] * bool(
-            self.evaluation
-        )
+        cells = [_cell("what", what), _cell("id", "Node")]
+        if self.has_targets:
+            cells += [_cell("figure", "Training"), _cell("figure", "New", ["95% interval"])]
+        else:
+            cells.append(_cell("figure", "Predicted"))
+        cells.append(_cell("rows", "Training rows"))
+        cells += [_cell("rows", "New rows")] * bool(self.evaluation)
         return f'<div class="row head">{"".join(cells)}</div>'
 
     def cells(self, node: int, link: str | None) -> str:
@@ -132,16 +136,18 @@ class _Rows:
         return "".join(cells + [_cell("rows", f"{n:,} · {percent(share)}") for n, share in sizes])
 
     def _observed(self, node: int, row: dict[str, float]) -> str:
-        predicted, observed, low, high = (row[k] for k in ("predicted", "observed", "low", "high"))
+        trained, observed = self.captions.values.item(node), row["observed"]
         if np.isnan(observed):
             return _cell("figure", self.captions.write(observed))
-        mark = "▲ " * (predicted < low) + "▼ " * (predicted > high)
+        mark = "▲ " * (trained < row["low"]) + "▼ " * (trained > row["high"])
         details = self.captions.new_details(row)
         return _cell(
             "figure", mark + self.captions.write(observed), details, self._fill(node, observed)
         )
 
     def _fill(self, node: int, value: float) -> str:
+        if np.isnan(value):
+            return ""
         if self.classes is None:
             colour = CLASS_COLOURS[0]
             strength = (value / 2 - self.least) / (self.most - self.least or 1.0)
@@ -165,9 +171,13 @@ def _cell(kind: str, text: str, details: Iterable[str] = (), fill: str = "") -> 
     return f'<span class="{kind}"{style}>{_text(text)}{small}</span>'
 
 
+def _indent(level: int) -> float:
+    return min(level, _DEEP + (min(level, _DEEPEST) - _DEEP) / 3)
+
+
 def _row(anchor: str, cells: str, level: int, tag: str = "div") -> str:
-    indent = min(level, _DEEP + (min(level, _DEEPEST) - _DEEP) / 3)
-    return f'<{tag} class="row node" id="{anchor}" style="--indent:{indent:.1f}">{cells}</{tag}>'
+    style = f"--indent:{_indent(level):.1f}"
+    return f'<{tag} class="row node" id="{anchor}" style="{style}">{cells}</{tag}>'
 
 
 def _evaluation(model: Model, evaluation: Evaluation) -> Iterator[str]:
@@ -175,7 +185,7 @@ def _evaluation(model: Model, evaluation: Evaluation) -> Iterator[str]:
     yield from (f"<li>{_text(line)}</li>" for line in evaluation.lead_for(model))
     yield "</ul>"
     if "observed" in evaluation:
-        yield _aside("▲ and ▼ mark a node whose interval lies above or below its prediction.")
+        yield _aside("▲ and ▼ mark a node whose interval lies above or below its training figure.")
 
 
 def _tree(rows: _Rows) -> Iterator[str]:
