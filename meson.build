@@ -17,6 +17,7 @@ add_project_arguments(
   '-Xwraparound=False',
   '-Xcdivision=True',
   '-Xauto_pickle=False',
+  '-Xfreethreading_compatible=True',
   '-I' + meson.project_source_root() / 'src',
   language: 'cython',
 )

@@ -89,7 +89,8 @@ cdef class Builder:
             if whole != NULL and root.n_lists:
                 total_by_difference(fit, root, whole, n_left_out, self.workspaces.first)
             root.is_screened = screen_node(fit, root, self.workspaces.first)
-        if kept is not None and not n_left_out:
+        # Folds grow side by side, so they only read, even one that trains on every row.
+        if kept is not None and not n_left_out and not fit.options.for_scoring:
             kept.keep(fit, root, buckets)
         if root.is_screened:
             self.ordering = buckets
