@@ -117,6 +117,19 @@ def test_plain_cells_need_no_columns(monkeypatch):
         assert [model.apply(row)[0] for row in rows] == expected
 
 
+def test_a_masked_structured_array():
+    X = np.genfromtxt(
+        ["a,b", "0,1", "0,", "0,3"], delimiter=",", names=True, dtype=int, usemask=True
+    )
+    model = Regressor().fit({"b": [-1, None, 3]}, [0, 1, 2])
+    assert model.predict(X).tolist() == [model.predict(row)[0] for row in X] == [0, 1, 2]
+
+
+def test_a_fit_on_no_rows_says_so():
+    with pytest.raises(ValueError, match="0 sample"):
+        Regressor().fit([], [])
+
+
 def test_rows_of_sqlite():
     model = Regressor().fit(pd.DataFrame({"a": [0, 0, 1], "b": list("pqq")}), [0, 1, 2])
     database = sqlite3.connect(":memory:")
@@ -227,11 +240,11 @@ def test_targets_cannot_come_from_a_query_of_their_own():
 @pytest.mark.parametrize(
     ("X", "message"),
     [
-        (None, "is a NoneType, which is not a table"),
-        ("rows.csv", "is a str, which"),
+        (None, "is of type NoneType, which is not a table"),
+        ("rows.csv", "of type str, which"),
         (Path("rows.csv"), "Path, which"),
         (iter([{"a": 0, "b": 1}]), "iterator, which"),
-        ({0, 1}, "is a set, which"),
+        ({0, 1}, "of type set, which"),
         ([dataclasses.make_dataclass("Row", "ab")(0, 1)], "holds objects of type Row"),
         (np.zeros((2, 2, 2)), "matrix of rows by features"),
         ({"a": [0, 1], "b": 1}, "Column 'b' of X holds one int, but a dict of columns"),

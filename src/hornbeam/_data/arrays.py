@@ -24,7 +24,8 @@ _LABEL_TYPES = ("Interval",)  # The levels that pandas.cut makes.
 def to_array(data: Any, what: str) -> NDArray[Any]:
     """Return an array-like as an array, with its mask if it has one, and its values unchanged."""
     if isinstance(data, np.ndarray):
-        return data if hasattr(data, "filled") and np.ma.is_masked(data) else np.asarray(data)
+        is_masked = hasattr(data, "filled") and (data.dtype.names or np.ma.is_masked(data))
+        return data if is_masked else np.asarray(data)
     types = set(map(type, data)) if isinstance(data, list | tuple) else set()
     if types == {str}:  # NumPy is slow to pad them to one width.
         return as_objects(data)

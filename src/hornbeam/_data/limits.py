@@ -10,6 +10,8 @@ MAX_CLASSES = 2**16 - 1
 
 def check_shape(shape: tuple[int, ...], fitting: bool) -> None:
     """Refuse features that are not a matrix of a size that the kernels can index."""
+    if fitting and shape == (0,):  # An empty list of rows.
+        shape = (0, 0)
     if len(shape) == 1:
         raise ValueError(
             f"X must have 2 dimensions, rows by features, but has shape {shape}. Reshape your "

@@ -19,9 +19,12 @@ def has_names(row: Any) -> bool:
     """Return whether this is a row whose values have keys."""
     if hasattr(type(row), "keys"):
         return getattr(row, "ndim", 1) == 1
-    if isinstance(row, np.void):
-        return row.dtype.names is not None
-    return hasattr(type(row), "_asdict")
+    return hasattr(type(row), "_asdict") or _is_record(row)
+
+
+def _is_record(row: Any) -> bool:
+    """Whether this is an item of a structured array. That of a masked one is no `np.void`."""
+    return (isinstance(row, np.void) or type(row).__name__ == "mvoid") and bool(row.dtype.names)
 
 
 def is_vector(value: Any) -> bool:
@@ -39,7 +42,7 @@ def in_feature_order(rows: Sequence[Any], schema: Schema, name: str) -> NDArray[
     if set(map(type, rows)) == {dict} and shape[1] > 1:  # One name would give no tuples.
         with suppress(KeyError):
             cells = chain.from_iterable(map(itemgetter(*schema.names), rows))
-            return np.fromiter(cells, object, shape[0] * shape[1]).reshape(shape)
+            return np.fromiter(cells, object).reshape(shape)
     ordered = [
         values_by_name(row, schema, name if len(rows) == 1 else f"Row {i} of {name}")
         for i, row in enumerate(rows)
@@ -84,8 +87,8 @@ def values_by_name(row: Any, schema: Schema, what: str) -> list[Any] | None:
 
 
 def _keys_and_values(row: Any) -> tuple[list[Any], Sequence[Any]]:
-    if isinstance(row, np.void):
-        return list(row.dtype.names or ()), list(row)  # type: ignore[call-overload]
+    if _is_record(row):
+        return list(row.dtype.names), [row[field] for field in row.dtype.names]
     if hasattr(type(row), "_asdict"):
         row = row._asdict()
     if isinstance(row, Mapping):

@@ -185,7 +185,7 @@ def open_table(data: Any, name: str) -> Source:
         import narwhals.stable.v2 as nw
 
         if (native := nw.to_native(data, pass_through=True)) is data:
-            raise _unusable(name, f"is a {type(data).__module__}.{type(data).__name__}")
+            raise _unusable(name, f"is of type {type(data).__module__}.{type(data).__name__}")
         return open_table(native, name)
     if isinstance(data, Mapping):
         return _Vectors(data, name)
@@ -195,7 +195,7 @@ def open_table(data: Any, name: str) -> Source:
     if array.dtype.names and array.ndim == 1:
         return _Vectors({field: array[field] for field in array.dtype.names}, name)
     if name == "X" and array.ndim == 0:
-        raise _unusable(name, f"is a {type(data).__name__}")
+        raise _unusable(name, f"is of type {type(data).__name__}")
     if name == "X" and array.ndim == 1 and (type_ := first_unusable(array)):
         raise _unusable(name, f"holds objects of type {type_.__name__}")
     return Source(array, name)
@@ -240,7 +240,7 @@ def read_columns(data: Any, name: str) -> tuple[list[Column], bool]:
     if isinstance(table, Header):
         raise TypeError(
             f"{name} is a query, and two queries need not give their rows in the same order. "
-            f"Collect X and {name} as one frame, and pass its columns."
+            "Collect the features and the targets as one frame, and pass its columns."
         )
     if len(table.shape) == 1:
         return [read_array(table.data, name)], True
