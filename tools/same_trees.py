@@ -15,7 +15,8 @@ from support.oracle import assert_same_tree
 
 MIXED = {"columns": "runs", "weights": "real", "missing": 0.1, "levels": 7}
 OPTIONS = [
-    {"cv": 5},
+    {"cv": 5, "smoothing": "cv"},
+    {"splitter": "lookahead", "max_depth": 3},
     {"max_leaf_nodes": 30},
     {"missing": "surrogate", "max_competitors": 2},
     {"splitter": "random", "max_features": 2, "random_state": 0},
