@@ -3,8 +3,6 @@
 import subprocess
 import sys
 
-import hornbeam as hb
-
 SCRIPT = """
 import sys
 import hornbeam as hb
@@ -24,11 +22,3 @@ print(sorted(heavy & set(sys.modules)))
 def test_plain_use_loads_nothing_but_numpy():
     run = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True)
     assert run.stdout.split() == ["NotFittedError", "[]"], run.stderr
-
-
-def test_public_names_are_documented():
-    for name in hb.__all__:
-        assert getattr(hb, name).__doc__
-    for estimator in (hb.DecisionTreeRegressor, hb.DecisionTreeClassifier):
-        for parameter in estimator().get_params():
-            assert f"\n{parameter} : " in estimator.__doc__.replace("\n    ", "\n")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from math import inf
 from numbers import Integral, Real
@@ -68,8 +68,9 @@ def flag(name: str, value: Any) -> bool:
     raise invalid(name, value, "True or False")
 
 
-def one_of(name: str, value: object, options: Collection[str]) -> str:
-    """Check a choice among names."""
+def one_of(name: str, value: object, options: Any) -> str:
+    """Check a choice among names, which are a collection or a ``Literal``."""
+    options = getattr(options, "__args__", options)
     if isinstance(value, str) and value in options:
         return value
     raise invalid(name, value, f"one of {', '.join(map(repr, options))}")

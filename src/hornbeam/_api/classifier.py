@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,16 @@ from hornbeam._api.checks import one_of
 from hornbeam._api.class_costs import prior_scale, scale_counted_classes, sorted_loss, weigh_classes
 from hornbeam._api.estimator import BaseDecisionTree, Weights
 from hornbeam._api.methods.new_rows import refuse_new_labels
-from hornbeam._api.parameters import SHARED_DOC
+from hornbeam._api.options import (
+    ClassCriterion,
+    HandleUnknown,
+    Missing,
+    PruneBy,
+    ResidualType,
+    SizeRule,
+    Splitter,
+    WeightType,
+)
 from hornbeam._data.decoding import decode_outputs
 from hornbeam._data.tables import is_dask, refuse_dask
 from hornbeam._data.targets import ClassTargets, encode_classes, encode_weights
@@ -22,11 +31,11 @@ from hornbeam._tree.model import Response
 
 
 class DecisionTreeClassifier(BaseDecisionTree):
-    __doc__ = f"""An exact classification tree.
+    """An exact classification tree.
 
     Parameters
     ----------
-    criterion : {{"gini", "entropy", "log_loss"}}, default="gini"
+    criterion : {"gini", "entropy", "log_loss"}, default="gini"
         The impurity that splits reduce. The last two are the same, in bits.
     class_weight : dict, list of dicts or "balanced", optional
         A factor on the weights of each class's rows; one dict per output. "balanced" is in
@@ -38,10 +47,74 @@ class DecisionTreeClassifier(BaseDecisionTree):
     loss_matrix : array-like of shape (n_classes, n_classes), optional
         The loss of predicting the column's class when the row's is true, ordered as `priors` is.
         It shapes splits, labels and pruning by error, and leaves probabilities alone.
-    prune_by : {{"impurity", "error"}}, default="impurity"
+    prune_by : {"impurity", "error"}, default="impurity"
         The risk that is pruned. "error" is misclassification loss, which merges leaves of one
         label even if their probabilities differ.
-    {SHARED_DOC}
+    splitter : {"best", "random", "lookahead"}, default="best"
+        Whether each feature offers its best cut or one drawn at random. "lookahead" searches for
+        the best whole tree within `max_depth`, `max_leaf_nodes` or `cp`, or of a size set by `cv`.
+    max_depth : int, optional
+        Nodes at this depth are leaves. The root is at depth 0.
+    min_samples_split : int or float, default=2
+        Fewest rows in a node that is split. A float is a share of all rows. Sizes count the
+        rows of positive weight.
+    min_samples_leaf : int or float, default=1
+        Fewest rows on each side of a split. A float is a share of all rows.
+    min_weight_fraction_leaf : float, default=0.0
+        Least share of the total weight on each side of a split.
+    max_features : int, float, "sqrt" or "log2", optional
+        Number or share of the features to try at each node, drawn at random.
+    random_state : int, RandomState or Generator, optional
+        Seeds `max_features`, the random splitter, the folds, and the order in which columns tie.
+        With None the first two vary from fit to fit, and any other tree is always the same.
+    max_leaf_nodes : int, optional
+        Grow best split first, up to this many leaves.
+    min_impurity_decrease : float, default=0.0
+        Least drop in weighted impurity, over the total weight, that a split must give.
+    ccp_alpha : float, default=0.0
+        Price of a leaf in pruning, in risk per unit of training weight.
+    monotonic_cst : array-like or dict, optional
+        Per feature, by position or name: 1 if the prediction must rise with it, -1 if it must
+        fall, 0 if it is free. In a classifier it binds the probability of the second class.
+    cp : float, default=0.0
+        Price of a leaf as a share of the root's risk. The larger of this and `ccp_alpha` applies.
+    cv : int, array-like, splitter or iterable, optional
+        Cross-validate every size of the tree, over a number of random folds, one fold label per
+        row, a scikit-learn splitter, or (train, test) pairs of row indices.
+    select : {"min", "1se", None}, default="min"
+        With `cv`, keep the best tree, the smallest within one standard error of the best, or
+        the whole tree. On a large table, a rule leaves out of `cp_table` the sizes that are
+        clearly too large.
+    smoothing : float or "cv", default=0.0
+        Pulls each node's value toward its ancestors': a child adds its difference from a parent
+        of n rows times ``n / (n + smoothing)``. "cv" chooses it together with the size.
+    weight_type : {"relative", "counts"}, default="relative"
+        Whether only the ratios of ``sample_weight`` matter, or a row stands for that many rows,
+        in size limits, folds and standard errors too.
+    missing : {"learn", "surrogate"}, default="learn"
+        Try the rows that miss a feature on each side of its cuts, or route them by surrogates.
+    max_surrogates : int, default=5
+        Surrogate splits kept per node, under ``missing="surrogate"``.
+    max_competitors : int, default=0
+        Runner-up splits recorded per node.
+    categorical_features : "from_dtype" or array-like, default="from_dtype"
+        Text, categoricals and enums split by subsets of levels, unless the text holds numbers or
+        dates. Names, indices or a mask make those columns unordered categories, whatever they hold.
+    regularize_levels : bool, default=True
+        Whether a category of more than 20 levels competes by what its levels can be trusted
+        to tell about new rows. Otherwise an identifier wins every split.
+    handle_unknown : {"missing", "error"}, default="missing"
+        Whether a level that the training data lacked is routed as missing, or is an error.
+    feature_costs : array-like or dict, optional
+        A positive divisor of each feature's gains, by position or name.
+    n_jobs : int, optional
+        Threads. None and -1 are every usable core, capped by a container's CPU quota and by
+        ``OMP_NUM_THREADS``, and -2 is one fewer. The tree does not depend on it.
+    verbose : bool, default=False
+        Show a progress bar.
+    compat : "rpart" or dict, optional
+        Follow the conventions of R's rpart. A dict does too, and may set ``usesurrogate``,
+        ``surrogatestyle`` and the rate error ``method``.
 
     Attributes
     ----------
@@ -49,6 +122,8 @@ class DecisionTreeClassifier(BaseDecisionTree):
         The sorted labels and their number; one of each per output if there are several.
     tree_, feature_importances_, n_features_in_, feature_names_in_, n_outputs_, max_features_
         As in scikit-learn.
+    categories_, is_categorical_
+        Each feature's levels or None, and a mask of the features that have levels.
     smoothing_ : float
         The strength of smoothing that was given or chosen.
 
@@ -63,22 +138,22 @@ class DecisionTreeClassifier(BaseDecisionTree):
     class_weight: Any
     priors: Any
     loss_matrix: Any
-    prune_by: str
+    prune_by: PruneBy
 
     def __init__(
         self,
         *,
-        criterion: str = "gini",
+        criterion: ClassCriterion = "gini",
         class_weight: Any = None,
         priors: Any = None,
         loss_matrix: Any = None,
-        prune_by: str = "impurity",
-        splitter: str = "best",
+        prune_by: PruneBy = "impurity",
+        splitter: Splitter = "best",
         max_depth: int | None = None,
         min_samples_split: int | float = 2,
         min_samples_leaf: int | float = 1,
         min_weight_fraction_leaf: float = 0.0,
-        max_features: int | float | str | None = None,
+        max_features: int | float | Literal["sqrt", "log2"] | None = None,
         random_state: Any = None,
         max_leaf_nodes: int | None = None,
         min_impurity_decrease: float = 0.0,
@@ -86,19 +161,19 @@ class DecisionTreeClassifier(BaseDecisionTree):
         monotonic_cst: Any = None,
         cp: float = 0.0,
         cv: Any = None,
-        select: str | None = "min",
-        smoothing: float | str = 0.0,
-        weight_type: str = "relative",
-        missing: str = "learn",
+        select: SizeRule | None = "min",
+        smoothing: float | Literal["cv"] = 0.0,
+        weight_type: WeightType = "relative",
+        missing: Missing = "learn",
         max_surrogates: int = 5,
         max_competitors: int = 0,
         categorical_features: Any = "from_dtype",
         regularize_levels: bool = True,
-        handle_unknown: str = "missing",
+        handle_unknown: HandleUnknown = "missing",
         feature_costs: Any = None,
         n_jobs: int | None = None,
         verbose: bool = False,
-        compat: str | dict[str, Any] | None = None,
+        compat: Literal["rpart"] | dict[str, Any] | None = None,
     ) -> None:
         self._store(locals())
 
@@ -112,7 +187,7 @@ class DecisionTreeClassifier(BaseDecisionTree):
             y = encode_classes(y, n_rows, self.compat is not None)
         codes, classes, declared = y
         criterion = self._criterion()
-        prune_by = one_of("prune_by", self.prune_by, ("impurity", "error"))
+        prune_by = one_of("prune_by", self.prune_by, PruneBy)
         if self.monotonic_cst is not None and len(classes) == 1 and len(classes[0]) > 2:
             raise ValueError(
                 "Monotonicity constraints are not supported with multiclass classification, "
@@ -205,7 +280,7 @@ class DecisionTreeClassifier(BaseDecisionTree):
         weight = scores.rescaled(encode_weights(sample_weight, len(right)))
         return float(np.average(right, weights=weight))
 
-    def residuals(self, X: Any, y: Any, type: str = "usual") -> NDArray[np.float64]:
+    def residuals(self, X: Any, y: Any, type: ResidualType = "usual") -> NDArray[np.float64]:
         """Return each row's loss, or a measure of how improbable its true class was.
 
         Parameters
@@ -220,7 +295,7 @@ class DecisionTreeClassifier(BaseDecisionTree):
         -------
         ndarray of the shape that `predict` returns
         """
-        one_of("type", type, scores.RESIDUAL_TYPES)
+        one_of("type", type, ResidualType)
         refuse_dask(X, "X")
         nodes, model = self.apply(X), self._model
         truth = self._as_fitted(y, len(nodes))

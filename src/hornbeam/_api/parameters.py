@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from math import ceil, inf, isqrt
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,79 +23,12 @@ from hornbeam._api.checks import (
     whole,
 )
 from hornbeam._api.lookahead import set_lookahead
+from hornbeam._api.options import HandleUnknown, Missing, SizeRule, Splitter, WeightType
 from hornbeam._fit.conventions import Conventions, rpart_conventions
 from hornbeam._fit.problem import Settings
 from hornbeam._fit.smoothing import strengths_to_try
 from hornbeam._fit.threads import usable_threads
 from hornbeam._tree.schema import Schema
-
-RULES = ("1se", "min")
-
-SHARED_DOC = """splitter : {"best", "random", "lookahead"}, default="best"
-        Whether each feature offers its best cut or one drawn at random. "lookahead" searches for
-        the best whole tree within `max_depth`, `max_leaf_nodes` or `cp`, or of a size set by `cv`.
-    max_depth : int, optional
-        Nodes at this depth are leaves. The root is at depth 0.
-    min_samples_split : int or float, default=2
-        Fewest rows in a node that is split. A float is a share of all rows. Sizes count the
-        rows of positive weight.
-    min_samples_leaf : int or float, default=1
-        Fewest rows on each side of a split. A float is a share of all rows.
-    min_weight_fraction_leaf : float, default=0.0
-        Least share of the total weight on each side of a split.
-    max_features : int, float, "sqrt" or "log2", optional
-        Number or share of the features to try at each node, drawn at random.
-    random_state : int, RandomState or Generator, optional
-        Seeds `max_features`, the random splitter, the folds, and the order in which columns tie.
-        With None the first two vary from fit to fit, and any other tree is always the same.
-    max_leaf_nodes : int, optional
-        Grow best split first, up to this many leaves.
-    min_impurity_decrease : float, default=0.0
-        Least drop in weighted impurity, over the total weight, that a split must give.
-    ccp_alpha : float, default=0.0
-        Price of a leaf in pruning, in risk per unit of training weight.
-    monotonic_cst : array-like or dict, optional
-        Per feature, by position or name: 1 if the prediction must rise with it, -1 if it must
-        fall, 0 if it is free. In a classifier it binds the probability of the second class.
-    cp : float, default=0.0
-        Price of a leaf as a share of the root's risk. The larger of this and `ccp_alpha` applies.
-    cv : int, array-like, splitter or iterable, optional
-        Cross-validate every size of the tree, over a number of random folds, one fold label per
-        row, a scikit-learn splitter, or (train, test) pairs of row indices.
-    select : {"min", "1se", None}, default="min"
-        With `cv`, keep the best tree, the smallest within one standard error of the best, or
-        the whole tree. On a large table, a rule leaves out of `cp_table` the sizes that are
-        clearly too large.
-    smoothing : float or "cv", default=0.0
-        Pulls each node's value toward its ancestors': a child adds its difference from a parent
-        of n rows times ``n / (n + smoothing)``. "cv" chooses it together with the size.
-    weight_type : {"relative", "counts"}, default="relative"
-        Whether only the ratios of ``sample_weight`` matter, or a row stands for that many rows,
-        in size limits, folds and standard errors too.
-    missing : {"learn", "surrogate"}, default="learn"
-        Try the rows that miss a feature on each side of its cuts, or route them by surrogates.
-    max_surrogates : int, default=5
-        Surrogate splits kept per node, under ``missing="surrogate"``.
-    max_competitors : int, default=0
-        Runner-up splits recorded per node.
-    categorical_features : "from_dtype" or array-like, default="from_dtype"
-        Text, categoricals and enums split by subsets of levels, unless the text holds numbers or
-        dates. Names, indices or a mask make those columns unordered categories, whatever they hold.
-    regularize_levels : bool, default=True
-        Whether a category of more than 20 levels competes by what its levels can be trusted
-        to tell about new rows. Otherwise an identifier wins every split.
-    handle_unknown : {"missing", "error"}, default="missing"
-        Whether a level that the training data lacked is routed as missing, or is an error.
-    feature_costs : array-like or dict, optional
-        A positive divisor of each feature's gains, by position or name.
-    n_jobs : int, optional
-        Threads. None and -1 are every usable core, capped by a container's CPU quota and by
-        ``OMP_NUM_THREADS``, and -2 is one fewer. The tree does not depend on it.
-    verbose : bool, default=False
-        Show a progress bar.
-    compat : "rpart" or dict, optional
-        Follow the conventions of R's rpart. A dict does too, and may set ``usesurrogate``,
-        ``surrogatestyle`` and the rate error ``method``."""
 
 
 class Parameters:
@@ -103,12 +36,12 @@ class Parameters:
 
     _estimator_type: str
     criterion: str
-    splitter: str
+    splitter: Splitter
     max_depth: int | None
     min_samples_split: int | float
     min_samples_leaf: int | float
     min_weight_fraction_leaf: float
-    max_features: int | float | str | None
+    max_features: int | float | Literal["sqrt", "log2"] | None
     random_state: Any
     max_leaf_nodes: int | None
     min_impurity_decrease: float
@@ -116,19 +49,19 @@ class Parameters:
     monotonic_cst: Any
     cp: float
     cv: Any
-    select: str | None
-    smoothing: float | str
-    weight_type: str
-    missing: str
+    select: SizeRule | None
+    smoothing: float | Literal["cv"]
+    weight_type: WeightType
+    missing: Missing
     max_surrogates: int
     max_competitors: int
     categorical_features: Any
     regularize_levels: bool
-    handle_unknown: str
+    handle_unknown: HandleUnknown
     feature_costs: Any
     n_jobs: int | None
     verbose: bool
-    compat: str | dict[str, Any] | None
+    compat: Literal["rpart"] | dict[str, Any] | None
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keep the ``locals()`` of a constructor."""
@@ -146,7 +79,7 @@ class Parameters:
         settings.cp = real("cp", self.cp, -inf if settings.compat else 0.0)
         settings.ccp_alpha = real("ccp_alpha", self.ccp_alpha)
         if self.select is not None:
-            one_of("select", self.select, RULES)
+            one_of("select", self.select, SizeRule)
         settings.smoothings = self._smoothings(n_rows)
         if settings.lookahead:
             set_lookahead(settings, len(schema.features), self.cv is not None)
@@ -165,11 +98,11 @@ class Parameters:
 
     def _refuses_unseen(self) -> bool:
         """Whether a level that the training data lacked is an error."""
-        return one_of("handle_unknown", self.handle_unknown, ("missing", "error")) == "error"
+        return one_of("handle_unknown", self.handle_unknown, HandleUnknown) == "error"
 
     def _has_counts(self, weight: NDArray[np.float64] | None) -> bool:
         """Whether the weights say how many rows each row stands for."""
-        kind = one_of("weight_type", self.weight_type, ("relative", "counts"))
+        kind = one_of("weight_type", self.weight_type, WeightType)
         return kind == "counts" and weight is not None
 
     def _set_sizes(self, settings: Settings, n_rows: int) -> None:
@@ -187,14 +120,14 @@ class Parameters:
     def _set_search(self, settings: Settings, schema: Schema, n_outputs: int) -> None:
         n_features = len(schema.features)
         settings.max_features = self._max_features(n_features)
-        splitter = one_of("splitter", self.splitter, ("best", "random", "lookahead"))
+        splitter = one_of("splitter", self.splitter, Splitter)
         settings.random_cuts, settings.lookahead = splitter == "random", splitter == "lookahead"
         is_random = settings.random_cuts or settings.max_features < n_features
         if is_random or self.random_state is not None:
             settings.seed = draw_seed(self.random_state)
         settings.regularize_levels = flag("regularize_levels", self.regularize_levels)
         max_surrogates = whole("max_surrogates", self.max_surrogates, 0)
-        if one_of("missing", self.missing, ("learn", "surrogate")) == "surrogate":
+        if one_of("missing", self.missing, Missing) == "surrogate":
             settings.surrogate_mode = True
             settings.max_surrogates = min(max_surrogates, n_features - 1)
         max_competitors = whole("max_competitors", self.max_competitors, 0)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from math import inf, sqrt
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,7 +36,7 @@ def cv_predict(
     cv: Any = None,
     sample_weight: Any = None,
     groups: Any = None,
-    method: str = "predict",
+    method: Literal["predict", "predict_proba"] = "predict",
 ) -> NDArray[Any]:
     """Predict each row by trees that were grown without it, like R's ``xpred.rpart``.
 

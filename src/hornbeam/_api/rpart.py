@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from hornbeam._api.checks import in_order, invalid, is_real
 from hornbeam._api.classifier import DecisionTreeClassifier
 from hornbeam._api.formula import Formula, parse_formula
 from hornbeam._api.load import Estimator
+from hornbeam._api.options import RpartMethod, Splitter
 from hornbeam._api.regressor import DecisionTreeRegressor
 from hornbeam._api.response import TRANSFORMS, transformed
 from hornbeam._api.rpart_control import (
@@ -48,7 +49,7 @@ def rpart(
     weights: Any = None,
     subset: Any = None,
     *,
-    method: str | None = None,
+    method: RpartMethod | None = None,
     parms: dict[str, Any] | None = None,
     cost: Any = None,
     control: dict[str, Any] | None = None,
@@ -62,8 +63,8 @@ def rpart(
     surrogatestyle: int = 0,
     maxdepth: int | None = None,
     min_events_leaf: int = 0,
-    splitter: str = "best",
-    smoothing: float | str = 0.0,
+    splitter: Splitter = "best",
+    smoothing: float | Literal["cv"] = 0.0,
     random_state: Any = None,
     n_jobs: int | None = None,
     verbose: bool = False,
@@ -135,9 +136,9 @@ def rpart(
     controls = merge_controls(sizes | kept | styles, control)
     frame = _frame(data)
     terms = parse_formula(formula, list(map(str, frame.labels)))
-    method = None if method is None else abbreviated("method", method, METHODS)
-    response = _read_response(frame, terms, method == "class" or terms.function == "factor")
-    method = _method(method, terms, response)
+    kind = None if method is None else abbreviated("method", method, METHODS)
+    response = _read_response(frame, terms, kind == "class" or terms.function == "factor")
+    kind = _method(kind, terms, response)
     predictors = _read_predictors(frame, terms)
     chosen = _subset(subset, frame)
     rows = _complete_rows(frame, terms, response, predictors, chosen, weights is not None)
@@ -152,8 +153,8 @@ def rpart(
     kept_names = [name for name in predictors if name not in left_out]
     X = Selection([predictors[name] for name in kept_names], "X", kept_names)
     y = Selection(response, "y", names)
-    model = (DecisionTreeClassifier if method == "class" else DecisionTreeRegressor)(
-        **translate(method, parms, controls),
+    model = (DecisionTreeClassifier if kind == "class" else DecisionTreeRegressor)(
+        **translate(kind, parms, controls),
         categorical_features=_unordered_factors(frame, terms, X) or "from_dtype",
         cv=_folds(controls["xval"], rows, chosen),
         feature_costs=_costs(cost, list(predictors), kept_names),
@@ -163,7 +164,7 @@ def rpart(
         n_jobs=n_jobs,
         verbose=verbose,
     )
-    if method in ("poisson", "exp"):
+    if kind in ("poisson", "exp"):
         model.set_params(min_events_leaf=min_events_leaf)
     elif min_events_leaf != 0:
         raise invalid("min_events_leaf", min_events_leaf, "0 unless method is 'poisson' or 'exp'")

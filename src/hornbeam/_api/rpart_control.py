@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, get_args
 
 from hornbeam._api.checks import invalid, is_real, real
+from hornbeam._api.options import RpartMethod
 from hornbeam._fit.problem import UNLIMITED
 
-METHODS = ("anova", "class", "poisson", "exp")
+METHODS = get_args(RpartMethod)
 DEFAULT_DEPTH = 30
 _DEFAULT_MINSPLIT = 20
 

@@ -17,7 +17,6 @@ from hornbeam._tree.model import Model
 from hornbeam._tree.schema import Feature
 
 Floats = NDArray[np.float64]
-RESIDUAL_TYPES = ("usual", "pearson", "deviance")
 
 
 def check_rows(n_rows: int) -> None:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from hornbeam._api.checks import invalid, is_real, one_of
 from hornbeam._api.classifier import DecisionTreeClassifier
+from hornbeam._api.options import ClassCriterion, NumberCriterion
 from hornbeam._api.regressor import DecisionTreeRegressor
 from hornbeam._data.decoding import column_values, decode_thresholds
 from hornbeam._data.features import encode_for_predict, encode_vector
@@ -58,7 +59,7 @@ def best_split(
     x: Any,
     y: Any,
     *,
-    criterion: str | None = None,
+    criterion: NumberCriterion | ClassCriterion | None = None,
     power: float = 1.5,
     quantile: float = 0.5,
     sample_weight: Any = None,
@@ -122,7 +123,7 @@ def split_gain(
     y: Any,
     cut: Any,
     *,
-    criterion: str | None = None,
+    criterion: NumberCriterion | ClassCriterion | None = None,
     power: float = 1.5,
     quantile: float = 0.5,
     sample_weight: Any = None,
@@ -164,7 +165,7 @@ def split_profile(
     x: Any,
     y: Any,
     *,
-    criterion: str | None = None,
+    criterion: NumberCriterion | ClassCriterion | None = None,
     power: float = 1.5,
     quantile: float = 0.5,
     sample_weight: Any = None,
@@ -218,7 +219,7 @@ def _prepare(
         criterion = "gini" if kind in (*CATEGORICAL, "boolean") else "squared_error"
     one_of("criterion", criterion, [*FOR_NUMBERS, *FOR_CLASSES])
     is_class = criterion in FOR_CLASSES
-    make = DecisionTreeClassifier if is_class else partial(DecisionTreeRegressor, **member)
+    make: Any = DecisionTreeClassifier if is_class else partial(DecisionTreeRegressor, **member)
     stump = make(
         criterion=criterion, max_depth=1, min_samples_leaf=min_leaf, regularize_levels=False
     )

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from hornbeam._api.checks import flag, in_order, invalid, one_of, whole_between
 from hornbeam._api.methods.fitted import Fitted
 from hornbeam._api.methods.pruning import r_numbers_as_int64
+from hornbeam._api.options import SqlDialect, SqlResult
 from hornbeam._tree.model import Model
 
 _SKLEARN_PARAMETERS = (
@@ -30,9 +31,9 @@ class Exports(Fitted):
 
     def to_sql(
         self,
-        dialect: str = "sqlite",
+        dialect: SqlDialect = "sqlite",
         *,
-        result: str = "prediction",
+        result: SqlResult = "prediction",
         label: Any = None,
         output: int | None = None,
         columns: Mapping[str, str] | None = None,
@@ -142,7 +143,7 @@ def _results(model: Model, result: str, label: Any, output: int | None) -> NDArr
     from hornbeam._views.outcome import predictions
 
     tree = model.tree
-    one_of("result", result, ("prediction", "probability", "leaf", "r_node"))
+    one_of("result", result, SqlResult)
     if label is not None and result != "probability":
         raise invalid("label", label, "None unless result='probability'")
     if output is None and (tree.n_outputs == 1 or result in ("leaf", "r_node")):

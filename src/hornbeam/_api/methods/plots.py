@@ -23,6 +23,7 @@ from hornbeam._api.methods.view_arguments import (
     shown_depth,
     shown_title,
 )
+from hornbeam._api.options import Orientation
 from hornbeam._data.tables import collected
 from hornbeam._fit.predict import apply
 from hornbeam._tree.model import Model
@@ -48,7 +49,7 @@ class Plots(Fitted):
         label: Any = None,
         distributions: bool = False,
         highlight: Any = None,
-        orientation: str = "auto",
+        orientation: Orientation = "auto",
         align_leaves: bool = True,
         node_numbers: bool = False,
         digits: int | None = None,
@@ -127,7 +128,7 @@ class Plots(Fitted):
             depth,
             note_beside(self, model, depth, evaluation),
             focus,
-            one_of("orientation", orientation, ("auto", "vertical", "horizontal")),
+            one_of("orientation", orientation, Orientation),
             bool(align_leaves),
             charts,
             evaluation,

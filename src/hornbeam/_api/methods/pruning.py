@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from hornbeam._api.checks import invalid, is_whole, one_of, real, whole
 from hornbeam._api.methods.new_rows import NewRows
-from hornbeam._api.parameters import RULES
+from hornbeam._api.options import SizeRule
 from hornbeam._fit import prune
 from hornbeam._fit.fit import fit_model
 from hornbeam._fit.problem import Problem, Settings
@@ -45,7 +45,7 @@ class Pruning(NewRows):
         cp: float | None = None,
         alpha: float | None = None,
         n_leaves: int | None = None,
-        rule: str | None = None,
+        rule: SizeRule | None = None,
         X: Any = None,
         y: Any = None,
         sample_weight: Any = None,
@@ -83,7 +83,7 @@ class Pruning(NewRows):
         if n_leaves is not None:
             return self._with(prune.prune_to_size(model, whole("n_leaves", n_leaves, 1)))
         if rule is not None:
-            return self._with(prune.prune_by_rule(model, one_of("rule", rule, RULES)))
+            return self._with(prune.prune_by_rule(model, one_of("rule", rule, SizeRule)))
         if alpha is not None:
             alpha, unit = real("alpha", alpha), _mean_root_risk(model.tree)
             cp = alpha / unit if unit > 0 else inf if alpha > 0 else 0.0

@@ -92,7 +92,7 @@ def _intervals(splits: Splits, places: Ids) -> tuple[NDArray[Any], ...]:
         (of[gap], codes[gap] - 1, undirected[of[gap]]),
         (rest, np.full(len(rest), np.nan), undirected[rest]),
     )
-    owner, upper, place = map(np.concatenate, zip(*parts, strict=True))
+    owner, upper, place = (np.concatenate(part) for part in zip(*parts, strict=True))
     order = np.lexsort((upper, owner))
     owner, upper, place = owner[order], upper[order], place[order]
     # Neighbours with one place merge, but every split keeps a comparison.
