@@ -160,3 +160,33 @@ def test_four_edits_give_an_ordinary_model(case):
     assert_array_equal(refreshed.tree_.n_node_samples, model.evaluate(new[few])["n"])
     assert_is_ordinary(refreshed, X)
     assert_is_ordinary(refreshed.grow(new[few], later[few], max_depth=9), X)
+
+
+@pytest.mark.parametrize("case", [c for c in CASES if c != "random"])
+def test_forcing_a_nodes_own_cut_gives_its_split_and_competitors(case):
+    X, y, weight = rows_of(case)
+    model = copy.copy(CASES[case][2]).set_params(max_depth=2, max_competitors=2).fit(X, y, weight)
+    tree, features = model.tree_, model._model.schema.features
+    for node in tree.inner.tolist():
+        feature, cut = features[tree.feature[node]], tree.threshold[node]
+        if feature.kind == "category":
+            splits, k = tree.splits, tree.split_start[node]
+            own = slice(*splits.level_start[k : k + 2])
+            cut = [feature.levels[code] for code in splits.level_code[own][splits.level_left[own]]]
+        elif feature.kind != "number":
+            continue
+        elif model.compat:
+            cut = np.nextafter(cut, np.inf)
+        expected = model.snip([node + 1, tree.children_right[node]])
+        found = model.split(node, feature.name, X, y, cut, weight)
+        # A given set also directs the levels that the node lacks.
+        assert_same_tree(found, expected, but=("level_start", "level_code", "level_left"))
+
+
+@pytest.mark.parametrize("case", ["frame", "median", "huge", "r"])
+def test_each_candidate_is_the_split_on_its_feature(case):
+    model, (X, y, weight) = fitted(case), rows_of(case)
+    table = model.candidates(0, X, y, weight)
+    for name, left, gain in zip(table["feature"], table["left"], table["gain"], strict=True):
+        found = model.split(0, name, X, y, sample_weight=weight).splits()
+        assert (found["left"][0], found["gain"][0]) == (left, pytest.approx(gain))

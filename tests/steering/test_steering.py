@@ -89,6 +89,61 @@ def test_a_forced_split_may_gain_nothing():
         assert root.split(0, 1, X, y, cut).grow(X, y).score(X, y) == 1
 
 
+@pytest.mark.parametrize("options", [{}, {"monotonic_cst": [1]}, {"min_samples_leaf": 9}])
+@pytest.mark.parametrize("label", [0, 1])
+def test_a_cut_divides_a_node_of_one_class(options, label):
+    X = np.arange(20.0)[:, None]
+    y, node = X[:, 0] >= 10, 1 + label
+    model = Classifier(**options).fit(X, y).split(node, 0, X, y, 10 * label + 2)
+    assert_array_equal(model.tree_.n_node_samples[node : node + 3], [10, 3, 7])
+    assert_array_equal(model.predict_proba(X)[:, 1], y)
+
+
+@pytest.mark.parametrize("options", [{}, {"criterion": "absolute_error"}, {"compat": "rpart"}])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_set_of_many_levels_is_obeyed(options, sign):
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"shop": [f"s{k}" for k in random.integers(0, 60, 300)]})
+    chosen, weight = {f"s{k}" for k in range(0, 60, 3)} & {*X.shop}, np.arange(300) % 5
+    y = sign * (random.normal(size=300) + X.shop.isin(chosen) / 3)
+    model = Regressor(**options).fit(X, y, weight).split(0, "shop", X, y, chosen, weight)
+    assert_array_equal(model.apply(X) == 1, X.shop.isin(chosen))
+    assert model.tree_.weighted_n_node_samples[1] == weight[X.shop.isin(chosen)].sum()
+
+
+def test_weightless_rows_are_counted_on_their_side_of_the_given_cut():
+    X, y, weight = np.arange(10.0)[:, None], np.arange(10.0), [1, 1] + [0] * 6 + [1, 1]
+    model = Regressor(compat="rpart").fit(X, y, weight).split(0, 0, X, y, 2.5, weight)
+    assert_array_equal(model.tree_.n_node_samples, [10, 3, 7])
+
+
+@pytest.mark.parametrize("criterion", ["squared_error", "absolute_error", "poisson", "gamma"])
+def test_targets_one_ulp_apart_split_on_just_the_listed_features(criterion):
+    for seed in range(8):
+        random = np.random.default_rng(seed)
+        X, y = random.integers(0, 3, (9, 3)), 0.1 + np.spacing(0.1) * random.integers(0, 2, 9)
+        model = Regressor(criterion=criterion, monotonic_cst=[1, -1, 0]).fit(X, y)
+        listed = set(model.candidates(0, X, y)["feature"])
+        for name in listed:
+            assert model.split(0, name, X, y).nodes()["feature"][0] == name
+        for name in {"x0", "x1", "x2"} - listed:
+            with pytest.raises(ValueError, match="offers no split"):
+                model.split(0, name, X, y)
+
+
+@pytest.mark.parametrize(
+    ("model", "y", "message"),
+    [
+        (Regressor(criterion="poisson", monotonic_cst=[1]), [0, 0, 1, 2], "targets are all 0"),
+        (Regressor(criterion="poisson", monotonic_cst=[-1]), [0, 1, 1, 2], "prediction rise"),
+    ],
+)
+def test_a_cut_that_the_criterion_refuses_says_why(model, y, message):
+    X = np.arange(4.0)[:, None]
+    with pytest.raises(ValueError, match=message):
+        model.fit(X, y).split(0, 0, X, y, 1)
+
+
 def test_candidates_are_the_best_splits_of_a_nodes_rows():
     X, y = mixed(300)
     model = Regressor(max_depth=2, min_samples_leaf=7).fit(X, y)

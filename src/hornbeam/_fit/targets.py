@@ -95,7 +95,11 @@ def with_prior(targets: Targets, settings: Settings, times: NDArray[Any] | None 
     exposure, events = (float((weight * column).sum()) for column in targets.y.T)
     one = weight_of_observation(targets, settings) or weight.sum() / max(taken.sum(), 1)
     prior = min(float(one) / settings.shrink / settings.shrink, 1e200)
-    return targets._replace(prior=(prior, prior * exposure / events) if events else (0.0, 0.0))
+    if not events:
+        return targets._replace(prior=(0.0, 0.0))
+    # An exposure of 1e300 outweighs any node's, so a stronger prior would only overflow.
+    prior_exposure = min(prior / events * exposure, 1e300)
+    return targets._replace(prior=(min(prior, 1e300 / exposure * events), prior_exposure))
 
 
 def _with_classes(targets: Targets, problem: Problem) -> Targets:

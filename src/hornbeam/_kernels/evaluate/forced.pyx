@@ -17,13 +17,10 @@ from hornbeam._kernels.state cimport Fit, OpenNode, SplitRecord, Stopping, cost_
 
 
 cdef int lift_limits(Fit* fit, OpenNode* node, Workspace* workspace) except -1 nogil:
-    """Let any cut through that the criterion can predict for, even where targets are all alike."""
+    """Let any cut through that the criterion can predict for."""
     fit.stopping = Stopping(fit.stopping.max_depth, 2, 1, 0, 0, 0, 0)
     fit.criterion.min_events, fit.options.max_competitors, fit.options.regularized = 0, 0, NULL
-    summarize_node(fit, node, workspace)  # Under the limits, it may not have prepared a search.
-    if fit.criterion.family == CLASSES and not node.splittable:
-        drop_absent_classes(&node.stats, workspace)
-    return 0
+    return summarize_node(fit, node, workspace)  # It prepares a search only within the limits.
 
 
 cdef double gain_with(
@@ -49,6 +46,9 @@ cdef int impose_rule(Fit* fit, OpenNode* node, SplitRecord* given, Workspace* ow
     if not node.stats.total[0] > 0:
         return False
     lift_limits(fit, node, own)
+    cdef bint is_one_class = fit.criterion.family == CLASSES and not node.splittable
+    if is_one_class:  # A fit never scans such a node, so its channels are not ready.
+        drop_absent_classes(&node.stats, own)
     cdef double noise = NOISE_SHARE * node.stats.impurity * fit.criterion.unit
     cdef double on_left = -INFINITY, on_right = gain_with(fit, node, given, own)
     if fit.features[given.feature].has_missing and not fit.options.surrogate_mode:
@@ -59,6 +59,8 @@ cdef int impose_rule(Fit* fit, OpenNode* node, SplitRecord* given, Workspace* ow
             gain_with(fit, node, given, own)
     if max(on_left, on_right) == -INFINITY:
         return False
+    if is_one_class:
+        node.cut.middle = node.stats.outcome[fit.criterion.n_classes]
     if earlier != NULL:
         earlier[0] = node.record.splits[0]
         node.record.splits, node.record.n_splits = earlier, n_earlier

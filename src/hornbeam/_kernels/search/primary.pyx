@@ -25,7 +25,7 @@ from hornbeam._kernels.search.ranks cimport rows_up_to, value_at_rank
 from hornbeam._kernels.search.screening cimport screen_features
 from hornbeam._kernels.search.splitter cimport (
     Splitter, draw_feature, is_by_error, last_split, open_bounds, open_scan, open_splitter,
-    rank_features, record_leader, score_features, times_cost, turn_to_feature,
+    rank_features, record_leader, score_feature, score_features, times_cost, turn_to_feature,
 )
 from hornbeam._kernels.search.thresholds cimport (
     describe_threshold, offer_threshold, scan_thresholds
@@ -278,9 +278,9 @@ cdef int impose_split(
     scan.by_error = False
     if not (is_regularized(&scan) or isnan(given.rule.threshold) and not given.rule.n_levels):
         scan.given = given
-    search_feature(&scan, -INFINITY)
+    score_feature(&scan, &splitter, -INFINITY)
     record_leaders(&splitter, &scan, 1)
-    if not (node.record.n_splits and node.record.splits.gain >= fit.stopping.min_gain):
+    if not (node.record.n_splits and node.record.splits.gain * scan.cost >= fit.stopping.min_gain):
         node.record.splits, node.record.n_splits = NULL, 0
         return False
     if splitter.n_wanted > 1:
