@@ -73,10 +73,16 @@ def test_every_row_may_have_a_level_of_its_own():
     assert (model.predict(x) == y).all()
 
 
-@pytest.mark.parametrize("row", [(1e-300, 1e10), (1e307, 1), (1, 1e307)], ids=str)
+@pytest.mark.parametrize("row", [(1e-300, 1e10), (1e307, 1), (1, 1e307), (1e9, 2e-300)], ids=str)
 def test_rates_whose_sums_or_ratios_would_overflow(row):
     with pytest.raises(ValueError, match="between 1e-100 and 1e100"):
         Regressor(criterion="rate").fit(np.eye(40), [row] * 40)
+
+
+def test_a_prior_whose_exposure_would_overflow_gives_the_common_rate():
+    model = Regressor(criterion="rate", shrink=1e-90, cp=1e-300)
+    model.fit([[0], [1]], [(1e100, 1e-100), (1e100, 3e-100)])
+    np.testing.assert_allclose(model.predict([[0], [1]]), 2e-200)
 
 
 @pytest.mark.parametrize(("exposure", "count"), [(1e-100, 5e99), (1e100, 5e99), (1e100, 1)])

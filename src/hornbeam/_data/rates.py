@@ -85,9 +85,10 @@ def encode_rates(y: Any, n_rows: int) -> NDArray[np.float64]:
     _require(values[:, 0] > 0, values[:, 0], "Each exposure (the first column of y) must be > 0")
     _require(values[:, 1] >= 0, values[:, 1], "Each count of events in y must be >= 0")
     # The kernels sum and divide these as they are, since shrinkage depends on the unit of events.
-    for column, least in ((values[:, 0], 1e-100), (values[:, 1], 0)):
-        rule = "In y, exposures must be between 1e-100 and 1e100, and counts at most 1e100"
-        _require((least <= column) & (column <= 1e100), column, rule)
+    if not (is_sound := (values <= 1e100) & ((values >= 1e-100) | (values == 0))).all():
+        rule = "In y, exposures and positive counts must be between 1e-100 and 1e100"
+        for k in range(2):
+            _require(is_sound[:, k], values[:, k], rule)
     return values
 
 

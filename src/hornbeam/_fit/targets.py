@@ -98,8 +98,8 @@ def with_prior(targets: Targets, settings: Settings, times: NDArray[Any] | None 
     if not events:
         return targets._replace(prior=(0.0, 0.0))
     # An exposure of 1e300 outweighs any node's, so a stronger prior would only overflow.
-    prior_exposure = min(prior / events * exposure, 1e300)
-    return targets._replace(prior=(min(prior, 1e300 / exposure * events), prior_exposure))
+    prior = min(prior, 1e300 * (rate := events / exposure))
+    return targets._replace(prior=(prior, prior / rate))
 
 
 def _with_classes(targets: Targets, problem: Problem) -> Targets:
