@@ -61,6 +61,30 @@ def test_levels_in_another_case_or_width():
     assert_agrees(model.fit(X.astype({"size": "float32"}), np.arange(25) ** 2), rows)
 
 
+LEVELS = ["Oslo", "PARIS", "paris", " São Paulo", "a.c", "[x]|\\", "two\nlines", "none", "k"]
+LEVELS += ["İzmir", "izmir", "ΟΔΟΣ", "οδοσ", "ΣΑΣ Σ", "straße", "ǆ", "a\0b", "𐐀", "北京"]
+
+
+@pytest.mark.filterwarnings("ignore:.*mostly holds levels")
+@pytest.mark.parametrize("n_more", [0, 2500])  # So many levels need several batches of patterns.
+def test_a_level_matches_in_just_the_spellings_that_predict_takes(n_more):
+    levels, random = LEVELS + [f"Shop no. {k}" for k in range(n_more)], np.random.default_rng(0)
+    X = pd.DataFrame({"town": [*levels, None]})
+    model = Regressor(regularize_levels=False).fit(X, np.arange(len(X)))
+    pads = ["", "", "", " ", "\t\r\n", "\xa0", "\u3000\x85", "\u200b", "x"]
+    texts = ["abc", "\u212a", "o\u017flo", "STRA\u1e9eE", "\u0131zmir", "i\u0307zmir", "ǅ"]
+    for level in LEVELS * 30 + levels[::7]:
+        cased = "".join(c.upper() if random.random() < 0.5 else c.lower() for c in level)
+        texts.append(pads[random.integers(9)] + cased + pads[random.integers(9)])
+    assert_agrees(model, pd.DataFrame({"town": [text for text in texts if text != "None"]}))
+
+
+def test_a_marker_in_any_spelling_is_no_unseen_level():
+    model = Regressor(handle_unknown="error").fit(pd.DataFrame({"x": ["a", "b", None]}), [0, 1, 5])
+    assert_agrees(model, pd.DataFrame({"x": [" A", "b", "  ", " n/A", "NaT", "#N/A"]}))
+    assert_agrees(model, pd.DataFrame({"x": []}))
+
+
 def test_none_is_missing_beside_a_level_that_it_would_spell():
     X = pd.DataFrame({"cover": ["none", "full", None]})
     model = Regressor().fit(X, [0, 1, 1])

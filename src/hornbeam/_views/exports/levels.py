@@ -6,7 +6,6 @@ import datetime as dt
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cache
 from string import ascii_lowercase, ascii_uppercase
 from typing import Any
 
@@ -20,11 +19,16 @@ from hornbeam._data.text import MISSING_MARKERS, folded
 from hornbeam._tree.schema import Feature
 from hornbeam._views.exports.columns import SqlColumn
 from hornbeam._views.exports.dialects import Dialect
+from hornbeam._views.exports.spellings import (
+    DOT,
+    DOTTED_I,
+    FINAL_SIGMA,
+    SIGMA,
+    capitals,
+    other_widths,
+)
 
 _DURATION = re.compile(r"(?:(-?\d+) days?, )?(\d\d?):(\d\d):(\d\d)(?:\.(\d{6}))?", re.ASCII)
-# Python lowers a capital sigma by its place in the word, and a dotted capital I to two characters.
-_SIGMA, _FINAL_SIGMA, _DOTTED_I, _DOT = "\u03c3", "\u03c2", "\u0130", "\u0307"
-_LAST_CASED = 0x1E943
 _ASCII_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
 
 
@@ -82,7 +86,8 @@ class _NumberLevels(LevelColumn):
             self.refuse(f"ltrim({self.operand}, '-0123456789') <> ''", "integers")
             return
         self.operand = self.read_numbers(types == {bool})
-        spellings = self.spellings([_other_widths(level) for level in feature.levels])
+        widths = other_widths(np.array(feature.levels, np.float64)).T.tolist()
+        spellings = self.spellings([map(plain, forms) for forms in widths])
         self.values = [[1 * value for value in values] for values in spellings]
         if types != {bool}:
             self._refuse_near_misses(np.float32)
@@ -103,13 +108,6 @@ class _NumberLevels(LevelColumn):
 
     def is_in(self, codes: Iterable[int]) -> str:
         return self.listed(self.operand, (value for code in codes for value in self.values[code]))
-
-
-def _other_widths(level: float) -> list[Any]:
-    """Return a number in each narrower float, and the shortest decimals of those."""
-    with np.errstate(over="ignore"):
-        narrow = np.float32(level), np.float16(level)
-    return [plain(float(form)) for value in narrow for form in (value.item(), str(value))]
 
 
 class _TextLevels(LevelColumn):
@@ -140,11 +138,11 @@ class _TextLevels(LevelColumn):
         codes = defaultdict(set)
         for code, own in enumerate(texts):
             for text in own:
-                codes[_coarse(text).replace(_DOT, "")].add(code)
+                codes[_coarse(text).replace(DOT, "")].add(code)
 
         def is_loose(text: str) -> bool:
             key = _coarse(text)
-            return _SIGMA not in key and _DOT not in key and len(codes[key]) == 1
+            return SIGMA not in key and DOT not in key and len(codes[key]) == 1
 
         self.loose = [_usual_cases(filter(is_loose, own), dialect) for own in texts]
         self.exact = [[text for text in own if not is_loose(text)] for own in texts]
@@ -187,12 +185,12 @@ class _TextLevels(LevelColumn):
             return
         alphabet = set("".join(keys))
         if dialect.lowers_unicode:
-            dotted = _DOTTED_I.lower() if _DOT in alphabet else "i?"  # Any mark keeps it apart.
-            pairs = [(_DOTTED_I, dotted)] * ("i" in alphabet)
+            dotted = DOTTED_I.lower() if DOT in alphabet else "i?"  # Any mark keeps it apart.
+            pairs = [(DOTTED_I, dotted)] * ("i" in alphabet)
         else:
-            pairs = [pair for pair in _capitals() if alphabet.issuperset(pair[1])]
+            pairs = [(c, low) for c, low in capitals() if not c.isascii() and set(low) <= alphabet]
         text = dialect.replaced(dialect.stripped.format(self.text), pairs)
-        text = dialect.replaced(f"lower({text})", [(_FINAL_SIGMA, _SIGMA)] * (_SIGMA in alphabet))
+        text = dialect.replaced(f"lower({text})", [(FINAL_SIGMA, SIGMA)] * (SIGMA in alphabet))
         is_level = self.listed(text, dict.fromkeys(keys))
         is_found = self.listed(self.operand, (text for own in self.loose for text in own))
         # An engine that lowers a dotted I to a plain one may also find a level where there is none.
@@ -209,7 +207,7 @@ class _TextLevels(LevelColumn):
 
 
 def _coarse(text: str) -> str:
-    return folded(text).replace(_FINAL_SIGMA, _SIGMA)
+    return folded(text).replace(FINAL_SIGMA, SIGMA)
 
 
 def _usual_cases(texts: Iterable[str], dialect: Dialect) -> list[str]:
@@ -238,9 +236,3 @@ def _spans(levels: Sequence[str]) -> dict[int, int]:
             days, hours, minutes, seconds, rest = map(int, found.groups("0"))
             spans[code] = (((days * 24 + hours) * 60 + minutes) * 60 + seconds) * 10**6 + rest
     return spans
-
-
-@cache
-def _capitals() -> list[tuple[str, str]]:
-    """Return each character beyond ASCII that has a small form, with that form."""
-    return [(c, c.lower()) for c in map(chr, range(128, _LAST_CASED + 1)) if c.lower() != c]

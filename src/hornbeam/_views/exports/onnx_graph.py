@@ -6,7 +6,7 @@ the predictions are then looked up in tables.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 from typing import Any
 
@@ -15,10 +15,11 @@ from numpy.typing import NDArray
 
 from hornbeam._data.labels import plain_labels
 from hornbeam._data.matching import find_levels
-from hornbeam._data.text import MISSING_MARKERS, is_marker
+from hornbeam._data.text import MISSING_MARKERS, folded
 from hornbeam._tree.model import Model
 from hornbeam._tree.schema import CATEGORICAL, DATES, Feature
 from hornbeam._views.exports.onnx_tree import tree_attributes
+from hornbeam._views.exports.spellings import case_pattern, other_widths, padded_pattern
 
 try:
     from onnx import AttributeProto, ModelProto, TensorProto, helper, numpy_helper
@@ -26,9 +27,11 @@ except ImportError as error:
     raise ImportError("to_onnx needs the onnx package: pip install 'hornbeam[onnx]'.") from error
 
 _ML = "ai.onnx.ml"
-# Older runtimes load older versions. Version 4 is the first in which levels can be doubles.
-_IR_VERSION, _OPSETS = 9, {"": 19, _ML: 4}
+# Older runtimes load older versions. These are the first with patterns, and with doubles as levels.
+_IR_VERSION, _OPSETS = 9, {"": 20, _ML: 4}
 _MOST_BYTES = 2**31 - 1  # Of a protocol buffer.
+# RE2 logs errors and slows down from about 15,000 instructions in a pattern.
+_MOST_INSTRUCTIONS = 8000
 
 
 class _Graph:
@@ -119,43 +122,81 @@ def _input(feature: Feature) -> Any:
 
 
 def _numbers(graph: _Graph, feature: Feature, refuse_unseen: bool) -> str:
-    """Add the encoding of a feature, and return the name of its doubles."""
+    """Add the encoding of a feature, and return the name of its doubles.
+
+    A value first becomes an index: a level's code, the next number if it is missing, and the one
+    after if it is unseen. An index beyond the table of doubles stops the runtime.
+    """
     if feature.kind not in CATEGORICAL:
         return feature.name
-    keys, codes = _spellings(feature) if _takes_text(feature) else _widths(feature)
-    n_levels = len(feature.levels)
-    # The table's last entry serves missing values. An index beyond it stops the runtime.
+    n_levels, takes_text = len(feature.levels), _takes_text(feature)
+    keys, codes = _texts(feature) if takes_text else _widths(feature)
     index = graph.add(
         "LabelEncoder",
         feature.name,
         keys_tensor=keys,
         values_tensor=np.where(codes < 0, n_levels, codes).astype(np.int64),
-        default_tensor=np.array([n_levels + refuse_unseen], np.int64),
+        default_tensor=np.array([n_levels + 1], np.int64),
     )
-    table = graph.constant(np.append(np.arange(n_levels), np.nan))
+    if takes_text:
+        index = _with_other_spellings(graph, feature, index, refuse_unseen)
+    table = graph.constant(np.append(np.arange(n_levels), [np.nan] * (2 - refuse_unseen)))
     return graph.add("Gather", table, index, result=f"known level of {feature.name}")
 
 
-def _spellings(feature: Feature) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Return the usual spellings of the levels with their codes, and those of missing with -1."""
-    exact = {str(level): code for code, level in enumerate(feature.levels)}
-    cases = (str, str.lower, str.upper, str.title, str.capitalize)
-    texts = [*exact, *sorted(MISSING_MARKERS), "NaN", "NaT"]
-    others = list(dict.fromkeys(case(text.strip()) for text in texts for case in cases))
-    found = zip(others, find_levels(others, feature).tolist(), strict=True)
-    codes = {text: code for text, code in found if code >= 0 or is_marker(text)}
+def _texts(feature: Feature) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return the levels as they are spelt with their codes, and two texts for missing with -1."""
     # The runtime makes these of None and NaN, which must not pass for a level such as "none".
-    codes |= {"None": -1, "nan": -1} | exact
+    codes = {"None": -1, "nan": -1} | {str(level): k for k, level in enumerate(feature.levels)}
     return np.array(list(codes), object), np.array(list(codes.values()))
+
+
+def _with_other_spellings(graph: _Graph, feature: Feature, index: str, with_markers: bool) -> str:
+    """Add a second look at the rows that seem unseen, for a level in any case and padding.
+
+    No operator trims or lowers text as Python does, but a pattern can match it. Each pattern that
+    matches takes its weight off the row's index.
+    """
+    unseen = len(feature.levels) + 1
+    keys = list(dict.fromkeys(folded(str(level)) for level in feature.levels))
+    # A key in unlikely padding finds a level only if no other level has that key.
+    codes = find_levels([f"\x1c{key}\x1f" for key in keys], feature).tolist()
+    drops = dict.fromkeys(sorted(MISSING_MARKERS) if with_markers else (), 1)
+    drops |= {key: unseen - code for key, code in zip(keys, codes, strict=True) if code >= 0}
+    if not drops:
+        return index
+    patterns, weights = zip(*_weighted_patterns(drops), strict=True)
+    unseen_index = graph.constant(np.array([unseen], np.int64))
+    rows = graph.add("NonZero", graph.add("Equal", index, unseen_index))  # Of shape (1, n).
+    texts = graph.add("Gather", feature.name, rows)
+    matches = [graph.add("RegexFullMatch", texts, pattern=pattern) for pattern in patterns]
+    bits = graph.add("Cast", graph.add("Concat", *matches, axis=0), to=TensorProto.INT64)
+    drop = graph.add("MatMul", graph.constant(np.array(weights, np.int64)), bits)
+    found = graph.add("Sub", unseen_index, drop)
+    return graph.add("ScatterND", index, graph.add("Transpose", rows), found)
+
+
+def _weighted_patterns(numbers: dict[str, int]) -> Iterator[tuple[str, int]]:
+    """Yield patterns with weights. Those that match a spelling of a key add up to its number.
+
+    Each batch of keys has one pattern for its least number, and one for each bit of the excess.
+    """
+    patterns, values = np.array(list(map(case_pattern, numbers)), object), list(numbers.values())
+    # A character takes one instruction, and up to four more for each further byte of UTF-8.
+    sizes = [4 * len(key.encode()) - 3 * len(key) + 1 for key in numbers]
+    batches = np.cumsum(sizes) // _MOST_INSTRUCTIONS
+    for batch in np.unique(batches):
+        own, wanted = patterns[batches == batch], np.compress(batches == batch, values)
+        yield padded_pattern(own), (least := int(wanted.min()))
+        for bit in range(int(np.ptp(wanted)).bit_length()):
+            if (has_bit := (wanted - least) >> bit & 1 == 1).any():
+                yield padded_pattern(own[has_bit]), 1 << bit
 
 
 def _widths(feature: Feature) -> tuple[NDArray[Any], NDArray[Any]]:
     """Return numeric levels in each width of float with their codes, and NaN with -1."""
     levels = np.array(feature.levels, np.float64)
-    with np.errstate(all="ignore"):
-        narrow: list[NDArray[Any]] = [levels.astype(np.float32), levels.astype(np.float16)]
-    decimals = [values.astype(str).astype(np.float64) for values in narrow]  # 0.1 for 0.10000000149
-    keys = np.unique(np.concatenate([levels, *narrow, *decimals]))
+    keys = np.unique(np.concatenate([levels, *other_widths(levels)]))
     codes = find_levels(plain_labels(keys.tolist()), feature)
     return np.append(keys[codes >= 0], np.nan), np.append(codes[codes >= 0], -1)
 
