@@ -110,8 +110,9 @@ def test_regions_of_two_categories_are_the_predictions():
     X, y = mixed_frame(missing=0)
     X = X[["city"]].assign(visits=X.visits.astype(str))
     model = hb.DecisionTreeRegressor(max_depth=4).fit(X, y)
-    mesh = model.plot_partition(X, y, ["city", "visits"]).collections[0]
-    pairs = pd.MultiIndex.from_product([np.unique(X.visits), np.unique(X.city)])
+    ax = model.plot_partition(X, y, ["city", "visits"])
+    names = [[text.get_text() for text in axis.get_ticklabels()] for axis in (ax.yaxis, ax.xaxis)]
+    mesh, pairs = ax.collections[0], pd.MultiIndex.from_product(names)
     cells = pairs.to_frame(name=["visits", "city"])
     assert np.array_equal(mesh.get_array().ravel(), model.predict(cells))
 
@@ -187,3 +188,32 @@ def test_regions_are_shaded_across_the_range_of_their_predictions(kind):
     mesh = model.plot_partition(X, y, [0, 1]).collections[0]
     assert np.array_equal(np.unique(mesh.get_array()), np.unique(predicted))
     assert mesh.get_clim() == (predicted.min(), predicted.max())
+
+
+@pytest.mark.parametrize("features", [["shop"], ["shop", "x"], ["x", "shop"]])
+def test_many_levels_are_sorted_by_prediction_and_keep_their_rows_and_names(features):
+    effects = np.random.default_rng(0).permutation(28)
+    X = pd.DataFrame({"shop": [f"the shop at number {k}" for k in effects.argsort()], "x": 1.0})
+    model = hb.DecisionTreeRegressor(regularize_levels=False).fit(X, np.arange(28))
+    ax, k = model.plot_partition(X, np.arange(28), features), features.index("shop")
+    ax.figure.canvas.draw()
+    labels = (ax.xaxis, ax.yaxis)[k].get_ticklabels()
+    assert [label.get_text() for label in labels] == X.shop.tolist()
+    frames = [label.get_window_extent().padded(-0.5) for label in labels]
+    assert all(frame.count_overlaps(frames) == 1 for frame in frames)
+    if len(features) == 1:
+        drawn, (x, y) = ax.patches[0].get_data().values, ax.collections[0].get_offsets().T
+    else:
+        mesh, dots = ax.collections[:2]
+        drawn, x, y = mesh.get_array().ravel(), dots.get_offsets()[:, k], dots.get_array()
+    assert np.array_equal(drawn, np.arange(28)) and np.array_equal(x.round(), y)
+
+
+def test_an_rpart_model_draws_the_rows_of_a_frame_that_have_its_response():
+    data = pd.DataFrame({"x": np.arange(40.0), "y": np.exp(np.arange(40) // 20)})
+    data.loc[3, "y"] = np.nan
+    model = hb.rpart("log(y) ~ x", data)
+    x, y = model.plot_partition(data).collections[0].get_offsets().T
+    assert sorted(x) == data.dropna().x.tolist() and np.allclose(y, x // 20)
+    texts = [text.get_text() for text in model.plot(data, distributions=True).texts]
+    assert "Histograms run from 0 to 1" in texts

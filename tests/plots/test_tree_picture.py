@@ -283,3 +283,11 @@ def test_weighted_classes_stand_beside_new_rows_as_plain_rates(n_classes):
 def test_long_numbers_have_their_thousands_set_off():
     model = hb.DecisionTreeRegressor().fit([[0], [1]], [2024, -1234568])
     assert {"2024", "-1,234,568"} <= set(texts(model.plot()))
+
+
+def test_each_line_of_a_note_starts_at_the_margin():
+    X, y = mixed_frame()
+    model = hb.DecisionTreeClassifier(class_weight="balanced").fit(X, y > 11)
+    *_, first, second = model.plot(X, y > 11, max_depth=2).texts
+    assert first.get_text().startswith("Shown to depth 2")
+    assert first.get_position()[0] == second.get_position()[0]

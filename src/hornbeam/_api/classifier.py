@@ -314,9 +314,6 @@ class DecisionTreeClassifier(BaseDecisionTree):
                 given.codes[:, k] = found.take(given.codes[:, k])
         return given.codes
 
-    def _targets_to_draw(self, X: Any, y: Any, output: int) -> NDArray[Any]:
-        return self._as_fitted(y, self._encode(X, self._model).shape[0])[:, output]
-
     @property
     def classes_(self) -> Any:
         """The sorted labels, or a list of them per output."""

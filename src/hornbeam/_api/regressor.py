@@ -340,10 +340,6 @@ class DecisionTreeRegressor(BaseDecisionTree):
         scores.check_outputs(numbers.shape[1], self.n_outputs_)
         return numbers
 
-    def _targets_to_draw(self, X: Any, y: Any, output: int) -> NDArray[Any]:
-        observed, _, exposure = self._observed_and_expected(X, y)
-        return (observed if exposure is None else observed / exposure)[:, output]
-
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import RegressorTags
 

@@ -40,7 +40,7 @@ def note_on_weights(model: Model, estimator: Any) -> str:
     """Say how training figures compare with the rates of new rows, if classes were weighted."""
     if model.response.class_scale is not None or model.response.class_weight is not None:
         cause = "class weights" if estimator.priors is None else "priors"
-        return f'Rates are those of the rows; "weighted" is what the model predicts with {cause}.'
+        return f'Rates are those of the rows; "weighted" is the prediction with {cause}.'
     if getattr(estimator, "class_weight", None) is None:
         return ""
     return "Training figures include the class weights, and those of new rows do not."

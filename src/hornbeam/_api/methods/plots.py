@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._api.checks import invalid, is_whole, one_of, whole
-from hornbeam._api.methods.fitted import Fitted
+from hornbeam._api.methods.new_rows import NewRows
 from hornbeam._api.methods.view_arguments import (
     Depth,
     NumberFormat,
@@ -24,6 +24,9 @@ from hornbeam._api.methods.view_arguments import (
     shown_title,
 )
 from hornbeam._api.options import Orientation
+from hornbeam._api.response import response_in, with_a_response
+from hornbeam._api.scores import check_rows
+from hornbeam._data.decoding import column_values
 from hornbeam._data.tables import collected
 from hornbeam._fit.predict import apply
 from hornbeam._tree.model import Model
@@ -36,7 +39,7 @@ _AUTO_NODES, _AUTO_DEPTH, MOST_NODES = 159, 20, 2047
 _NOTEBOOK_DEPTH, _SEE_MORE = 4, "Call plot() or to_html() for more."
 
 
-class Plots(Fitted):
+class Plots(NewRows):
     """Drawing a fitted tree with Matplotlib. Each method returns the axes that it drew on."""
 
     def plot(
@@ -111,13 +114,14 @@ class Plots(Fitted):
         X = collected(X)
         evaluation = evaluation_of(self, X, y, sample_weight, label, output)
         if distributions and not model.response.classes and model.tree.curves is None:
-            if evaluation is None or y is None:
+            if evaluation is None or "observed" not in evaluation:
                 raise ValueError(
                     "A regression tree keeps no targets to draw; call "
                     "plot(X, y, distributions=True) with the rows to show."
                 )
             ends = apply(model.tree, self._encode(X, model))
-            charts = RowsAtNodes(ends, self._targets_to_draw(X, y, output))
+            rows, targets = self._targets_to_draw(X, y, len(ends), output)
+            charts = RowsAtNodes(ends[rows], targets)
             if np.array_equal(evaluation["n"], model.tree.n_node_samples):
                 evaluation = None  # These are the training rows, which need no second column.
         path = []
@@ -156,7 +160,7 @@ class Plots(Fitted):
     def plot_partition(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         features: Any = None,
         *,
         label: Any = None,
@@ -175,6 +179,7 @@ class Plots(Fitted):
         ----------
         X, y
             As for `fit`. At most 5,000 rows are drawn, and none that lacks one of `features`.
+            A model from `rpart` finds `y` in the frame.
         features : str or int, or a list of one or two, optional
             Names or positions. By default, the two features whose splits gain most.
         label, palette, feature_names, class_names, output
@@ -187,11 +192,12 @@ class Plots(Fitted):
         focus, shown = focus_on(model, output, label), renamed(model, feature_names, class_names)
         columns = _columns(model, features)
         X = collected(X)
-        targets = self._targets_to_draw(X, y, output)
         used = model.tree.used_features.copy()
         used[columns] = True
         matrix = self._encode(X, model, used)
-        return plot_partition(shown, matrix, targets, columns, focus, _colormap(palette), ax)
+        rows, targets = self._targets_to_draw(X, y, matrix.shape[0], output)
+        values = np.array([column_values(matrix, j)[rows] for j in columns])
+        return plot_partition(shown, values, targets, columns, focus, _colormap(palette), ax)
 
     def plot_importance(
         self, *, max_features: int = 20, feature_names: Any = None, ax: Axes | None = None
@@ -232,9 +238,19 @@ class Plots(Fitted):
         png, width = notebook_png(model, choices)
         return {**bundle, "image/png": b64encode(png).decode()}, {"image/png": {"width": width}}
 
-    def _targets_to_draw(self, X: Any, y: Any, output: int) -> NDArray[Any]:
-        """Return one output of ``y``: class indices (-1 for a new label), numbers or rates."""
-        raise NotImplementedError
+    def _targets_to_draw(
+        self, X: Any, y: Any, n_rows: int, output: int
+    ) -> tuple[NDArray[np.bool_], NDArray[Any]]:
+        """Return which rows have targets, and those: numbers, rates, or class indices or -1."""
+        model, kept = self._model, np.ones(n_rows, bool)
+        check_rows(n_rows)
+        y = response_in(X, model) if y is None else y
+        if model.compat and y is not None:
+            kept, y, _ = with_a_response(kept, y, None)
+        targets = self._as_fitted(y, int(kept.sum()))
+        if model.response.criterion.has_exposure:
+            return kept, targets[:, 1] / targets[:, 0]
+        return kept, targets[:, output]
 
 
 def _drawn_depth(model: Model, max_depth: Depth) -> int:

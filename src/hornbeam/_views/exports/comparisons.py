@@ -85,7 +85,7 @@ def _intervals(splits: Splits, places: Ids) -> tuple[NDArray[Any], ...]:
     of = np.repeat(np.arange(len(splits)), n_levels)
     previous = np.where(np.diff(of, prepend=-1), -1, np.roll(codes, 1))
     gap = np.flatnonzero(codes > previous + 1)  # Of levels that the split never met.
-    parts = (
+    parts: tuple[tuple[NDArray[Any], ...], ...] = (
         (cut, splits.threshold[cut], low[cut]),
         (cut, np.full(len(cut), np.inf), high[cut]),
         (of, codes, np.where(splits.level_left, left[of], right[of])),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,13 +16,11 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 from numpy.typing import NDArray
 
-from hornbeam._data.decoding import column_values
-from hornbeam._tree.matrix import Matrix
 from hornbeam._tree.model import Model
 from hornbeam._views.captions import Focus, figures_of, target_name, title_of
 from hornbeam._views.colours import ClassColours, Colour, tint
 from hornbeam._views.outcome import class_names
-from hornbeam._views.plots.scales import LARGEST, Scale
+from hornbeam._views.plots.scales import LARGEST, MOST_SLANTED_LEVELS, Scale
 from hornbeam._views.plots.style import (
     BLUE,
     GREY,
@@ -41,7 +40,7 @@ _MOST_POINTS = 5000
 _MOST_BORDERS = 5000
 # Cells along an axis. Regions cost leaves times cells, so a huge tree gets a coarser grid.
 _FINE, _COARSE, _MANY_LEAVES = 400, 120, 5000
-_JITTER = 0.3
+_JITTER, _FEW_LEVELS = 0.3, 5
 _LONGEST_LABEL, _RARE = 56, 0.15
 _RUG_HEIGHT = 0.045  # Of one row of ticks, as a share of the range of the steps.
 
@@ -56,32 +55,38 @@ class _Groups(NamedTuple):
 
 def plot_partition(
     model: Model,
-    matrix: Matrix,
+    values: Floats,
     y: NDArray[Any],
     columns: list[int],
     focus: Focus,
     palette: Colormap | None,
     ax: Axes | None,
 ) -> Axes:
-    """Draw encoded rows and their targets (numbers, or class indices) with the predictions."""
-    values = np.array([column_values(matrix, column) for column in columns])
+    """Draw some columns' encoded values, their targets (numbers or class indices) and the tree."""
     rows = _drawable_rows(model, columns, values, y)
     n_cells = _COARSE if len(columns) == 2 and model.tree.n_leaves > _MANY_LEAVES else _FINE
     edges = [cell_edges(model, j, v[rows], n_cells) for j, v in zip(columns, values, strict=True)]
     random = np.random.default_rng(0)
     shown = random.choice(rows, min(len(rows), _MOST_POINTS), replace=False)
-    scales = [Scale(model.schema.features[j], v) for j, v in zip(columns, values, strict=True)]
-    points = [
-        scale.place(v[shown]) + bool(scale.levels) * random.uniform(-_JITTER, _JITTER, len(shown))
-        for scale, v in zip(scales, values, strict=True)
-    ]
-    ax = chart_axes(ax, 7.0, 4.6)
-    places = [scale.place(edge) for scale, edge in zip(scales, edges, strict=True)]
     classes = None
     if model.response.classes and focus.label is None:
         classes = class_colours(model, focus.output, palette)
     groups = _groups(model, focus, classes, y[shown])
     grid = surface(model, columns, edges, _node_table(model, focus, classes, len(columns)))
+    scales, points = [], []
+    for axis, (j, x) in enumerate(zip(columns, values[:, shown], strict=True)):
+        feature = model.schema.features[j]
+        if feature.kind == "category" and len(feature.levels) > _FEW_LEVELS:
+            # In the order of their predictions, levels form regions and not stripes.
+            order = np.lexsort(grid.mean(axis=(1 - axis,) * (len(columns) - 1)).T[::-1])
+            feature = replace(feature, levels=tuple(feature.levels[k] for k in order.tolist()))
+            grid, x = grid.take(order, axis), np.argsort(order)[x.astype(np.intp)]
+        scales.append(scale := Scale(feature, x))
+        jitter = bool(scale.levels) * random.uniform(-_JITTER, _JITTER, len(shown))
+        points.append(scale.place(x) + jitter)
+    places = [scale.place(edge) for scale, edge in zip(scales, edges, strict=True)]
+    is_long = [len(scale.levels) > MOST_SLANTED_LEVELS for scale in scales]
+    ax = chart_axes(ax, 8.0 if is_long[0] else 7.0, 6.4 if any(is_long) else 4.6)
     if len(columns) == 1:
         colours = classes.colours if classes else [to_rgb(BLUE if groups else ORANGE)]
         _draw_steps(ax, places[0], grid, colours, points[0], groups or y[shown])

@@ -21,6 +21,7 @@ _DAY = 86_400e6
 _FIRST_DAY, _LAST_DAY = -719_162, 2_932_896
 _DURATION_UNITS = {"days": _DAY, "hours": 3_600e6, "minutes": 60e6, "seconds": 1e6}
 _MOST_LEVEL_TICKS, _MOST_UPRIGHT_CHARACTERS = 30, 50
+MOST_SLANTED_LEVELS = 15  # More names would touch, so they stand on end.
 
 
 class Scale:
@@ -54,6 +55,7 @@ class Scale:
             length = len(names) * max(map(len, names))
             crowded = isinstance(axis, XAxis) and length > _MOST_UPRIGHT_CHARACTERS
             slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+            slant = {"rotation": 90} if len(names) > MOST_SLANTED_LEVELS else slant
             name_ticks(axis, codes, names, **(slant if crowded else {}))
         elif self.feature.kind in DATES:
             locator = dates.AutoDateLocator(tz=self.zone)

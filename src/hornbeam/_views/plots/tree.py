@@ -93,8 +93,7 @@ class _Picture:
         if options.orientation == "auto" and self.width > _WIDEST_VERTICAL:
             self.vertical = False
             self._arrange()
-        notes = textwrap.wrap(options.note, _NOTE_WIDTH)
-        self._add_key([*deck.key, *(([], note) for note in notes)])
+        self._add_key(deck.key, textwrap.wrap(options.note, _NOTE_WIDTH))
 
     @property
     def inches(self) -> tuple[float, float]:
@@ -146,8 +145,9 @@ class _Picture:
             box_top = across - breadths[node] / 2 + _height(self.labels[node])
             self.places[node] = (across, along) if self.vertical else (along, box_top)
 
-    def _add_key(self, entries: list[tuple[list[Colour], str]]) -> None:
-        """Flow the key's entries into lines below the tree, widening the page if one needs it."""
+    def _add_key(self, key: list[tuple[list[Colour], str]], notes: list[str]) -> None:
+        """Flow the key into lines below the tree, then the notes. The page widens to hold them."""
+        entries = key + [([], note) for note in notes]
         lines = [Line(text, 8) for _, text in entries]
         widths = [
             _swatch_room(colours) + line.width
@@ -160,7 +160,7 @@ class _Picture:
         self.key: list[tuple[float, float, list[Colour], Line]] = []
         x = self.width
         for (colours, _), line, width in zip(entries, lines, widths, strict=True):
-            if x + width > self.width - _MARGIN:
+            if x + width > self.width - _MARGIN or len(self.key) >= len(key):
                 x, self.height = _MARGIN, self.height + line.height + 3
             self.key.append((x, self.height - line.height - _MARGIN / 2, colours, line))
             x += width + _TEXT_GAP
