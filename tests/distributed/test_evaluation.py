@@ -27,6 +27,14 @@ def test_partitions_add_up(criterion):
     assert_same(found, model.evaluate(X, y, weight))
 
 
+def test_partitions_whose_targets_have_different_units():
+    X, y = table()
+    model = hb.DecisionTreeRegressor(max_depth=2).fit(X, 0 * y)
+    y = y * np.repeat([0, 1e-200, 1e-199], [171, 279, 150])
+    found = model.evaluate(partitioned(X), partitioned(y))
+    assert found.score == pytest.approx(model.score(X, y))
+
+
 def test_an_array_without_targets():
     X, y = table()
     X = X[["count", "size", "noise"]].to_numpy(float)

@@ -202,6 +202,21 @@ def test_the_unit_and_origin_of_the_targets_cost_no_digits():
         assert table.score == pytest.approx(usual.score)
 
 
+@pytest.mark.parametrize(("fitted_on", "scale"), [(0, 1e-200), (1, 1e200), (1e-200, 1e-150)])
+def test_targets_far_from_the_scale_of_the_predictions(fitted_on, scale):
+    X, y = plain()
+    table = Regressor(max_depth=2).fit(X, y * fitted_on).evaluate(X, y * scale)
+    assert table.score == pytest.approx(1 - (y * y).mean() / y.var())
+    interval = stats.ttest_1samp(y, 0).confidence_interval()
+    assert_allclose([table["low"][0] / scale, table["high"][0] / scale], interval, 1e-4)
+
+
+def test_a_weightless_row_does_not_set_the_scale():
+    (X, y), model = plain(), fitted("array")
+    rows = X, np.append(1e300, y[1:]), np.arange(len(y)) > 0
+    assert model.evaluate(*rows).score == pytest.approx(model.score(X[1:], y[1:]))
+
+
 def test_the_stability_index():
     model, (X, _) = fitted("array"), plain(300, seed=4)
     then, now = (pd.Series(model.apply(rows)).value_counts(True) for rows in (plain()[0], X))

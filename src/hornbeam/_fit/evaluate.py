@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,14 @@ from numpy.typing import NDArray
 
 from hornbeam._fit.predict import apply
 from hornbeam._fit.quantiles import Floats, RoutedTargets
-from hornbeam._kernels.evaluate.sums import class_sums, count_missing, moment_sums, size_sums
+from hornbeam._kernels.evaluate.sums import (
+    class_sums,
+    count_missing,
+    moment_sums,
+    rate_sums,
+    size_sums,
+)
+from hornbeam._kernels.presort.table import largest_magnitude
 from hornbeam._tree.matrix import Columns, Matrix, Sparse
 from hornbeam._tree.model import Model
 from hornbeam._tree.tree import Tree
@@ -49,13 +56,15 @@ class Findings:
         With classes, the weight of each of one output's "classes", and of the rows that are "right"
         in every output. With rates, "events", "exposure", "squared_weights_exposure", and the
         "log_likelihood" of each row's own rate. With numbers, the "errors" and "squared_errors" of
-        the prediction in each output, in the tree's `target_unit`.
+        the prediction in each output, in ``target_unit``.
     weight_unit : float or None
         The weight that counts as 1 in the sums; None if the rows have no weights.
     missing, unseen : ndarray of int64
         As in `Routed`.
     targets : tuple of RoutedTargets
         One output of a regression, in parts. Its percentiles are no sums.
+    target_unit : ndarray or None
+        For each output of a regression, the error that counts as 1 in the sums.
     """
 
     sums: dict[str, Floats]
@@ -63,26 +72,30 @@ class Findings:
     missing: NDArray[np.int64]
     unseen: NDArray[np.int64]
     targets: tuple[RoutedTargets, ...] = ()
+    target_unit: Floats | None = None
 
-    def in_unit(self, weight_unit: float | None) -> Findings:
-        """Return the same with weights in another unit."""
-        if weight_unit is None or self.weight_unit is None:
-            return self
-        factor = self.weight_unit / weight_unit
-        sums = {
-            name: sums * factor ** (2 if name.startswith("squared_weights") else name != "n")
-            for name, sums in self.sums.items()
-        }
-        targets = tuple(
-            t._replace(weight=t.weight * factor) for t in self.targets if t.weight is not None
-        )
-        return replace(self, sums=sums, weight_unit=weight_unit, targets=targets)
+    def in_units(self, weight_unit: float | None, target_unit: Floats | None) -> Findings:
+        """Return the same in units that are at least as large."""
+        sums, targets = dict(self.sums), self.targets
+        if weight_unit is not None and self.weight_unit is not None:
+            factor = self.weight_unit / weight_unit
+            for name in sums.keys() - {"n"}:
+                sums[name] = sums[name] * factor ** (2 if name.startswith("squared_weights") else 1)
+            targets = tuple(
+                t._replace(weight=t.weight * factor) for t in targets if t.weight is not None
+            )
+        if target_unit is not None and self.target_unit is not None:
+            for power, name in enumerate(("errors", "squared_errors"), 1):
+                sums[name] = sums[name] * (self.target_unit / target_unit) ** power
+        return Findings(sums, weight_unit, self.missing, self.unseen, targets, target_unit)
 
 
 def add_findings(parts: Sequence[Findings]) -> Findings:
     """Return the findings of the rows of all parts."""
     unit = max(part.weight_unit or 0.0 for part in parts) or None
-    parts = [part.in_unit(unit) for part in parts]
+    units = [part.target_unit for part in parts if part.target_unit is not None]
+    target_unit = np.max(units, axis=0) if units else None
+    parts = [part.in_units(unit, target_unit) for part in parts]
     sums = [part.sums for part in parts if part.sums]
     return Findings(
         {name: np.sum([own[name] for own in sums], axis=0) for name in sums[0]},
@@ -90,6 +103,7 @@ def add_findings(parts: Sequence[Findings]) -> Findings:
         np.sum([part.missing for part in parts], axis=0),
         np.sum([part.unseen for part in parts], axis=0),
         tuple(rows for part in parts for rows in part.targets),
+        target_unit,
     )
 
 
@@ -98,7 +112,7 @@ def findings_of(
 ) -> Findings:
     """Sum rows whose targets are encoded as at fit. A class of -1 is one that the model lacks."""
     tree, ends = model.tree, rows.ends
-    unit = None
+    unit = target_unit = None
     if weight is not None:  # The squares of weights must stay in range.
         unit = _unit_of(weight.max())
         weight = weight if unit == 1 else weight / unit
@@ -108,20 +122,27 @@ def findings_of(
     if y is not None and model.response.classes:
         sums |= _class_sums(tree, ends, y, weight, output)
     elif y is not None and model.response.criterion.has_exposure:
-        sums |= _rate_sums(tree, ends, y, weight)
+        names = ("exposure", "events", "log_likelihood", "squared_weights_exposure")
+        sums.update(zip(names, rate_sums(ends, weight, y, tree.node_count).T, strict=True))
     elif y is not None:
-        sums |= _error_sums(tree, ends, y, weight)
+        target_unit = _target_unit(tree, y if weight is None or weight.all() else y[weight > 0])
+        sums |= _error_sums(tree, ends, y, weight, target_unit)
         targets = (RoutedTargets(ends, y[:, output], weight),)
-    return Findings(sums, unit, rows.missing, rows.unseen, targets)
+    return Findings(sums, unit, rows.missing, rows.unseen, targets, target_unit)
 
 
-def target_unit(tree: Tree) -> Floats:
-    """Return, for each output, a power of two in which errors can be squared."""
-    return np.array([_unit_of(max(v.max(), -v.min())) for v in tree.value[:, :, 0].T])
+def _target_unit(tree: Tree, y: Floats) -> Floats:
+    """Return, for each output, a power of two in which errors and spreads can be squared."""
+    pairs = zip(tree.value[:, :, 0].T, y.T, strict=True)
+    return np.array([_unit_of(max(map(_largest, pair))) for pair in pairs])
+
+
+def _largest(values: Floats) -> float:
+    return largest_magnitude(np.ascontiguousarray(values))
 
 
 def _unit_of(largest: float) -> float:
-    exponent = math.frexp(largest)[1]
+    exponent = math.frexp(largest or 5e-324)[1]  # Zeros must not set the unit of other parts.
     return 1.0 if abs(exponent) < 100 else math.ldexp(1.0, max(exponent - 1, -1000))
 
 
@@ -136,29 +157,11 @@ def _class_sums(
     return {"classes": classes, "right": class_sums(ends, weight, is_wrong, n_nodes, 1)[:, 0]}
 
 
-def _rate_sums(
-    tree: Tree, ends: NDArray[np.int64], y: Floats, weight: Floats | None
-) -> dict[str, Floats]:
-    def total(ends: NDArray[np.int64], weight: Floats | None, values: Floats) -> Floats:
-        return moment_sums(ends, weight, values, np.zeros(tree.node_count), 1.0)[:, 0]
-
-    exposure, events = y.T
-    sums = {"exposure": total(ends, weight, exposure), "events": total(ends, weight, events)}
-    rows = np.flatnonzero(events > 0)
-    terms = events[rows] * (np.log(events[rows] / exposure[rows]) - 1)
-    return sums | {
-        "log_likelihood": total(ends[rows], None if weight is None else weight[rows], terms),
-        "squared_weights_exposure": (
-            sums["exposure"] if weight is None else total(ends, weight * weight, exposure)
-        ),
-    }
-
-
 def _error_sums(
-    tree: Tree, ends: NDArray[np.int64], y: Floats, weight: Floats | None
+    tree: Tree, ends: NDArray[np.int64], y: Floats, weight: Floats | None, units: Floats
 ) -> dict[str, Floats]:
     moments = np.empty((2, tree.node_count, tree.n_outputs))
-    for k, unit in enumerate(target_unit(tree).tolist()):
+    for k, unit in enumerate(units.tolist()):
         moments[..., k] = moment_sums(ends, weight, y[:, k], tree.value[:, k, 0] / unit, 1 / unit).T
     return {"errors": moments[0], "squared_errors": moments[1]}
 

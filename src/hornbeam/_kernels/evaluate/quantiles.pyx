@@ -3,7 +3,7 @@
 import numpy as np
 
 from libc.math cimport NAN, ceil, floor
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from cpython.exc cimport PyErr_CheckSignals
@@ -13,32 +13,31 @@ from hornbeam._kernels.common.tolerances cimport SUM_SHARE
 
 
 cdef struct Target:
-    # One row, or several that have the same `y` or may as well. It ends at the node `end`.
-    double y, weight
-    int64_t end
+    # A row's place among all by ascending target, and its end node. It moves at every level.
+    uint32_t rank, end
 
 
 cdef void pick_by_rank(
-    const Target* rows, Py_ssize_t n, const double* shares, Py_ssize_t n_shares, double* out
+    const Target* rows, Py_ssize_t n, const double* shares, Py_ssize_t n_shares, uint32_t* out
 ) noexcept nogil:
-    """Write the least and the greatest quantile at each share, of sorted rows of equal weight."""
+    """Write the ranks of the least and the greatest quantile at each share, for equal weights."""
     cdef Py_ssize_t k
     cdef double rank
     for k in range(n_shares):
         rank = n * (min(shares[k], 1) if shares[k] > 0 else 0)
-        out[2 * k] = rows[max(<Py_ssize_t>ceil(rank * (1 - SUM_SHARE)) - 1, 0)].y
-        out[2 * k + 1] = rows[min(<Py_ssize_t>floor(rank * (1 + SUM_SHARE)), n - 1)].y
+        out[2 * k] = rows[max(<Py_ssize_t>ceil(rank * (1 - SUM_SHARE)) - 1, 0)].rank
+        out[2 * k + 1] = rows[min(<Py_ssize_t>floor(rank * (1 + SUM_SHARE)), n - 1)].rank
 
 
 cdef void pick_by_weight(
-    const Target* rows, Py_ssize_t n, const double* shares, Py_ssize_t n_shares, double* out,
-    double* up_to,
+    const Target* rows, Py_ssize_t n, const double* shares, Py_ssize_t n_shares, uint32_t* out,
+    const double* weight_of_rank, double* up_to,
 ) noexcept nogil:
     """Do the same for rows of any positive weights. `up_to` is room for their running sum."""
     cdef Py_ssize_t i, k, half, left
     cdef double wanted, total = 0
     for i in range(n):
-        total += rows[i].weight
+        total += weight_of_rank[rows[i].rank]
         up_to[i] = total
     for k in range(n_shares):
         wanted, i, left = shares[k] * total, 0, n
@@ -46,10 +45,10 @@ cdef void pick_by_weight(
             half = left // 2
             i += half if up_to[i + half - 1] < wanted * (1 - SUM_SHARE) else 0
             left -= half
-        out[2 * k] = rows[i].y
+        out[2 * k] = rows[i].rank
         while i < n - 1 and up_to[i] <= wanted * (1 + SUM_SHARE):
             i += 1
-        out[2 * k + 1] = rows[i].y
+        out[2 * k + 1] = rows[i].rank
 
 
 def quantile_ranges(
@@ -67,12 +66,16 @@ def quantile_ranges(
     cdef bint weighted = weight is not None
     if len(ends) != len(y) or (weighted and len(weight) != len(y)) or len(shares) != n_nodes:
         raise ValueError("The arrays of rows or of nodes differ in length.")
+    if max(n, n_nodes) >= 2**32:
+        raise ValueError(f"Percentiles take fewer than 2**32 rows, got {n}; evaluate a sample.")
     result = np.full((n_nodes, n_shares, 2), NAN)
     cdef double[:, :, ::1] out = result
-    cdef double[:, ::1] storage = np.empty((2, 3 * (n + 1)))
+    cdef double[:, ::1] storage = np.empty((2 + weighted, n + 1))  # A target is as wide as a float.
+    cdef uint32_t[::1] picked = np.empty(2 * n_shares + 1, np.uint32)
     cdef int64_t[:, ::1] ranges = np.zeros((n_nodes, 2), np.int64)  # Start and size.
     cdef Target* rows = <Target*>&storage[0, 0]
     cdef Target* spare = <Target*>&storage[1, 0]
+    cdef double* weight_of_rank = &storage[1 + weighted, 0]
     cdef Target* own
     cdef Target moved
     cdef Py_ssize_t n_left, n_right, second, work = 0
@@ -82,15 +85,21 @@ def quantile_ranges(
             row = order[i]
             if <uint64_t>row >= <uint64_t>len(y):
                 raise ValueError("A row is out of range.")
-            rows[i] = Target(y[row], weight[row] if weighted else 1, ends[row])
+            rows[i] = Target(i, ends[row])
+            if weighted:
+                weight_of_rank[i] = weight[row]
         for node in range(n_nodes):
             own, n, second = rows + ranges[node, 0], ranges[node, 1], right[node]
             if not n:
                 continue
             if weighted:
-                pick_by_weight(own, n, &shares[node, 0], n_shares, &out[node, 0, 0], <double*>spare)
+                pick_by_weight(
+                    own, n, &shares[node, 0], n_shares, &picked[0], weight_of_rank, <double*>spare
+                )
             else:
-                pick_by_rank(own, n, &shares[node, 0], n_shares, &out[node, 0, 0])
+                pick_by_rank(own, n, &shares[node, 0], n_shares, &picked[0])
+            for i in range(2 * n_shares):
+                out[node, i // 2, i % 2] = y[order[picked[i]]]
             if second == -1:
                 continue
             n_left = n_right = 0

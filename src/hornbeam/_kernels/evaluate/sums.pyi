@@ -20,6 +20,12 @@ def moment_sums(
     centre: NDArray[np.float64],
     scale: float,
 ) -> NDArray[np.float64]: ...
+def rate_sums(
+    ends: NDArray[np.int64],
+    weight: NDArray[np.float64] | None,
+    y: NDArray[np.float64],
+    n_nodes: int,
+) -> NDArray[np.float64]: ...
 def branch_sums(
     left: NDArray[np.int64], right: NDArray[np.int64], own: NDArray[Any]
 ) -> NDArray[np.float64]: ...

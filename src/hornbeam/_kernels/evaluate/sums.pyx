@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from libc.math cimport log
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from hornbeam._kernels.common.shape cimport check_links
@@ -77,6 +78,31 @@ def moment_sums(
             weighted = distance if w == NULL else w[i] * distance
             out[node, 0] += weighted
             out[node, 1] += weighted * distance
+    return result
+
+
+def rate_sums(
+    const int64_t[::1] ends, const double[::1] weight, const double[:, :] y, Py_ssize_t n_nodes
+):
+    """Return each node's weighted exposure, events and log-likelihood of the rows' own rates.
+
+    A fourth column has the exposure times the squared weights.
+    """
+    cdef Py_ssize_t i, node, n = len(ends)
+    cdef const double* w = weights_of(weight, n, len(y) if y.shape[1] == 2 else -1)
+    cdef double own, exposure, events
+    result = np.zeros((n_nodes, 4))
+    cdef double[:, ::1] out = result
+    with nogil:
+        for i in range(n):
+            node, own, exposure, events = ends[i], 1 if w == NULL else w[i], y[i, 0], y[i, 1]
+            if <uint64_t>node >= <uint64_t>n_nodes:
+                raise ValueError("A node is out of range.")
+            out[node, 0] += own * exposure
+            out[node, 3] += own * own * exposure
+            if events > 0:
+                out[node, 1] += own * events
+                out[node, 2] += own * events * (log(events / exposure) - 1)
     return result
 
 

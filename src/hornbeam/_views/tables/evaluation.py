@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
+from functools import cached_property
 from html import escape
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._fit.evaluate import Findings, target_unit
+from hornbeam._fit.evaluate import Findings
 from hornbeam._fit.quantiles import RoutedTargets, node_quantiles
 from hornbeam._kernels.evaluate.sums import branch_sums
 from hornbeam._tree.model import Model
@@ -21,6 +23,7 @@ from hornbeam._views.tables.table import Table
 from hornbeam._views.values import one_line
 
 PERCENTILES = (5, 25, 50, 75, 95)
+_SHARES = np.divide([PERCENTILES], 100)
 _MOST_FEATURES_NAMED = 10
 _ROUNDING = 1e-13  # Of terms that cancel, so much may be left.
 
@@ -45,17 +48,40 @@ class Evaluation(Table):
         The lines that are printed first.
     """
 
-    score: float | None = None
-    auc: float | None = None
-    psi: float
-    features: Table
-    lead: list[str]
-    # What ends at each node, and the class and output that the table is of.
-    _subject: tuple[Floats, int | None, int]
+    score: float | None
+    # The figures of the lead are worked out from these when they are first read.
+    _nodes: _Nodes
+    _label: int | None
+
+    @cached_property
+    def auc(self) -> float | None:
+        """The area under the ROC curve."""
+        nodes, label = self._nodes, self._label
+        if self.score is None or label is None:
+            return None
+        predicted = nodes.tree.value[:, nodes.output, label]
+        return _auc(predicted, nodes.sums["classes"][:, label], nodes.own)
+
+    @cached_property
+    def psi(self) -> float:
+        """The population stability index."""
+        return self._nodes.psi()
+
+    @cached_property
+    def features(self) -> Table:
+        """The missing values and unseen levels of each feature."""
+        findings, names = self._nodes.findings, np.array(_used_names(self._nodes.model), object)
+        return Table({"feature": names, "missing": findings.missing, "unseen": findings.unseen})
+
+    @property
+    def lead(self) -> list[str]:
+        """The lines that are printed first."""
+        return self.lead_for(self._nodes.model)
 
     def lead_for(self, model: Model) -> list[str]:
         """Return the lead, with features and classes named as in a copy of the model."""
-        return _lead(model, self, *self._subject)
+        nodes = self._nodes
+        return _lead(model, self, nodes.sums.get("exposure", nodes.own), self._label, nodes.output)
 
     def to_text(self, max_rows: int | None = None) -> str:
         """Return the lead and the table as text."""
@@ -81,28 +107,15 @@ def evaluation_table(
     ignore weights, here and in training.
     """
     with np.errstate(all="ignore"):  # An empty node has NaN for what its rows would show.
-        nodes = _Nodes(model, findings, output, has_counts)
-        shares, psi = nodes.shares(shares_of_rows)
+        nodes = _Nodes(model, findings, output, has_counts, shares_of_rows)
         if model.response.classes:
             figures, score = nodes.of_classes(label)
         else:
             is_rate = model.response.criterion.has_exposure
             figures, score = nodes.of_rates() if is_rate else nodes.of_numbers()
-        table = Evaluation(nodes.sizes() | shares | figures)
-        table.score, table.psi = score, psi
-        if score is not None and label is not None:
-            table.auc = _auc(table["predicted"], findings.sums["classes"][:, label], nodes.own)
-        used = np.flatnonzero(model.tree.used_features).tolist()
-        names = [model.schema.features[j].name for j in used]
-        table.features = Table(
-            {
-                "feature": np.array(names, object),
-                "missing": findings.missing,
-                "unseen": findings.unseen,
-            }
-        )
-        table._subject = findings.sums.get("exposure", nodes.own), label, output
-        table.lead = table.lead_for(model)
+        table = Evaluation(nodes.sizes() | figures)
+    nodes.findings = replace(findings, targets=())  # The table must not keep the rows alive.
+    table.score, table._nodes, table._label = score, nodes, label
     return table
 
 
@@ -112,7 +125,9 @@ class _Nodes:
     ``own`` is the weight that ends at a node, and ``weight`` that which passes through it.
     """
 
-    def __init__(self, model: Model, findings: Findings, output: int, has_counts: bool) -> None:
+    def __init__(
+        self, model: Model, findings: Findings, output: int, has_counts: bool, of_rows: bool
+    ) -> None:
         self.model, self.tree, self.findings, self.output = model, model.tree, findings, output
         self.sums, self.has_counts = findings.sums, has_counts
         self.unit, self.own = findings.weight_unit or 1.0, self.sums["weight"]
@@ -120,6 +135,12 @@ class _Nodes:
         if findings.weight_unit is not None:
             self.weight = self.total(self.own)
             self.n_effective = self.effective(self.weight, "squared_weights")
+        # What the shares are of: new rows at each node and ending there, and training rows.
+        self.compared = (
+            (self.n, self.sums["n"], self.tree.n_node_samples)
+            if of_rows
+            else (self.weight, self.own, self.tree.weighted_n_node_samples)
+        )
 
     def total(self, own: Floats) -> Floats:
         """Add up what ends at each node of a branch."""
@@ -130,17 +151,17 @@ class _Nodes:
         return size * (self.unit if self.has_counts else size / self.total(self.sums[squares]))
 
     def sizes(self) -> Figures:
-        """Return the columns that name and count."""
+        """Return the columns that name, count and share out."""
         columns = node_columns(self.model, np.arange(self.tree.node_count))
         columns |= {"is_leaf": self.tree.is_leaf.copy(), "n": self.n.astype(np.int64)}
-        is_weighted = self.findings.weight_unit is not None
-        return columns | ({"weight": self.weight * self.unit} if is_weighted else {})
+        if self.findings.weight_unit is not None:
+            columns["weight"] = self.weight * self.unit
+        new, _, train = self.compared
+        return columns | {"share": new / new[0], "train_share": train / train[0]}
 
-    def shares(self, of_rows: bool) -> tuple[Figures, float]:
-        """Return the shares of new and of training rows, and the index that compares them."""
-        tree = self.tree
-        new, own = (self.n, self.sums["n"]) if of_rows else (self.weight, self.own)
-        train = tree.n_node_samples if of_rows else tree.weighted_n_node_samples
+    def psi(self) -> float:
+        """Return the index that compares the shares of new and of training rows."""
+        tree, (new, own, train) = self.tree, self.compared
         ends = np.flatnonzero((_ending(tree, tree.n_node_samples) > 0) | (own > 0))
         # An end that one side never reaches gets half a row, which keeps the logarithm finite.
         now, then = (
@@ -150,8 +171,7 @@ class _Nodes:
                 (_ending(tree, train)[ends], train[0], tree.n_node_samples[0]),
             )
         )
-        psi = float(((now - then) * np.log(now / then)).sum())
-        return {"share": new / new[0], "train_share": train / train[0]}, psi
+        return float(((now - then) * np.log(now / then)).sum())
 
     def of_classes(self, label: int | None) -> tuple[Figures, float | None]:
         """Return the rates of one class, or of each node's own, and the accuracy."""
@@ -192,7 +212,7 @@ class _Nodes:
         if "errors" not in self.sums:
             return figures, None
         mean, deviation, score = self._moments()
-        shares = np.tile(np.divide(PERCENTILES, 100), (tree.node_count, 1))
+        shares = _SHARES.repeat(tree.node_count, axis=0)
         if criterion.family == "medians":
             # Woodruff's interval: the quantiles at the ends of an interval for the share below.
             share = criterion.quantile
@@ -213,7 +233,8 @@ class _Nodes:
     def _moments(self) -> tuple[Floats, Floats, float]:
         """Return one output's mean and standard deviation at each node, and R squared over all."""
         errors, squares = self.sums["errors"], self.sums["squared_errors"]
-        own, weight, unit = self.own[:, None], self.weight[:, None], target_unit(self.tree)
+        own, weight, unit = self.own[:, None], self.weight[:, None], self.findings.target_unit
+        assert unit is not None
         value, bias = self.tree.value[:, :, 0] / unit, np.where(own > 0, errors / own, 0)
         # About a node that rows end at, the origin of y costs no digits.
         origin = value[self.own.argmax()]
@@ -222,7 +243,7 @@ class _Nodes:
         between = self.total(own * distance * distance) - weight * mean * mean
         between[self.tree.is_leaf] = 0
         spread = self.total(np.maximum(squares - errors * bias, 0)) + np.maximum(between, 0)
-        score = np.mean(list(map(_explained, squares.sum(axis=0), spread[0])))
+        score = sum(map(_explained, squares.sum(axis=0), spread[0])) / len(unit)
         mean = np.where(self.tree.is_leaf[:, None] & (own > 0), value + bias, mean + origin)
         k = self.output
         deviation = np.sqrt(spread[:, k] / self.weight)
@@ -266,7 +287,8 @@ def _auc(predicted: Floats, positive: Floats, weight: Floats) -> float:
         np.bincount(rank, positive[ends]),
         np.bincount(rank, (weight - positive)[ends]),
     )
-    return float((inside * (outside.cumsum() - outside / 2)).sum() / inside.sum() / outside.sum())
+    pairs, n_pairs = (inside * (outside.cumsum() - outside / 2)).sum(), inside.sum() * outside.sum()
+    return float(pairs / n_pairs) if n_pairs else math.nan
 
 
 def _lead(
@@ -286,11 +308,16 @@ def _lead(
         seen = f", {table['observed'][0]:.4g} observed" if "observed" in table else ""
         lines.append(f"{subject}: {overall}{seen}")
     lines.append(f"Population stability index: {table.psi:.3f}")
-    used = np.flatnonzero(model.tree.used_features).tolist()
-    names = [model.schema.features[j].name for j in used]
+    names = _used_names(model)
     for title, column in (("Unseen levels", "unseen"), ("Missing values", "missing")):
         lines.append(f"{title}: {_counts_text(names, table.features[column])}")
     return lines
+
+
+def _used_names(model: Model) -> list[str]:
+    return [
+        model.schema.features[j].name for j in np.flatnonzero(model.tree.used_features).tolist()
+    ]
 
 
 def _subject(model: Model, table: Evaluation, label: int | None, output: int) -> str | None:

@@ -31,7 +31,7 @@ def rate_interval(rate: Floats, exposure: Floats) -> tuple[Floats, Floats]:
 
 def mean_interval(mean: Floats, deviation: Floats, n: Floats) -> tuple[Floats, Floats]:
     """Return Student's interval, given the root mean square distance of n rows from their mean."""
-    df = np.floor(np.nan_to_num(n) * (1 + 1e-9)) - 1
+    df = np.floor(np.fmax(n, 0) * (1 + 1e-9)) - 1
     # The Cornish-Fisher expansion is within 0.0003 from 10 degrees of freedom on.
     t = Z + (2.37227 + (2.8225 + 2.5558 / df) / df) / df
     t = np.where(df < len(_FIRST_T), _FIRST_T[df.clip(0, len(_FIRST_T) - 1).astype(np.intp)], t)
