@@ -214,7 +214,8 @@ def test_targets_far_from_the_scale_of_the_predictions(fitted_on, scale):
 def test_a_weightless_row_does_not_set_the_scale():
     (X, y), model = plain(), fitted("array")
     rows = X, np.append(1e300, y[1:]), np.arange(len(y)) > 0
-    assert model.evaluate(*rows).score == pytest.approx(model.score(X[1:], y[1:]))
+    expected = pytest.approx(model.score(X[1:], y[1:]))
+    assert (model.evaluate(*rows).score, model.score(*rows)) == (expected, expected)
 
 
 def test_the_stability_index():

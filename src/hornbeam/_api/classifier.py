@@ -23,6 +23,7 @@ from hornbeam._api.options import (
     Splitter,
     WeightType,
 )
+from hornbeam._api.response import response_for
 from hornbeam._data.decoding import decode_outputs
 from hornbeam._data.tables import is_dask, refuse_dask
 from hornbeam._data.targets import ClassTargets, encode_classes, encode_weights
@@ -276,7 +277,8 @@ class DecisionTreeClassifier(BaseDecisionTree):
         """
         model = self._fitted()
         predicted = self._look_up(X, model, model.tree.label)
-        right = (predicted == self._as_fitted(y, len(predicted))).all(axis=1)
+        truth = self._as_fitted(response_for(X, y, model), len(predicted))
+        right = (predicted == truth).all(axis=1)
         weight = scores.rescaled(encode_weights(sample_weight, len(right)))
         return float(np.average(right, weights=weight))
 
@@ -298,7 +300,7 @@ class DecisionTreeClassifier(BaseDecisionTree):
         one_of("type", type, ResidualType)
         refuse_dask(X, "X")
         nodes, model = self.apply(X), self._model
-        truth = self._as_fitted(y, len(nodes))
+        truth = self._as_fitted(response_for(X, y, model), len(nodes))
         refuse_new_labels(truth)
         residuals = scores.class_residuals(model, nodes, truth, type)
         return residuals[:, 0] if residuals.shape[1] == 1 else residuals

@@ -21,6 +21,7 @@ from hornbeam._api.options import (
     Splitter,
     WeightType,
 )
+from hornbeam._api.response import response_for
 from hornbeam._data.rates import (
     check_domain,
     encode_counts,
@@ -325,7 +326,8 @@ class DecisionTreeRegressor(BaseDecisionTree):
         refuse_dask(X, "X")
         predicted = self.predict(X)
         scores.check_rows(n_rows := len(predicted))
-        predicted, y = predicted.reshape(n_rows, self.n_outputs_), self._as_fitted(y, n_rows)
+        predicted = predicted.reshape(n_rows, self.n_outputs_)
+        y = self._as_fitted(response_for(X, y, self._model), n_rows)
         if self._model.response.criterion.has_exposure:
             return y[:, 1:], predicted * y[:, :1], y[:, :1]
         return y, predicted, None

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from hornbeam._api.checks import draw_seed, invalid, numbers, one_of, whole
 from hornbeam._api.estimator import BaseDecisionTree
+from hornbeam._api.response import response_for
 from hornbeam._data.decoding import decode_outputs, decode_thresholds
 from hornbeam._data.features import fitted_columns
 from hornbeam._fit.bootstrap import bootstrap_trees
@@ -70,7 +71,7 @@ def cv_predict(
     """
     _check_estimator(model)
     one_of("method", method, [m for m in ("predict", "predict_proba") if hasattr(model, m)])
-    problem, settings = model._prepare(_features_of(model, X), y, sample_weight)
+    problem, settings = model._prepare(*_as_at_fit(model, X, y), sample_weight)
     prices = None if cp is None else _prices(cp, -inf if settings.compat else 0.0)
     cv = next(choice for choice in (cv, model.cv, 10) if choice is not None)
     whole_rows = replace(settings, has_counts=False)
@@ -126,7 +127,7 @@ def stability(
 
     _check_estimator(model)
     n_trees, seed = whole("n_trees", n_trees, 1), draw_seed(random_state)
-    problem, settings = model._prepare(_features_of(model, X), y, sample_weight)
+    problem, settings = model._prepare(*_as_at_fit(model, X, y), sample_weight)
     fitted = getattr(model, "_model", None)
     if fitted is None and model.cv is not None:
         folds = model._folds(model.cv, problem, settings, X, y, groups)
@@ -159,9 +160,11 @@ def _check_estimator(model: object) -> None:
         raise invalid("model", model, "a hornbeam DecisionTreeRegressor or DecisionTreeClassifier")
 
 
-def _features_of(model: BaseDecisionTree, X: Any) -> Any:
+def _as_at_fit(model: BaseDecisionTree, X: Any, y: Any) -> tuple[Any, Any]:
+    if not hasattr(model, "_model"):
+        return X, y
     # After hb.rpart it is natural to pass the whole frame, which holds the response too.
-    return fitted_columns(X, model._model.schema) if hasattr(model, "_model") else X
+    return fitted_columns(X, model._model.schema), response_for(X, y, model._model)
 
 
 def _prices(cp: Any, least: float) -> NDArray[np.float64]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from hornbeam._data.column import Column, to_numbers
 from hornbeam._data.parsing import reread_numbers
 from hornbeam._data.tables import Selection, is_dask, read_columns, to_table
+from hornbeam._data.target_names import target_names
 from hornbeam._tree.model import Model
 from hornbeam._tree.schema import NUMERIC
 
@@ -35,24 +37,53 @@ def transformed(column: Column, function: str, name: str, rows: Rows) -> Column:
     return Column(values)
 
 
-def response_in(X: Any, model: Model) -> Selection | None:
-    """Return the response of a model that follows R, if a frame holds it in any row."""
+def response_for(X: Any, y: Any, model: Model) -> Any:
+    """Return the targets of new rows: for a model that follows R, on the scale of its formula.
+
+    Without ``y`` they come from the frame ``X``, if it has any.
+    """
     names = model.response.names
-    if not (model.compat and names and hasattr(type(X), "columns")) or is_dask(X):
+    if not (model.compat and names):
+        return y
+    function, _, inner = names[0].removesuffix(")").partition("(")
+    if y is not None and (function not in TRANSFORMS or not inner or target_names(y) == names):
+        return y
+    if (own := _columns_in(X, names)) is not None:
+        return Selection(own, "y", list(names)) if y is None else y
+    raw = _columns_in(X, [inner]) if function in TRANSFORMS else None
+    if raw is not None:
+        computed = transformed(raw[0], function, names[0], ~raw[0].is_missing())
+        # Neither a name nor the values tell the scale of y: np.log keeps the name of a Series.
+        if y is None or _holds(y, raw[0]) or _holds(y, computed):
+            return Selection([computed], "y", list(names))
+    if y is None:
+        return None
+    raise ValueError(
+        f"This model predicts {names[0]}, and y could be on either scale. Pass a frame X whose "
+        f"column {inner!r} is y, or pass y as a Series of {function} values named {names[0]!r}."
+    )
+
+
+def _columns_in(X: Any, names: Sequence[str]) -> list[Column] | None:
+    """Return these columns, if X is a frame that has them and the first has a value."""
+    if not hasattr(type(X), "columns") or is_dask(X):
         return None
     frame = to_table(X, "X")
     labels = list(map(str, frame.labels or ()))
-    function, _, inner = names[0].removesuffix(")").partition("(")
-    is_computed = names[0] not in labels and function in TRANSFORMS
-    if not set(wanted := [inner] if is_computed else names) <= set(labels):
+    if not set(names) <= set(labels):
         return None
-    found = frame.columns([labels.index(name) for name in wanted])
+    found = frame.columns([labels.index(name) for name in names])
     columns = [reread_numbers(column, in_frame=True) for column in found]
-    if (is_missing := columns[0].is_missing()).all():
-        return None
-    if is_computed:
-        columns = [transformed(columns[0], function, names[0], ~is_missing)]
-    return Selection(columns, "y", list(names))
+    return None if columns[0].is_missing().all() else columns
+
+
+def _holds(y: Any, column: Column) -> bool:
+    """Return whether y has the numbers of a column, to the precision of float32."""
+    given, *others = (reread_numbers(c, in_frame=True) for c in read_columns(y, "y")[0])
+    if others or given.kind not in NUMERIC or len(given.values) != len(column.values):
+        return False
+    found, wanted = (to_numbers(c, "y", exact=False) for c in (given, column))
+    return np.allclose(found, wanted, rtol=1e-6, atol=0, equal_nan=True)
 
 
 def with_a_response(kept: NDArray[np.bool_], y: Any, weight: Any) -> tuple[Any, Any, Any]:

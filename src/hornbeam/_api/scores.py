@@ -50,6 +50,8 @@ def r_squared(observed: Floats, expected: Floats, weight: Floats | None) -> floa
     if len(observed) < 2:
         warnings.warn("R squared is not defined for one row; it is NaN.", stacklevel=3)
         return np.nan
+    if weight is not None and not weight.all():  # Such rows must not set the scale.
+        observed, expected, weight = observed[weight > 0], expected[weight > 0], weight[weight > 0]
     # A power of two keeps the squares in range and changes no digit.
     _, exponent = np.frexp(np.maximum(abs(observed).max(axis=0), abs(expected).max(axis=0)))
     observed, expected = np.ldexp(observed, -exponent), np.ldexp(expected, -exponent)

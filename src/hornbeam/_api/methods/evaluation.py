@@ -10,7 +10,7 @@ import numpy as np
 
 from hornbeam._api.checks import invalid, whole_between
 from hornbeam._api.methods.new_rows import NewRows
-from hornbeam._api.response import response_in, with_a_response
+from hornbeam._api.response import response_for, with_a_response
 from hornbeam._api.scores import check_rows
 from hornbeam._data.features import encode_for_predict
 from hornbeam._data.tables import is_dask
@@ -75,12 +75,14 @@ class Evaluating(NewRows):
             has_counts=has_counts,
             shares_of_rows=not is_comparable,
         )
+        y = response_for(X, y, model)
         if is_dask(X):
             from hornbeam._dask.evaluate import evaluate_collections
 
             return evaluate_collections(self._with(model), X, y, sample_weight, output, tabulate)
-        rows, y = self._route(X, model), response_in(X, model) if y is None else y
-        return tabulate(model, self._findings(model, rows, y, sample_weight, output))
+        return tabulate(
+            model, self._findings(model, self._route(X, model), y, sample_weight, output)
+        )
 
     def _route(self, X: Any, model: Model) -> Routed:
         """Send rows through the tree, and count the values that it cannot use."""

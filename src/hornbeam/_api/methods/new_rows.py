@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._api.methods.fitted import Fitted
-from hornbeam._api.response import response_in, with_a_response
+from hornbeam._api.response import response_for, with_a_response
 from hornbeam._api.scores import check_rows
 from hornbeam._data.decoding import column_values
 from hornbeam._data.rates import FollowUp, read_survival
@@ -54,7 +54,7 @@ class NewRows(Fitted):
         used = np.ones(model.schema.n_features, bool) if reads_all else None
         matrix, response = self._encode(X, model, used), model.response
         check_rows(n_given := matrix.shape[0])
-        y = response_in(X, model) if y is None else y
+        y = response_for(X, y, model)
         if model.compat and y is not None and not isinstance(matrix, Sparse):
             # R keeps a row without predictors if it has a weight.
             may_be_empty = reads_all and model.n_dropped > 0 and weight is None

@@ -24,7 +24,7 @@ from hornbeam._api.methods.view_arguments import (
     shown_title,
 )
 from hornbeam._api.options import Orientation
-from hornbeam._api.response import response_in, with_a_response
+from hornbeam._api.response import response_for, with_a_response
 from hornbeam._api.scores import check_rows
 from hornbeam._data.decoding import column_values
 from hornbeam._data.tables import collected
@@ -244,7 +244,7 @@ class Plots(NewRows):
         """Return which rows have targets, and those: numbers, rates, or class indices or -1."""
         model, kept = self._model, np.ones(n_rows, bool)
         check_rows(n_rows)
-        y = response_in(X, model) if y is None else y
+        y = response_for(X, y, model)
         if model.compat and y is not None:
             kept, y, _ = with_a_response(kept, y, None)
         targets = self._as_fitted(y, int(kept.sum()))
