@@ -141,6 +141,7 @@ def test_weighted_classes_are_compared_by_the_rates_of_their_rows(params):
         rate = np.average(group.y, weights=group.weight)
         assert shown[leaf][2:4] == [f"{rate:.6f}"] * 2
         assert rate in (0, 1) or f"weighted {group.p.iloc[0]:.6f}" in page
+    assert "predicted with class weights or priors, " in page
     assert f"unweighted {np.average(y, weights=weights):.6f}" in model.to_html(number_format=".6f")
 
 

@@ -1,6 +1,7 @@
 """The table type, and the tables of nodes and splits."""
 
 import pickle
+import re
 from xml.etree import ElementTree
 
 import numpy as np
@@ -134,3 +135,13 @@ def test_reports_show_as_text_at_a_prompt():
     model = hb.DecisionTreeRegressor().fit([[0], [1]], [0, 1])
     for text in (model.to_text(), model.summary(), model.nodes().to_text()):
         assert isinstance(text, str) and repr(text) == text and "\n" in text
+
+
+@pytest.mark.parametrize("compat", [None, "rpart"])
+def test_a_threshold_of_times_prints_as_a_time(compat):
+    times = pd.to_datetime(["2024-03-01 09:00", "2024-03-01 10:00"]).tz_localize("Europe/Oslo")
+    X, y = pd.DataFrame({"x": 0, "when": times}), [0, 1]
+    model = hb.DecisionTreeRegressor(compat=compat).fit(X, y)
+    for table in (model.nodes(), model.splits(), model.candidates(0, X, y)):
+        assert re.search(r"when  +2024-03-01 09:30 \+01:00", str(pickle.loads(pickle.dumps(table))))
+        assert table["threshold"][0] == pytest.approx(times.mean().timestamp() * 1e6, rel=1e-15)

@@ -54,6 +54,11 @@ class Response:
     names: tuple[str, ...] = ()
     class_weight: NDArray[np.float64] | None = None
 
+    @property
+    def weighs_classes(self) -> bool:
+        """Whether known factors set the probabilities apart from the shares in the rows."""
+        return self.class_scale is not None or self.class_weight is not None
+
 
 @dataclass(frozen=True, eq=False)
 class Model:

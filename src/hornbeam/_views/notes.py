@@ -38,7 +38,7 @@ def note_on(model: Model, max_depth: int, estimator: Any, advice: str = _MORE) -
 
 def note_on_weights(model: Model, estimator: Any) -> str:
     """Say how training figures compare with the rates of new rows, if classes were weighted."""
-    if model.response.class_scale is not None or model.response.class_weight is not None:
+    if model.response.weighs_classes:
         cause = "class weights" if estimator.priors is None else "priors"
         return f'Rates are those of the rows; "weighted" is the prediction with {cause}.'
     if getattr(estimator, "class_weight", None) is None:

@@ -40,7 +40,7 @@ def class_weights(model: Model) -> list[NDArray[np.float64]]:
 
 def own_shares(model: Model) -> NDArray[np.float64] | None:
     """Return ``tree.value`` as the rows had it before class weights or priors; None if unknown."""
-    if model.response.class_scale is None and model.response.class_weight is None:
+    if not model.response.weighs_classes:
         return None
     totals = model.own_totals(slice(None))[:, None]
     with np.errstate(invalid="ignore"):

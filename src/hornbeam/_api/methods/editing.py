@@ -48,11 +48,13 @@ class Editing(Pruning):
         """
         from hornbeam._fit.edit.stumps import best_of_each
         from hornbeam._views.tables.nodes import splits_table
+        from hornbeam._views.tables.table import CutTable
 
         node = self._node(node)
-        table = splits_table(best_of_each(self._greedy()._edit(X, y, sample_weight), node))
+        stumps = best_of_each(self._greedy()._edit(X, y, sample_weight), node)
+        table = splits_table(stumps)
         kept = ("feature", "threshold", "left", "right", "gain", "n")
-        return type(table)({name: table[name] for name in kept})
+        return CutTable({name: table[name] for name in kept}, stumps)
 
     def split(
         self,

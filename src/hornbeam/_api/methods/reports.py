@@ -188,13 +188,13 @@ class Reports(Fitted):
         table
             ``node``, R's number ``r_node``, ``parent``, ``depth`` and ``is_leaf``; the children
             ``left`` and ``right``; the split's ``feature`` and ``threshold`` (``x <= threshold``
-            goes left; NaN for a split by levels); ``missing``, where a row goes that neither the
-            split nor a surrogate directs; ``n``, ``weight``, ``impurity`` and ``risk``; the
-            ``prediction``; and a column ``p(label)`` for each class. With several outputs these
-            are ``prediction_0``, ``p_0(label)`` and so on. A smoothed tree adds ``observed`` or
-            ``observed(label)``, the node's own value. Rate and survival trees add ``events`` and
-            ``exposure``, which for survival is the events expected at the hazard of all rows; and
-            survival trees the ``median`` time, NaN if over half outlive follow-up.
+            goes left; NaN for a split by levels; microseconds for a time); ``missing``, where a row
+            goes that neither the split nor a surrogate directs; ``n``, ``weight``, ``impurity`` and
+            ``risk``; the ``prediction``; and a column ``p(label)`` for each class. With several
+            outputs these are ``prediction_0``, ``p_0(label)`` and so on. A smoothed tree adds
+            ``observed`` or ``observed(label)``, the node's own value. Rate and survival trees add
+            ``events`` and ``exposure``, which for survival is the events expected at the hazard of
+            all rows; and survival trees the ``median`` time, NaN if over half outlive follow-up.
         """
         from hornbeam._views.tables.nodes import nodes_table
 

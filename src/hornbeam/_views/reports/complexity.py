@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._tree.model import Model
 from hornbeam._views.reports.formats import common, count_line, name_vector
 from hornbeam._views.tables.table import Table
-from hornbeam._views.values import one_line, padded
+from hornbeam._views.values import DIGITS, one_line, padded, short_numbers
 
 _DIGITS = 5
 _HEADINGS = {
@@ -48,8 +46,10 @@ class CpTable(Table):
         numbers = padded(["", *map(str, range(1, len(columns[0])))])
         return [" ".join(cells) for cells in zip(numbers, *columns, strict=True)]
 
-    def _texts(self, name: str, values: NDArray[Any]) -> list[str]:
-        return super()._texts(name, shown_cp(values) if name == "cp" else values)
+    def _texts(self, name: str, rows: slice) -> list[str]:
+        if name == "cp":
+            return short_numbers(shown_cp(self[name][rows]).tolist(), DIGITS)
+        return super()._texts(name, rows)
 
 
 def cp_table(model: Model) -> CpTable:

@@ -305,6 +305,7 @@ def _lead(
         lines.append(f"AUC: {table.auc:.4g}")
     if subject := _subject(model, table, label, output):
         overall = f"{(table['predicted'] * (own / own.sum())).sum():.4g} predicted"
+        overall += " with class weights or priors" * response.weighs_classes
         seen = f", {table['observed'][0]:.4g} observed" if "observed" in table else ""
         lines.append(f"{subject}: {overall}{seen}")
     lines.append(f"Population stability index: {table.psi:.3f}")

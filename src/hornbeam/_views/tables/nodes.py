@@ -13,7 +13,7 @@ from hornbeam._tree.splits import SURROGATE
 from hornbeam._views.meaning import read_splits
 from hornbeam._views.order import r_numbers
 from hornbeam._views.outcome import class_names, predictions
-from hornbeam._views.tables.table import RCutTable, Table
+from hornbeam._views.tables.table import CutTable, Table
 
 _ROLES = np.array(["primary", "competitor", "surrogate"], object)
 _ROUTES = np.array(["left", "right", "stay", None], object)
@@ -48,7 +48,7 @@ def nodes_table(model: Model) -> Table:
     tree, nodes = model.tree, np.arange(model.tree.node_count)
     # A leaf's feature is -2, which picks the first of these two blanks.
     names = np.array([*model.schema.names, None, None], object)
-    return (RCutTable if model.compat else Table)(
+    return CutTable(
         {
             "node": nodes,
             "r_node": r_numbers(model),
@@ -65,7 +65,8 @@ def nodes_table(model: Model) -> Table:
             "impurity": tree.impurity.copy(),
             "risk": tree.absolute(tree.risk),
             **outcome_columns(model, nodes),
-        }
+        },
+        model,
     )
 
 
@@ -75,7 +76,7 @@ def splits_table(model: Model) -> Table:
     conditions = (split.conditions() for split in read_splits(model, np.arange(len(splits))))
     labels = np.array([side.text() for pair in conditions for side in pair], object)
     is_surrogate = splits.role == SURROGATE
-    return (RCutTable if model.compat else Table)(
+    return CutTable(
         {
             **node_columns(model, splits.node.copy()),
             "role": _ROLES[splits.role],
@@ -87,5 +88,6 @@ def splits_table(model: Model) -> Table:
             "agreement": np.where(is_surrogate, splits.gain, np.nan),
             "adjusted": np.where(is_surrogate, splits.adjusted, np.nan),
             "n": splits.n_rows.copy(),
-        }
+        },
+        model,
     )

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hornbeam._tree.schema import Feature
+from hornbeam._tree.model import Model
+from hornbeam._tree.schema import TEMPORAL, Feature
 from hornbeam._views.values import DIGITS, Printout, cut_text, one_line, padded, short_numbers
 
 MAX_ROWS_SHOWN = 60
@@ -28,9 +29,6 @@ class Table(dict[str, NDArray[Any]]):
     ----------
     columns : mapping of str to array-like
     """
-
-    # Whether a threshold prints as R's cut, which lies just above it and belongs to the high side.
-    _has_r_cuts = False
 
     def __init__(self, columns: Mapping[str, ArrayLike]) -> None:
         super().__init__({name: _as_column(values) for name, values in columns.items()})
@@ -96,32 +94,46 @@ class Table(dict[str, NDArray[Any]]):
 
     def _cells(self, max_rows: int | None) -> list[list[str]]:
         if max_rows is None or self.n_rows <= max_rows:
-            return [self._texts(name, column) for name, column in self.items()]
+            return [self._texts(name, slice(None)) for name in self]
         n = min(_ROWS_AT_EACH_END, max_rows // 2)
-        return [
-            [*self._texts(name, column[:n]), "...", *self._texts(name, column[len(column) - n :])]
-            for name, column in self.items()
-        ]
+        first, last = slice(n), slice(self.n_rows - n, None)
+        return [[*self._texts(name, first), "...", *self._texts(name, last)] for name in self]
 
-    def _texts(self, name: str, values: NDArray[Any]) -> list[str]:
-        if values.dtype.kind == "f" and not name.startswith("threshold"):
+    def _texts(self, name: str, rows: slice) -> list[str]:
+        values = self[name][rows]
+        if name.startswith("threshold"):
+            return [_cut(value) if isinstance(value, float) else _text(value) for value in values]
+        if values.dtype.kind == "f":
             return short_numbers(values.tolist(), DIGITS)
-        return [self._text(name, value) for value in values]
-
-    def _text(self, name: str, value: Any) -> str:
-        if not isinstance(value, float | np.floating):
-            return "" if value is None else str(value)
-        if not name.startswith("threshold"):
-            return short_numbers([float(value)], DIGITS)[0]
-        # Rounding to the nearest would move round values to the other side.
-        cut = math.nextafter(value, math.inf) if self._has_r_cuts else float(value)
-        return cut_text(_NUMBER, cut + 0.0, -math.inf, math.inf, self._has_r_cuts)
+        return list(map(_text, values))
 
 
-class RCutTable(Table):
-    """A table of a ``compat`` model, whose thresholds print as in R's reports."""
+class CutTable(Table):
+    """A table whose ``threshold`` prints as a model's reports write it for each ``feature``."""
 
-    _has_r_cuts = True
+    def __init__(self, columns: Mapping[str, ArrayLike], model: Model) -> None:
+        super().__init__(columns)
+        self._is_strict = model.compat
+        features = () if model.schema.numeric else model.schema.features
+        self._times = {feature.name: feature for feature in features if feature.kind in TEMPORAL}
+
+    def _texts(self, name: str, rows: slice) -> list[str]:
+        if name != "threshold" or "feature" not in self:
+            return super()._texts(name, rows)
+        pairs = zip(self[name][rows].tolist(), self["feature"][rows], strict=True)
+        return [_cut(cut, self._times.get(of, _NUMBER), self._is_strict) for cut, of in pairs]
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, float | np.floating):
+        return short_numbers([float(value)], DIGITS)[0]
+    return "" if value is None else str(value)
+
+
+def _cut(threshold: float, feature: Feature = _NUMBER, is_strict: bool = False) -> str:
+    """Write a threshold, or R's cut just above it, so that round values keep their side."""
+    cut = math.nextafter(threshold, math.inf) if is_strict else float(threshold)
+    return cut_text(feature, cut + 0.0, -math.inf, math.inf, is_strict)
 
 
 def _as_column(values: ArrayLike) -> NDArray[Any]:
