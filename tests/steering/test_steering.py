@@ -117,12 +117,13 @@ def test_weightless_rows_are_counted_on_their_side_of_the_given_cut():
     assert_array_equal(model.tree_.n_node_samples, [10, 3, 7])
 
 
-@pytest.mark.parametrize("criterion", ["squared_error", "absolute_error", "poisson", "gamma"])
-def test_targets_one_ulp_apart_split_on_just_the_listed_features(criterion):
-    for seed in range(8):
+@pytest.mark.parametrize("criterion", ["squared_error", "absolute_error", "rate", "gamma"])
+@pytest.mark.parametrize("compat", [None, "rpart"])
+def test_targets_one_ulp_apart_split_on_just_the_listed_features(criterion, compat):
+    for seed in range(5):
         random = np.random.default_rng(seed)
         X, y = random.integers(0, 3, (9, 3)), 0.1 + np.spacing(0.1) * random.integers(0, 2, 9)
-        model = Regressor(criterion=criterion, monotonic_cst=[1, -1, 0]).fit(X, y)
+        model = Regressor(criterion=criterion, monotonic_cst=[1, -1, 0], compat=compat).fit(X, y)
         listed = set(model.candidates(0, X, y)["feature"])
         for name in listed:
             assert model.split(0, name, X, y).nodes()["feature"][0] == name

@@ -15,7 +15,6 @@ from hornbeam._fit.targets import Floats, Targets
 from hornbeam._tree.tree import Tree
 
 _ROUNDING = 1e-9
-_FREE = (-np.inf, np.inf)
 
 
 def signs_of(settings: Settings, targets: Targets) -> NDArray[np.int8] | None:
@@ -73,18 +72,14 @@ def constrained_splits(tree: Tree, signs: NDArray[np.int8]) -> tuple[NDArray[np.
 
 def no_bounds(n_nodes: int) -> Floats:
     """Return a lower and an upper bound for each node, which hold nothing back."""
-    return np.tile(_FREE, (n_nodes, 1))
+    return np.full((n_nodes, 2), (-np.inf, np.inf))
 
 
 def bounds_at(
-    tree: Tree,
-    low: NDArray[np.int64],
-    high: NDArray[np.int64],
-    middles: Floats,
-    root: tuple[float, float] = _FREE,
+    tree: Tree, low: NDArray[np.int64], high: NDArray[np.int64], middles: Floats
 ) -> Floats:
     """Return each node's bounds, given the children and the middle of each constrained split."""
-    bounds, stop = np.tile(root, (tree.node_count, 1)), tree.subtree_stop
+    bounds, stop = no_bounds(tree.node_count), tree.subtree_stop
     for below, above, middle in zip(low.tolist(), high.tolist(), middles.tolist(), strict=True):
         middle = min(max(middle, bounds[below, 0]), bounds[below, 1])
         bounds[below : stop[below], 1] = bounds[above : stop[above], 0] = middle

@@ -24,17 +24,17 @@ def grow_branches(
     edit: Edit, leaves: NDArray[np.int64], folds: list[Fold], select: str | None
 ) -> Model:
     """Grow below these leaves. With folds, the rule chooses the size of each branch."""
-    rows = edit.rows_under(leaves)
-    order, first = rows_by_end(edit.ends[rows], edit.model.tree.node_count)
-    order = rows[order]
-    tree, settings = edit.stock(leaves, order), edit.settings
+    rows, ends = edit.reaching(leaves)
+    order, first = rows_by_end(ends[rows], edit.model.tree.node_count)
+    order = rows if order is None else rows[order]
+    tree, settings = edit.stock(leaves, order, ends), edit.settings
     n_more = settings.max_leaves - tree.n_leaves
     can_split = (tree.depth < settings.max_depth) & (tree.n_node_samples > 1) & (n_more > 0)
     can_split &= (tree.impurity > 0) | (tree.risk > 0)
     leaves = leaves[can_split[leaves]]
     if settings.max_leaves < UNLIMITED:
         settings = replace(settings, max_leaves=n_more + 1)
-    folds_at = _fold_divider(edit, folds, order, first)
+    folds_at = _fold_divider(ends, folds, order, first)
     branches = {}
     for leaf, start in zip(leaves.tolist(), edit.starts(tree, leaves), strict=True):
         problem, targets = edit.part(order[first[leaf] : first[leaf + 1]])
@@ -74,17 +74,18 @@ def for_branch(settings: Settings, tree: Tree, leaf: int) -> Settings:
 
 
 def _fold_divider(
-    edit: Edit, folds: list[Fold], order: NDArray[np.intp], first: NDArray[np.int64]
+    ends: NDArray[np.int64], folds: list[Fold], order: NDArray[np.intp], first: NDArray[np.int64]
 ) -> Callable[[int], Iterator[Fold]]:
     """Return a function that yields each fold's part of a leaf, in the leaf's own row numbers."""
     if not folds:
         return lambda leaf: iter(())
-    ends, n_nodes = edit.ends, len(first) - 1
+    n_nodes = len(first) - 1
     number = np.empty(len(ends), np.intp)
     number[order] = np.arange(len(order)) - first[ends[order]]
 
     def places_in(rows: NDArray[np.intp] | None) -> Callable[[int], NDArray[np.intp]]:
         places, own = rows_by_end(ends[:0] if rows is None else ends[rows], n_nodes)
+        places = np.arange(own[-1]) if places is None else places
         return lambda leaf: places[own[leaf] : own[leaf + 1]]
 
     divided = [(fold, places_in(fold.train), places_in(fold.test)) for fold in folds]

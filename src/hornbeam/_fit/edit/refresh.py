@@ -39,13 +39,13 @@ NO_LIMITS = Limits(None, None, 0.0, 0.0)
 
 def rows_by_end(
     ends: NDArray[np.int64], n_nodes: int
-) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
+) -> tuple[NDArray[np.intp] | None, NDArray[np.int64]]:
     """Return the rows in order of their end nodes, and the first place of each node and of none.
 
-    The rows of a branch are then a range, since its ids are.
+    The rows of a branch are then a range, since its ids are. The order is None if they have it.
     """
     if (ends[:-1] <= ends[1:]).all():
-        return np.arange(len(ends)), np.searchsorted(ends, np.arange(n_nodes + 1))
+        return None, np.searchsorted(ends, np.arange(n_nodes + 1))
     if n_nodes <= 2**16:  # NumPy then sorts by radix.
         order = np.argsort(ends.astype(np.min_scalar_type(n_nodes - 1)), kind="stable")
     else:
@@ -73,13 +73,19 @@ def summarized(
     own = np.diff(first) if weight is None else np.bincount(ends, targets.weight, tree.node_count)
     is_wanted = branch_sums(left, right, own) > 0
     if only is not None:
-        is_wanted &= np.isin(np.arange(tree.node_count), only)
+        is_wanted &= np.bincount(only, minlength=tree.node_count) > 0
     starts, stops = first[:-1], np.where(is_wanted, first[tree.subtree_stop], first[:-1])
     bounds = no_bounds(tree.node_count) if bounds is None else bounds
     is_bounded = np.isfinite(bounds).any() or settings.monotonic is not None
     plain = Settings(max_depth=0, monotonic=np.ones(1, np.int8) if is_bounded else None)
-    no_features = BoundMatrix(np.broadcast_to(False, (len(rows), 1)), np.zeros(1, np.int32))
-    by_end = no_features, targets.take(rows), plain, Start(0), NO_LIMITS
+    no_features = BoundMatrix(np.broadcast_to(False, (len(ends), 1)), np.zeros(1, np.int32))
+    by_end = (
+        no_features,
+        targets if rows is None else targets.take(rows),
+        plain,
+        Start(0),
+        NO_LIMITS,
+    )
     builder = Builder(*by_end, Pool(1), 0, None, False, None)
     gains = summarize_nodes(builder, left, right, starts, stops, bounds)
     columns: dict[str, Any] = dict(zip(PER_NODE[1:], flatten(builder)[0][3:], strict=True))

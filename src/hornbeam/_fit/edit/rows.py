@@ -12,7 +12,7 @@ from hornbeam._data.rates import FollowUp
 from hornbeam._fit.curves import curves_of
 from hornbeam._fit.edit.bounds import bounds_of, values_of
 from hornbeam._fit.edit.refresh import refreshed, summarized
-from hornbeam._fit.predict import apply
+from hornbeam._fit.predict import apply, look_up
 from hornbeam._fit.problem import Problem, Settings
 from hornbeam._fit.smoothing import smooth_model
 from hornbeam._fit.targets import Floats, Targets, prepare_targets
@@ -26,7 +26,7 @@ _ROUNDING = 1e-9
 
 
 class Edit:
-    """A model, and rows that were encoded as for prediction and sent through its tree."""
+    """A model, and rows that were encoded as for prediction."""
 
     def __init__(
         self, model: Model, problem: Problem, settings: Settings, follow_up: FollowUp | None
@@ -36,20 +36,22 @@ class Edit:
             settings.regularized = many_levels(problem)  # The rows of one node could not tell.
         self.model, self.problem, self.settings = model, problem, settings
         self.targets, self.follow_up = prepare_targets(problem, settings), follow_up
-        self.ends = apply(model.tree, problem.matrix, settings.n_threads)
 
     def refreshed(self) -> Tree:
         """Return the model's tree with the counts and values of these rows."""
-        rows = self.problem.matrix, self.ends, self.targets
-        return refreshed(self.model.tree, *rows, self.settings)
+        tree, matrix = self.model.tree, self.problem.matrix
+        ends = apply(tree, matrix, self.settings.n_threads)
+        return refreshed(tree, matrix, ends, self.targets, self.settings)
 
-    def stock(self, nodes: NDArray[np.int64], rows: NDArray[np.intp]) -> Tree:
+    def stock(
+        self, nodes: NDArray[np.int64], rows: NDArray[np.intp], ends: NDArray[np.int64]
+    ) -> Tree:
         """Return the tree whose branches at these nodes can be made anew from the rows under them.
 
         Pruning and explaining need a node's rows to be those of its children. So if these are not
         the rows that the nodes' figures came from, all of the tree is refreshed.
         """
-        if self._are_own_rows(nodes, rows):
+        if self._are_own_rows(nodes, rows, ends):
             return self.model.tree
         warn(
             "X, y and sample_weight are not the rows that the tree's counts came from, so every "
@@ -57,18 +59,19 @@ class Edit:
         )
         return self.refreshed()
 
-    def _are_own_rows(self, nodes: NDArray[np.int64], rows: NDArray[np.intp]) -> bool:
+    def _are_own_rows(
+        self, nodes: NDArray[np.int64], rows: NDArray[np.intp], ends: NDArray[np.int64]
+    ) -> bool:
         tree, weight = self.model.tree, self.problem.weight
-        total = len(self.ends) if weight is None else weight.sum()
+        total = len(self.problem.y) if weight is None else weight.sum()
         if not _are_close(total, tree.weighted_n_node_samples[0]):
             return False
         if not self.any_counts(rows):
             return not tree.n_node_samples[nodes].any()
-        ends = self.ends[rows] if len(nodes) > 1 else np.full(len(rows), nodes[0])
         # A constraint may have moved a value, and then it is the risk at that value that tells.
         is_free = self.settings.monotonic is None
         bounds = None if is_free else values_of(tree, self.targets)[:, None].repeat(2, axis=1)
-        found = summarized(tree, ends, self.targets.take(rows), self.settings, bounds, nodes)
+        found = summarized(tree, ends[rows], self.targets.take(rows), self.settings, bounds, nodes)
         nodes = nodes[(tree.n_node_samples + found.n_node_samples)[nodes] > 0]
         names = ("weighted_n_node_samples", "impurity", "observed" if is_free else "risk")
         return np.array_equal(found.n_node_samples[nodes], tree.n_node_samples[nodes]) and all(
@@ -76,13 +79,19 @@ class Edit:
             for name, kept in ((name, getattr(tree, name)) for name in names)
         )
 
-    def rows_under(self, nodes: NDArray[np.int64]) -> NDArray[np.intp]:
-        """Return the rows that pass through one node, or through any of several leaves."""
-        is_under = np.zeros(self.model.tree.node_count, bool)
-        is_under[nodes] = True
-        if len(nodes):
-            is_under[nodes[0] : self.model.tree.subtree_stop[nodes[0]]] = True
-        return np.flatnonzero(is_under.take(self.ends))
+    def reaching(self, nodes: NDArray[np.int64]) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
+        """Return the rows that reach some nodes, none below another, and where all rows stop.
+
+        A row stops at one of the nodes, or once it has left the way to them.
+        """
+        tree, is_given = self.model.tree, np.zeros(self.model.tree.node_count, bool)
+        is_given[nodes] = True
+        n_given = np.cumsum(is_given)
+        ids, is_end = None, n_given[tree.subtree_stop - 1] == n_given
+        if is_end[tree.inner].any():
+            tree, ids = tree.collapse(is_end)
+        ends = look_up(tree, self.problem.matrix, ids, self.settings.n_threads)
+        return np.flatnonzero(is_given.take(ends)), ends
 
     def any_counts(self, rows: NDArray[np.intp]) -> bool:
         """Return whether any of these rows has a positive weight."""
@@ -95,11 +104,11 @@ class Edit:
         """
         problem, weight = self.problem, self.problem.weight
         matrix = _rows_to_fit(problem.matrix, rows) if matrix is None else matrix
-        if len(rows) == len(self.ends):
+        if len(rows) == len(self.problem.y):
             return problem._replace(matrix=matrix), self.targets
-        weight = None if weight is None else weight[rows]
-        part = problem._replace(matrix=matrix, y=problem.y.take(rows, axis=0), weight=weight)
-        return part, self.targets.take(rows)
+        targets, weight = self.targets.take(rows), None if weight is None else weight[rows]
+        y = targets.y if problem.y is self.targets.y else problem.y.take(rows, axis=0)
+        return problem._replace(matrix=matrix, y=y, weight=weight), targets
 
     def starts(self, tree: Tree, nodes: NDArray[np.int64]) -> list[Start]:
         """Return all that each node's ancestors mean to its branch."""

@@ -30,17 +30,17 @@ Cut: TypeAlias = float | NDArray[np.bool_]
 
 def best_of_each(edit: Edit, node: int) -> Model:
     """Return a stump on a node's rows whose splits are each feature's best, the best first."""
-    n_others = edit.problem.schema.n_features - 1
+    rows, n_others = _reaching(edit, node)[0], edit.problem.schema.n_features - 1
     settings = replace(edit.settings, max_competitors=n_others, max_surrogates=0)
-    data = _at_node(edit, edit.model.tree, node, *edit.part(_rows_at(edit, node)), settings)
+    data = _at_node(edit, edit.model.tree, node, *edit.part(rows), settings)
     with pool_for_fit(data.problem, settings) as pool:
         return _stump(data, data.grow(pool, limits=_sizes_alone(data), last_use=True))
 
 
 def force_split(edit: Edit, node: int, feature: int, cut: Cut | None) -> Model:
     """Replace a node's branch by one split on a feature: this one, or else its best."""
-    rows, settings = _rows_at(edit, node), edit.settings
-    tree = edit.stock(np.array([node]), rows)
+    (rows, ends), settings = _reaching(edit, node), edit.settings
+    tree = edit.stock(np.array([node]), rows, ends)
     x, name = column_values(edit.problem.matrix, feature)[rows], edit.model.schema.names[feature]
     is_alone = not (settings.max_competitors or settings.surrogate_mode * settings.max_surrogates)
     if is_alone:  # The other features need neither a copy nor a sort.
@@ -67,10 +67,11 @@ def force_split(edit: Edit, node: int, feature: int, cut: Cut | None) -> Model:
     return edit.model_of(graft(stock, {node: stump})[0])
 
 
-def _rows_at(edit: Edit, node: int) -> NDArray[np.intp]:
-    if not edit.any_counts(rows := edit.rows_under(np.array([node]))):
+def _reaching(edit: Edit, node: int) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
+    rows, ends = edit.reaching(np.array([node]))
+    if not edit.any_counts(rows):
         raise ValueError(f"No row of X reaches node {node}; give rows that do, or another node.")
-    return rows
+    return rows, ends
 
 
 def _one_feature(
