@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._fit.cross_validation import Pricing, grow_fold, held_out_errors
-from hornbeam._fit.lookahead.search import Goal, Search
+from hornbeam._fit.lookahead.plans import Goal, Planner
+from hornbeam._fit.lookahead.search import Search
 from hornbeam._fit.problem import Fold, Problem, Settings
 from hornbeam._fit.schedule import Progress, grow_out
 from hornbeam._fit.targets import Targets
@@ -62,7 +63,7 @@ class SearchedSet(TrainingSet):
             )
 
         to_beat, kept = best_of(greedy)
-        goal = Goal(price, np.zeros(1 + (max_splits or 0)))
+        goal = Goal(price, np.zeros(1 + (max_splits or 0)), builder.best_first)
         with self.listed(builder, pool, last_use):
             self._search(builder, pool, goal, max_splits or int(kept.sum()), progress)
         tree = self.tree_of(builder).tree
@@ -89,9 +90,9 @@ class SearchedSet(TrainingSet):
         by_error &= not settings.min_impurity_decrease
         has_losses = targets.loss is not None and len(targets.loss) > 2
         is_exact = not targets.prune_by_error or (by_error and not has_losses)
-        trials = [Trials(builder, k, by_error) for k in range(pool.size)]
-        search = Search(trials, pool, root.n_rows, settings.max_depth - is_exact, on_node)
-        search.improve(root, goal, search.greedy_plan(root, goal, n_splits))
+        planner = Planner([Trials(builder, k, by_error) for k in range(pool.size)], pool)
+        search = Search(planner, root.n_rows, settings.max_depth - is_exact, on_node)
+        search.improve(root, goal, planner.greedy_plan(root, goal, n_splits))
         grow_out(builder, frontier, pool, None)
 
     def _own_price(self, greedy: Tree, pool: Pool, times: NDArray[Any] | None) -> float:

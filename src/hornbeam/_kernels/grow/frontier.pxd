@@ -21,7 +21,7 @@ cdef class Frontier:
     cdef readonly Py_ssize_t n_rows_done
 
     cdef int adopt(self, OpenNode** owner) except -1 nogil
-    cdef int advance(self, Workspace* workspace, Py_ssize_t budget) except -1 nogil
+    cdef Py_ssize_t advance(self, Workspace* workspace, Py_ssize_t budget) except -1 nogil
     cdef int make_room(self) except -1 nogil
     cdef void put(self, OpenNode* node) noexcept nogil
     cdef OpenNode* take(self) noexcept nogil

@@ -143,12 +143,13 @@ cdef class Frontier:
         self.n_opened += 1
         return 0
 
-    cdef int advance(self, Workspace* workspace, Py_ssize_t budget) except -1 nogil:
-        """Split nodes until about `budget` entries have been handled."""
-        while budget > 0 and (self.n_stacked or self.queue.n):
+    cdef Py_ssize_t advance(self, Workspace* workspace, Py_ssize_t budget) except -1 nogil:
+        """Split nodes until about `budget` entries have been handled. Return how many were."""
+        cdef Py_ssize_t work = 0
+        while work < budget and (self.n_stacked or self.queue.n):
             self.make_room()
-            budget -= self.search_top(workspace) if self.n_stacked else self.split_best(workspace)
-        return 0
+            work += self.search_top(workspace) if self.n_stacked else self.split_best(workspace)
+        return work
 
     cdef int make_room(self) except -1 nogil:
         """Make sure that the stack can take a node's two children."""

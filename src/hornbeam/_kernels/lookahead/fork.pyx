@@ -9,7 +9,7 @@ from hornbeam._kernels.common.memory cimport reserve
 from hornbeam._kernels.common.seeds cimport seed_of_sampling, uniform
 from hornbeam._kernels.common.workspace cimport spend
 from hornbeam._kernels.grow.builder cimport lay_out_rows
-from hornbeam._kernels.grow.nodes cimport new_node, summarize_node
+from hornbeam._kernels.grow.nodes cimport free_node, new_node, summarize_node
 from hornbeam._kernels.partition.divide cimport (
     drop_constant_features, keep_left_entries, partition_rows
 )
@@ -40,7 +40,7 @@ cdef class ForkedBuilder(Builder):
         free(self.storage.data)
 
     cdef int copy(self, const Fit* fit, const OpenNode* node, Workspace* workspace) except -1 nogil:
-        """Open a root like a node that has lists. Any earlier tree is gone, and its root taken."""
+        """Open a root like a node that has lists. Any earlier root is taken or dropped."""
         cdef bint has_weight = fit.rows.weight != NULL
         cdef Py_ssize_t k, n = node.n_rows
         spend(workspace, node.n_cells + n)
@@ -61,6 +61,11 @@ cdef class ForkedBuilder(Builder):
             memcpy(entries, node.lists[k].entries, length(node.lists + k) * sizeof(uint32_t))
             entries += length(node.lists + k)
         return summarize_node(&self.fit, root, workspace)
+
+    cdef void drop_root(self) noexcept:
+        """Free the root, unless it was taken."""
+        free_node(self.open_root)
+        self.open_root = NULL
 
     cdef int thin_out(self, double share, Workspace* workspace) except -1 nogil:
         """Keep about this share of the root's rows, and scale the limits to match."""

@@ -4,6 +4,7 @@ from collections import namedtuple
 
 import numpy as np
 
+from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.math cimport INFINITY
 from libc.stdlib cimport free
 
@@ -11,7 +12,7 @@ from hornbeam._kernels.common.memory cimport Arena, Buffer, extend, release, res
 from hornbeam._kernels.common.workspace cimport Workspace
 from hornbeam._kernels.grow.builder cimport Builder
 from hornbeam._kernels.grow.frontier cimport Frontier
-from hornbeam._kernels.grow.nodes cimport free_node, split_node
+from hornbeam._kernels.grow.nodes cimport split_node
 from hornbeam._kernels.lookahead.branch cimport Branch, branch_of, candidate_of, split_of, toll_of
 from hornbeam._kernels.lookahead.fork cimport ForkedBuilder
 from hornbeam._kernels.prune.budget cimport Budget, Priced, allot, cheapest_entry, find_curves
@@ -20,6 +21,9 @@ from hornbeam._kernels.state cimport Fit, NodeRecord, OpenNode, SplitRecord
 
 cpdef enum:
     N_LISTED = 7  # The splits of three levels.
+
+cdef enum:
+    WORK_PER_TRIAL = 25000  # What a trial costs beside its entries, most of it in Python.
 
 # How a branch can grow. Pruned to the least `cost` of the whole tree that keeps its first split, it
 # has `n_splits`, of which `splits` are the top ones, and its two sides cost `left` and `right`.
@@ -34,7 +38,9 @@ cdef class Trials:
 
     cdef ForkedBuilder fork
     cdef Workspace* workspace
-    cdef readonly bint counts_splits, by_error
+    cdef bint counts_splits
+    cdef readonly bint by_error
+    cdef readonly Py_ssize_t work  # The entries that its trials have handled.
     cdef Buffer records, priced, curves  # Of the fork's nodes, level by level.
 
     def __cinit__(self, Builder builder not None, Py_ssize_t thread, bint by_error):
@@ -58,11 +64,17 @@ cdef class Trials:
     def copy(self, Branch branch not None, double share=1):
         """Return a branch like this one, of all its rows or a share of them."""
         cdef const OpenNode* node = self.node_of(branch)
+        cdef const Fit* fit = &branch.builder.fit
         cdef ForkedBuilder fork = ForkedBuilder(branch.builder)
-        with nogil:
-            fork.copy(&branch.builder.fit, node, self.workspace)
-            if share < 1:
-                fork.thin_out(share, self.workspace)
+        try:
+            with nogil:
+                if share < 1:  # By way of the room for trials, since fresh memory is slow.
+                    self.fork.copy(fit, node, self.workspace)
+                    self.fork.thin_out(share, self.workspace)
+                    fit, node = &self.fork.fit, self.fork.open_root
+                fork.copy(fit, node, self.workspace)
+        finally:
+            self.fork.drop_root()
         return branch_of(fork, &fork.open_root)
 
     def split(self, Branch branch not None, candidate):
@@ -125,9 +137,9 @@ cdef class Trials:
                 self.grow(frontier, &given if is_given else NULL, max_splits, price)
             return None if fork.root.left == NULL else self.prune(price, outside)
         finally:
-            free_node(fork.open_root)
+            fork.drop_root()
             release(&self.workspace.arena)
-            fork.open_root, self.workspace.arena = NULL, lasting
+            self.workspace.arena = lasting
 
     cdef int grow(
         self, Frontier frontier, const SplitRecord* given, Py_ssize_t max_splits, double price
@@ -138,13 +150,13 @@ cdef class Trials:
         fit.stopping.alpha, self.fork.n_splits_left = price, max_splits - (given != NULL)
         if self.by_error:
             fit.options.error_depth = fit.stopping.max_depth - 1
+        self.work += WORK_PER_TRIAL + 2 * root.n_cells
         frontier.adopt(&self.fork.open_root)
         if given != NULL:
             if not impose_split(fit, root, given, self.workspace):
                 return 0
             frontier.split_top(self.workspace)
-        while frontier.n_stacked or frontier.queue.n:
-            frontier.advance(self.workspace, 1 << 30)
+        self.work += frontier.advance(self.workspace, PY_SSIZE_T_MAX)
         return 0
 
     cdef Py_ssize_t list_nodes(self, double price) except -1:

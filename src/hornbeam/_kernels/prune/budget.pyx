@@ -98,11 +98,11 @@ cdef Py_ssize_t size_of(const double[::1] curve) except -1:
     return len(curve)
 
 
-def least_cost(const double[::1] curve, const double[::1] outside):
-    """Return the least cost of a whole tree, whose rest costs `outside` at each entry."""
+def best_entry(const double[::1] curve, const double[::1] outside):
+    """Return the least cost of a tree whose rest costs `outside`, and the entry that has it."""
     size, width = size_of(curve), size_of(outside)
     cdef Py_ssize_t j = cheapest_entry(&curve[0], size, &outside[0], width)
-    return curve[j] + outside[j]
+    return curve[j] + outside[j], j
 
 
 def joined_curve(
@@ -117,14 +117,14 @@ def joined_curve(
     return result
 
 
-def outside_of_child(const double[::1] outside, const double[::1] sibling, bint counts):
+def outside_of_child(const double[::1] outside, const double[::1] sibling):
     """Return what the rest of the tree costs more as a child takes more splits."""
-    cdef Py_ssize_t a, j, width = size_of(outside) - counts
+    cdef Py_ssize_t a, j, width = size_of(outside) - 1
     result = np.empty(width)
     cdef double[::1] out = result
     for a in range(width):
-        j = cheapest_entry(&sibling[0], size_of(sibling), &outside[a + counts], width - a)
-        out[a] = sibling[j] + outside[a + counts + j]
+        j = cheapest_entry(&sibling[0], size_of(sibling), &outside[a + 1], width - a)
+        out[a] = sibling[j] + outside[a + 1 + j]
     for a in range(width - 1, -1, -1):
         out[a] -= out[0]
     return result
