@@ -12,7 +12,7 @@ from support.oracle import assert_same_tree
 from support.oracle_criteria import CRITERIA
 
 import hornbeam as hb
-from hornbeam._fit.lookahead import effort
+from hornbeam._fit.lookahead import effort, replay
 
 Classifier, Regressor = hb.DecisionTreeClassifier, hb.DecisionTreeRegressor
 AHEAD = {"splitter": "lookahead"}
@@ -160,7 +160,8 @@ def test_it_finds_an_interaction_of_categories():
 
 
 def test_a_large_node_is_explored_on_a_sample_and_cut_on_all_rows(monkeypatch):
-    monkeypatch.setattr(effort, "MAX_CELLS", 4000)
+    for module in (effort, replay):
+        monkeypatch.setattr(module, "MAX_CELLS", 4000)
     X, y = board(8000, 2)
     y ^= X[:, 0] > 0.7
     assert Classifier(max_depth=3, **AHEAD).fit(X, y).score(X, y) == 1

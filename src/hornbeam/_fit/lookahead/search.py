@@ -15,7 +15,7 @@ from typing import NamedTuple
 from hornbeam._fit.lookahead.candidates import Exploration, openers
 from hornbeam._fit.lookahead.effort import MAX_SEARCHES, cells_to_sample, full_effort, nested_effort
 from hornbeam._fit.lookahead.plans import Goal, Planner
-from hornbeam._fit.lookahead.sampling import rivals_by_sample
+from hornbeam._fit.lookahead.replay import moved_cuts, rivals_by_sample
 from hornbeam._kernels.lookahead.branch import Branch, Candidate
 from hornbeam._kernels.lookahead.trials import BranchPlan
 from hornbeam._kernels.prune.budget import best_entry
@@ -35,12 +35,15 @@ class Search(NamedTuple):
         At this depth the greedy split is the best, since none can follow it.
     on_node : callable or None
         Told of each node once it is decided, and whether it stays a leaf. A nested search has none.
+    is_final : bool
+        Whether it only adjusts the thresholds of a finished plan to the splits that came after.
     """
 
     planner: Planner
     n_rows: int
     exact_depth: int
     on_node: Callable[[Branch, bool], None] | None
+    is_final: bool = False
 
     def improve(self, branch: Branch, goal: Goal, plan: BranchPlan) -> BranchPlan:
         """Grow a branch by the given plan or a better one, and return what came of it."""
@@ -48,7 +51,7 @@ class Search(NamedTuple):
         if goal.counts:
             plan = plan._replace(n_splits=best_entry(plan.curve, goal.outside)[1])
         is_worth_it = self.on_node or not self._is_small(branch, plan.n_splits)
-        if is_open and is_worth_it and branch.depth < self.exact_depth:
+        if is_open and is_worth_it and (branch.depth < self.exact_depth or self.is_final):
             plan = goal.cheapest([plan, *self._rivals(branch, goal, plan)], branch)
         elif not self.on_node:
             return plan
@@ -74,6 +77,8 @@ class Search(NamedTuple):
         return n_splits < 2 and branch.depth + 2 < self.exact_depth
 
     def _rivals(self, branch: Branch, goal: Goal, plan: BranchPlan) -> list[BranchPlan]:
+        if self.is_final:
+            return moved_cuts(self.planner, branch, goal, plan)
         share_of_rows = branch.n_rows / self.n_rows
         explore = partial(self._explore, share_of_rows=share_of_rows)
         if (share := cells_to_sample(share_of_rows) / branch.n_cells) < 1 / 2:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -19,7 +20,7 @@ from hornbeam._fit.training import GrownTree, Start, TrainingSet
 from hornbeam._kernels.grow.builder import Builder
 from hornbeam._kernels.grow.frontier import Frontier
 from hornbeam._kernels.lookahead.branch import Branch
-from hornbeam._kernels.lookahead.trials import Trials
+from hornbeam._kernels.lookahead.trials import BranchPlan, Trials
 from hornbeam._kernels.prune.budget import best_subtree
 from hornbeam._kernels.prune.links import TOLERANCE
 from hornbeam._tree.tree import Tree
@@ -64,26 +65,42 @@ class SearchedSet(TrainingSet):
 
         to_beat, kept = best_of(greedy)
         goal = Goal(price, np.zeros(1 + (max_splits or 0)), builder.best_first)
+        draft = self.open(pool, times, **options | {"for_scoring": True})
+        with self.listed(draft, pool, False):
+            plan = self._draft(draft, pool, goal, max_splits or int(kept.sum()), progress)
+        del draft
         with self.listed(builder, pool, last_use):
-            self._search(builder, pool, goal, max_splits or int(kept.sum()), progress)
+            root, frontier = Branch.root_of(builder), Frontier(builder)
+
+            def go_on_greedily(branch: Branch, is_leaf: bool) -> None:
+                if is_leaf:  # Others may yet leave it some of their splits.
+                    branch.leave_to(frontier)
+
+            search = self._search(builder, pool, root, go_on_greedily)
+            search._replace(is_final=True).improve(root, goal, plan)
+            grow_out(builder, frontier, pool, None)
         tree = self.tree_of(builder).tree
         cost, its_kept = best_of(tree)
         tree, kept = (tree, its_kept) if cost < to_beat * (1 - TOLERANCE) else (greedy, kept)
         return GrownTree(tree if finds_price else tree.collapse(~kept)[0], alpha)
 
-    def _search(
+    def _draft(
         self, builder: Builder, pool: Pool, goal: Goal, n_splits: int, progress: Progress
-    ) -> None:
-        """Grow a builder's tree. Its leaves go on greedily, in case others leave them splits."""
-        root, frontier = Branch.root_of(builder), Frontier(builder)
-        settings, targets = self.settings, self.targets
+    ) -> BranchPlan:
+        """Return the plan of a whole tree, for which greedy growth has so many splits."""
 
-        def on_node(branch: Branch, is_leaf: bool) -> None:
-            if is_leaf:
-                branch.leave_to(frontier)
+        def report(branch: Branch, is_leaf: bool) -> None:
             if progress:  # Each level is taken to be half of the work that is left.
                 progress(branch.n_rows >> (branch.depth + (not is_leaf)))
 
+        root = Branch.root_of(builder)
+        search = self._search(builder, pool, root, report)
+        return search.improve(root, goal, search.planner.greedy_plan(root, goal, n_splits))
+
+    def _search(
+        self, builder: Builder, pool: Pool, root: Branch, on_node: Callable[[Branch, bool], None]
+    ) -> Search:
+        settings, targets = self.settings, self.targets
         # The kernels count misclassified mass. That is the risk only if one output has no losses,
         # or two classes, and a limit on the gain would be in another unit.
         by_error = targets.prune_by_error and targets.y.shape[1] == 1
@@ -91,9 +108,7 @@ class SearchedSet(TrainingSet):
         has_losses = targets.loss is not None and len(targets.loss) > 2
         is_exact = not targets.prune_by_error or (by_error and not has_losses)
         planner = Planner([Trials(builder, k, by_error) for k in range(pool.size)], pool)
-        search = Search(planner, root.n_rows, settings.max_depth - is_exact, on_node)
-        search.improve(root, goal, planner.greedy_plan(root, goal, n_splits))
-        grow_out(builder, frontier, pool, None)
+        return Search(planner, root.n_rows, settings.max_depth - is_exact, on_node)
 
     def _own_price(self, greedy: Tree, pool: Pool, times: NDArray[Any] | None) -> float:
         """Return the lowest price at which greedy trees do best, by folds of the tree's own rows.

@@ -1,16 +1,17 @@
-"""Explore a large node on a sample of its rows, and judge the result on all of them."""
+"""Judge a plan on other rows than it was made for: all of a sampled node, or a moved cut's."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
+from hornbeam._fit.lookahead.effort import MAX_CELLS
 from hornbeam._fit.lookahead.plans import Goal, Planner
 from hornbeam._kernels.lookahead.branch import Branch
 from hornbeam._kernels.lookahead.trials import BranchPlan
 
 # Noise does not shrink with a sample as the price does, so smaller leaves would tell nothing.
 _ROWS_PER_LEAF = 64
-_NEGLIGIBLE = 4e-3  # A share of a plan's cost that is not worth passes over a large node.
+_NEGLIGIBLE = 0.02  # Unless a step's rows bear this share of the cost, a large node keeps its cut.
 
 
 def rivals_by_sample(
@@ -28,8 +29,7 @@ def rivals_by_sample(
     found = explore(sample, scaled, start) if scaled.allows_split(sample) else []
     if not (found and scaled.pays(best := scaled.cheapest(found, sample), sample)):
         return []
-    best = _replay(planner, planner.trials[0].copy(branch), goal, best)
-    return [_sharpened(planner, branch, goal, best, round(4 / share))]
+    return [_replay(planner, planner.trials[0].copy(branch), goal, best)]
 
 
 def _replay(planner: Planner, branch: Branch, goal: Goal, plan: BranchPlan) -> BranchPlan:
@@ -46,12 +46,15 @@ def _replay(planner: Planner, branch: Branch, goal: Goal, plan: BranchPlan) -> B
     return goal.joined(branch, split, toll, *below)
 
 
-def _sharpened(
-    planner: Planner, branch: Branch, goal: Goal, plan: BranchPlan, step: int
-) -> BranchPlan:
-    """Move a threshold in halving steps, while so many misplaced rows could matter."""
-    least_step = max(_NEGLIGIBLE * plan.curve[-1] / branch.risk * branch.n_rows, 1)
-    while step >= least_step and plan.splits and not plan.splits[0].levels:
+def moved_cuts(planner: Planner, branch: Branch, goal: Goal, plan: BranchPlan) -> list[BranchPlan]:
+    """Move a plan's first threshold in halving steps, with the splits below it held fixed."""
+    if not plan.below or plan.splits[0].levels:
+        return []
+    step, least_step = branch.n_rows // 16, 1.0
+    if branch.n_cells > 2 * MAX_CELLS:  # A sample has placed it to within some of its own rows.
+        step = 16 * branch.n_cells // MAX_CELLS
+        least_step = max(_NEGLIGIBLE * plan.curve[-1] / branch.risk * branch.n_rows, 1)
+    while step >= least_step and plan.below:
         split = plan.splits[0]
         place, n_present = branch.place_of(split.feature, split.threshold)
         for end in (max(place - 2 * step, 0), min(place + 2 * step, n_present)):
@@ -60,4 +63,4 @@ def _sharpened(
                 moved = _replay(planner, planner.trials[0].copy(branch), goal, moved)
                 plan = goal.cheapest([plan, moved], branch)
         step //= 2
-    return plan
+    return [plan]
