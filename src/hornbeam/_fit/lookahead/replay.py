@@ -11,6 +11,7 @@ from hornbeam._kernels.lookahead.trials import BranchPlan
 
 # Noise does not shrink with a sample as the price does, so smaller leaves would tell nothing.
 _ROWS_PER_LEAF = 64
+_MOST_SPLITS_HELD = 32  # More have fitted themselves to the cut, and each costs a step in Python.
 _NEGLIGIBLE = 0.02  # Unless a step's rows bear this share of the cost, a large node keeps its cut.
 
 
@@ -48,13 +49,12 @@ def _replay(planner: Planner, branch: Branch, goal: Goal, plan: BranchPlan) -> B
 
 def moved_cuts(planner: Planner, branch: Branch, goal: Goal, plan: BranchPlan) -> list[BranchPlan]:
     """Move a plan's first threshold in halving steps, with the splits below it held fixed."""
-    if not plan.below or plan.splits[0].levels:
+    if plan.splits[0].levels or plan.n_splits > _MOST_SPLITS_HELD:
         return []
-    step, least_step = branch.n_rows // 16, 1.0
+    step, negligible = max(branch.n_rows // 16, 1), 0.0
     if branch.n_cells > 2 * MAX_CELLS:  # A sample has placed it to within some of its own rows.
-        step = 16 * branch.n_cells // MAX_CELLS
-        least_step = max(_NEGLIGIBLE * plan.curve[-1] / branch.risk * branch.n_rows, 1)
-    while step >= least_step and plan.below:
+        step, negligible = 16 * branch.n_cells // MAX_CELLS, _NEGLIGIBLE
+    while plan.below and step * branch.risk > negligible * plan.curve[-1] * branch.n_rows:
         split = plan.splits[0]
         place, n_present = branch.place_of(split.feature, split.threshold)
         for end in (max(place - 2 * step, 0), min(place + 2 * step, n_present)):

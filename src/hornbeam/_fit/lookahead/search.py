@@ -13,7 +13,14 @@ from itertools import chain
 from typing import NamedTuple
 
 from hornbeam._fit.lookahead.candidates import Exploration, openers
-from hornbeam._fit.lookahead.effort import MAX_SEARCHES, cells_to_sample, full_effort, nested_effort
+from hornbeam._fit.lookahead.effort import (
+    MAX_SEARCHES,
+    MIN_WORK,
+    full_effort,
+    nested_effort,
+    share_to_sample,
+    work_at,
+)
 from hornbeam._fit.lookahead.plans import Goal, Planner
 from hornbeam._fit.lookahead.replay import moved_cuts, rivals_by_sample
 from hornbeam._kernels.lookahead.branch import Branch, Candidate
@@ -48,6 +55,10 @@ class Search(NamedTuple):
     def improve(self, branch: Branch, goal: Goal, plan: BranchPlan) -> BranchPlan:
         """Grow a branch by the given plan or a better one, and return what came of it."""
         is_open = goal.allows_split(branch) and branch.depth < MAX_DEPTH
+        if self.is_final:
+            is_open &= bool(plan.below)
+        elif self.on_node and branch.depth < self.exact_depth:
+            is_open &= work_at(branch, branch.n_rows / self.n_rows) >= MIN_WORK
         if goal.counts:
             plan = plan._replace(n_splits=best_entry(plan.curve, goal.outside)[1])
         is_worth_it = self.on_node or not self._is_small(branch, plan.n_splits)
@@ -80,13 +91,13 @@ class Search(NamedTuple):
         if self.is_final:
             return moved_cuts(self.planner, branch, goal, plan)
         share_of_rows = branch.n_rows / self.n_rows
-        explore = partial(self._explore, share_of_rows=share_of_rows)
-        if (share := cells_to_sample(share_of_rows) / branch.n_cells) < 1 / 2:
+        explore = partial(self._explore, work=work_at(branch, share_of_rows))
+        if (share := share_to_sample(branch, share_of_rows)) < 1:
             return rivals_by_sample(self.planner, branch, goal, plan, share, explore)
         return explore(branch, goal, plan)
 
     def _explore(
-        self, branch: Branch, goal: Goal, plan: BranchPlan, share_of_rows: float
+        self, branch: Branch, goal: Goal, plan: BranchPlan, work: float
     ) -> list[BranchPlan]:
         """Return the best plans that the effort at this node finds."""
         planner, trials = self.planner, self.planner.trials[0]
@@ -97,7 +108,7 @@ class Search(NamedTuple):
             before = planner.work()
             complete([None])
             is_small = self._is_small(branch, plan.n_splits)
-            effort = full_effort(branch, share_of_rows, planner.work() - before, is_small)
+            effort = full_effort(branch, work, planner.work() - before, is_small)
         first = chain(
             plan.splits[:1],
             trials.best_cuts(branch, 3, True) if trials.by_error else [],
