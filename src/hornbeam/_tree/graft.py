@@ -40,7 +40,7 @@ def graft(stock: Tree, branches: Mapping[int, Tree]) -> tuple[Tree, NDArray[np.i
 
     columns: dict[str, Any] = {n: pooled("observed" if n == "value" else n) for n in PER_NODE}
     right = pooled("children_right")
-    splits = join_splits([tree.splits for tree in trees])
+    splits = _join_splits([tree.splits for tree in trees])
     owner = place[splits.node + np.repeat(starts, [len(tree.splits) for tree in trees])]
     rows = np.argsort(owner, kind="stable")
     tree = replace(
@@ -64,7 +64,7 @@ def _in_risk_unit(tree: Tree, exponent: int) -> Tree:
         return replace(tree, risk=np.ldexp(tree.risk, shift), splits=replace(splits, gain=gain))
 
 
-def join_splits(parts: list[Splits]) -> Splits:
+def _join_splits(parts: list[Splits]) -> Splits:
     """Return the rows of all parts, in turn."""
     columns = {
         field.name: np.concatenate([getattr(part, field.name) for part in parts])
