@@ -49,6 +49,7 @@ LONG_FITS = {
         {"criterion": "absolute_error"},
         lambda: (noise(2000, 40)[0], noise(2000, 500)[0]),
     ),
+    "lookahead": (Regressor, {"splitter": "lookahead", "max_depth": 9}, lambda: noise(50_000, 9)),
     "folds": (Regressor, {"cv": 2000}, lambda: noise(10_000, 5)),
 }
 

@@ -25,6 +25,7 @@ def trial(call, **environment):
         ("entropy-3", {"n_jobs": 3, "max_depth": 7}, True),
         ("gini-2", {"n_jobs": 2, "missing": "surrogate", "cv": 3, "max_depth": 7}, True),
         ("gini-2", {"n_jobs": 2, "missing": "surrogate", "cv": 3}, False),
+        ("gini-2", {"n_jobs": 2, "max_depth": 2, "splitter": "lookahead"}, False),
         ("absolute_error", {"n_jobs": 2, "max_leaf_nodes": 100}, False),
     ],
     ids=str,

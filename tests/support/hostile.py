@@ -46,7 +46,7 @@ SIGNED = [*SIZES, np.array([-1.7e308, 0, 1.7e308]), np.array([-5e-324, 0, 5e-324
 LABELS = [np.array([False, True]), np.array(["a", "", "it's"]), np.arange(-3, 9), np.array([7])]
 
 OPTIONS = {
-    "splitter": ["random"],
+    "splitter": ["random", "lookahead"],
     "max_depth": [1, 3, 10**12],
     "min_samples_split": [5, 0.3, 1.0],
     "min_samples_leaf": [2, 0.2, 10**12],
@@ -57,6 +57,7 @@ OPTIONS = {
     "cp": [1e-300, 0.01, 1.0],
     "ccp_alpha": [5e-324, 0.01, 1e308],
     "cv": [2, 3, 100],
+    "smoothing": [1e-300, 5, 1e300, "cv"],
     "select": ["min", None],
     "missing": ["surrogate"],
     "max_surrogates": [0, 1, 10**12],

@@ -92,7 +92,8 @@ def bytes_kept_by(n_fits):
         [make(task, 0, **mixed) for task in ("gini-5", "entropy-2", "rate", "absolute_error")],
         [{}, {"cv": 3}, {"missing": "surrogate", "max_competitors": 2}, {"max_leaf_nodes": 5}],
     )
-    jobs = itertools.cycle([threaded, *small])
+    searched = make("gini-5", 0, 12, 2, **mixed), {"splitter": "lookahead", "max_leaf_nodes": 3}
+    jobs = itertools.cycle([threaded, searched, *small])
 
     def run(n):
         for case, params in itertools.islice(jobs, n):

@@ -65,7 +65,8 @@ class SearchedSet(TrainingSet):
 
         to_beat, kept = best_of(greedy)
         goal = Goal(price, np.zeros(1 + (max_splits or 0)), builder.best_first)
-        draft = self.open(pool, times, **options | {"for_scoring": True})
+        options["for_scoring"] = True
+        draft = self.open(pool, times, **options)
         with self.listed(draft, pool, False):
             plan = self._draft(draft, pool, goal, max_splits or int(kept.sum()), progress)
         del draft
