@@ -62,7 +62,7 @@ def ctree(train, test):
     both = pd.concat([part.X.assign(y=part.y) for part in (train, test)])
     for name in both.select_dtypes("category"):
         common = train.X[name].value_counts().loc[lambda n: n > 0].index[: MOST_LEVELS - 1]
-        both[name] = "l" + both[name].cat.set_categories(common).cat.codes.astype(str)
+        both[name] = "l" + both[name].cat.set_categories([*common]).cat.codes.astype(str)
     with TemporaryDirectory() as folder:
         both.to_csv(path := Path(folder, "rows.csv"), index=False)
         script = Path(__file__).with_name("ctree.R")

@@ -9,7 +9,7 @@ from hornbeam._api.rpart import rpart
 from hornbeam._api.single_split import best_split, split_gain, split_profile
 from hornbeam._api.sklearn_views import export_graphviz, export_text, plot_tree
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",

@@ -18,5 +18,5 @@ if __name__ == "__main__":
         model = fitted(kind)
         model.save(folder / f"{kind}.hornbeam")
         (folder / f"{kind}.json").write_text(json.dumps(answers(model, new_rows(kind))) + "\n")
-    for kind in ("array", "selected", "rpart_class"):
+    for kind in ("array", "selected", "rpart_class", "searched", "survival"):
         (folder / f"{kind}.pickle").write_bytes(pickle.dumps(fitted(kind), protocol=4))

@@ -24,6 +24,11 @@ from hornbeam._storage.errors import VERSION
 
 Classifier, Regressor = hb.DecisionTreeClassifier, hb.DecisionTreeRegressor
 FIXTURES = Path(__file__).parent / "version1"
+RELEASED = [
+    path
+    for path in sorted(Path(__file__).parent.glob("version*/*"))
+    if path.suffix != ".json" and path.stem in KINDS
+]
 
 
 @pytest.fixture
@@ -49,12 +54,12 @@ def test_every_method_gives_the_same(kind, restored):
     assert not twin.tree_.value.flags.writeable
 
 
-@pytest.mark.parametrize(
-    "name",
-    [f"{k}.hornbeam" for k in KINDS] + ["array.pickle", "selected.pickle", "rpart_class.pickle"],
-)
-def test_files_of_version_1_still_load(name):
-    path = FIXTURES / name
+def test_the_current_version_has_a_fixture_of_every_kind():
+    assert {path.stem for path in RELEASED if path.parent.name == f"version{VERSION}"} == {*KINDS}
+
+
+@pytest.mark.parametrize("path", RELEASED, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_files_of_released_versions_still_load(path):
     model = hb.load(path) if path.suffix == ".hornbeam" else pickle.loads(path.read_bytes())
     found = answers(model, new_rows(path.stem))
     expected = json.loads(path.with_suffix(".json").read_text())

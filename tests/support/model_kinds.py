@@ -104,6 +104,21 @@ KINDS = {
     "pruned": (mixed, lambda X, y: Regressor(cv=3, select=None).fit(X, y).prune(n_leaves=5)),
     "rpart_class": (mixed, _rpart),
     "rpart_stays": (mixed, lambda X, y: _rpart(X, y, "y ~ . - size", usesurrogate=0).snip([1])),
+    "searched": (
+        mixed,
+        lambda X, y: Classifier(splitter="lookahead", smoothing=9, max_leaf_nodes=4).fit(
+            X, grades(y)
+        ),
+    ),
+    "quantile": (
+        plain,
+        lambda X, y: Regressor(criterion="quantile", quantile=0.8, **SMALL).fit(X, y),
+    ),
+    "tweedie": (
+        plain,
+        lambda X, y: Regressor(criterion="tweedie", power=1.3, **SMALL).fit(X, y // 1),
+    ),
+    "balanced": (plain, lambda X, y: Classifier(class_weight="balanced", **SMALL).fit(X, y > 5)),
 }
 
 
@@ -135,10 +150,14 @@ def use_in_every_way(model, X):
 def answers(model, X):
     """Return what must stay the same in every release, as JSON can hold it."""
     shares = model.predict_proba(X) if isinstance(model, Classifier) else []
+    has_curves = model.tree_.curves is not None
     return {
         "estimator": type(model).__name__,
         "apply": model.apply(X).tolist(),
         "predict": model.predict(X).tolist(),
         "predict_proba": [part.tolist() for part in shares],
+        "smoothing": model.smoothing_,
+        "observed": model.tree_.observed.tolist(),
+        "survival": model.predict_survival(X, [2, 4]).tolist() if has_curves else None,
         "cp_table": {name: column.tolist() for name, column in model.cp_table().items()},
     }
