@@ -9,7 +9,6 @@ from __future__ import annotations
 import datetime as dt
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from itertools import filterfalse, repeat
 from operator import floordiv, sub
 from typing import Any
@@ -30,6 +29,7 @@ _VALUES_PER_WORD = 20
 _CLOCK = r"\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?"
 # fromisoformat alone would also take codes such as 2024-01-31-07 and 2024W051.
 _ISO_DATE = rf"\d{{4}}-\d\d-\d\d(?:[T ](?:{_CLOCK}|\d\d)(?:Z|[+-]\d\d(?::?\d\d)?)?)?"
+_is_iso_date = re.compile(_ISO_DATE, re.ASCII).fullmatch
 # Each form of ISO 8601, and what makes a whole date of it.
 _ISO_FORMS: dict[str, Callable[[str], str]] = {
     _ISO_DATE: str,
@@ -164,13 +164,15 @@ def parse_booleans(column: Column) -> Column | None:
 def parse_value(text: str) -> Any:
     """Return the boolean, number or time that a reader would make of one cell, or else None."""
     text = text.strip()
-    if text.lower() in ("true", "false"):
-        return text.lower() == "true"
-    with suppress(ValueError):
-        if re.fullmatch(_ISO_DATE, text, re.ASCII):
+    if (lowered := text.lower()) in ("true", "false"):
+        return lowered == "true"
+    try:
+        if _is_iso_date(text):
             return dt.datetime.fromisoformat(text)
-        if _is_ordinary(text) and text.lower() not in MISSING_MARKERS:
+        if _is_ordinary(text) and lowered not in MISSING_MARKERS:
             return int(text) if text.lstrip("+-").isdigit() else float(text)
+    except ValueError:
+        pass
     return None
 
 
