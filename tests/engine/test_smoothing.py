@@ -135,3 +135,16 @@ def test_rpart_takes_it():
 def test_bad_smoothing_is_refused(smoothing):
     with pytest.raises((ValueError, TypeError), match="smoothing"):
         make("squared_error").fit(smoothing=smoothing)
+
+
+def test_cv_without_folds_is_refused_before_the_data_is_read():
+    with pytest.raises(ValueError, match="smoothing='cv' needs folds"):
+        hb.DecisionTreeRegressor(smoothing="cv").fit("no table", None)
+
+
+def test_stability_takes_a_strength_that_cv_chooses():
+    case = make("squared_error", 0, 100, smooth=True)
+    model = case.fit(smoothing="cv", cv=3)
+    same = case.fit(smoothing=model.smoothing_, cv=3)
+    used = [hb.stability(fit, case.X, case.y, n_trees=4)["used"] for fit in (model, same)]
+    assert_array_equal(*used)

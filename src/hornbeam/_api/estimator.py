@@ -70,6 +70,10 @@ class BaseDecisionTree(Editing, Evaluating, Reports, Plots, Shapley, Exports, Sa
         -------
         self
         """
+        if self.cv is None and isinstance(self.smoothing, str) and self.smoothing == "cv":
+            raise ValueError(
+                "smoothing='cv' needs folds to choose by; set cv=10, or give a number."
+            )
         if is_dask(X):
             from hornbeam._api.on_cluster import fit_on_cluster
 

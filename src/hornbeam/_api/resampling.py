@@ -134,6 +134,7 @@ def stability(
         fitted = fit_model(problem, settings, folds, model.select) if folds else None
     if fitted is not None:
         settings.cp = _cp_of_size(fitted, settings.cp)
+    settings.smoothings = (0.0,)  # It moves no split.
     features = problem.schema.features
     used, at_root = np.zeros((2, len(features)))
     thresholds = np.full((len(features), n_trees), np.nan)

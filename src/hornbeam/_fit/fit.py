@@ -48,8 +48,6 @@ def model_of(
     grown: GrownTree, schema: Schema, response: Response, targets: Targets, settings: Settings
 ) -> Model:
     """Prune a tree that was grown here or on a cluster."""
-    if len(settings.smoothings) > 1:
-        raise ValueError("smoothing='cv' needs folds to choose by; set cv=10, or give a number.")
     tree, path = prune_grown(grown, targets, settings, wants_path=False)
     model = follow_markers(_for_users(tree, path, schema, response, targets, settings))
     return smooth_model(model, settings.smoothings[0], settings.has_counts)
