@@ -2,17 +2,20 @@
 
 import itertools
 from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import load_wine
 from support.engine_cases import TASKS, make
 from support.oracle import assert_same_tree
 from support.oracle_criteria import CRITERIA
 
 import hornbeam as hb
 from hornbeam._fit.lookahead import effort, replay
+from hornbeam._fit.lookahead.plans import Goal
 
 Classifier, Regressor = hb.DecisionTreeClassifier, hb.DecisionTreeRegressor
 AHEAD = {"splitter": "lookahead"}
@@ -165,6 +168,47 @@ def test_a_large_node_is_explored_on_a_sample_and_cut_on_all_rows(monkeypatch):
     X, y = board(8000, 2)
     y ^= X[:, 0] > 0.7
     assert Classifier(max_depth=3, **AHEAD).fit(X, y).score(X, y) == 1
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        Classifier(class_weight="balanced"),
+        Classifier(criterion="entropy"),
+        Regressor(criterion="poisson"),
+    ],
+    ids=["balanced", "entropy", "poisson"],
+)
+def test_a_sample_keeps_rare_classes_and_events(model, monkeypatch):
+    for module in (effort, replay):
+        monkeypatch.setattr(module, "MAX_CELLS", 8000)
+    X, y = board(20_000, 2)
+    y *= np.random.default_rng(1).random(20_000) < 0.006
+    tree = model.set_params(max_depth=2, **AHEAD).fit(X, y).tree_
+    assert set(tree.feature) == {-2, 2, 5}
+
+
+def test_the_unit_of_the_weights_settles_no_tie():
+    X, y = load_wine(return_X_y=True)
+    X, weight = X[:, :8], 1 + np.arange(len(y)) % 3
+    model = Classifier(max_leaf_nodes=6, prune_by="error", **AHEAD)
+    first, *others = (model.fit(X, y, weight * unit).apply(X) for unit in (1, 0.1, 3.7e5))
+    assert_array_equal(others, [first, first])
+
+
+@pytest.mark.parametrize("splits", [[], ["any"]], ids=["leaf", "split"])
+def test_a_plan_does_not_pay_by_rounding(splits):
+    plan = SimpleNamespace(curve=np.array([0.3]), splits=splits)
+    assert not Goal(0.0, np.zeros(1), False).pays(plan, SimpleNamespace(risk=0.1 + 0.2))
+
+
+def test_a_pruning_path_has_the_size_that_cp_finds():
+    X, y = board(300, 2, 6)
+    y ^= np.random.default_rng(1).random(300) < 0.1
+    model = Classifier(cp=0.05, **AHEAD)
+    path, tree = model.cost_complexity_pruning_path(X, y), model.fit(X, y).tree_
+    risk = path.impurities[np.searchsorted(path.ccp_alphas, 0.05 * tree.impurity[0]) - 1]
+    assert_allclose(risk, cost_of(model) * tree.impurity[0])
 
 
 def test_rpart_takes_it():

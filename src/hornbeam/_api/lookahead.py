@@ -29,6 +29,8 @@ def set_lookahead(settings: Settings, n_features: int, has_cv: bool) -> None:
             "splitter='lookahead' searches for the best tree of some size; give max_depth, "
             "max_leaf_nodes or cp, or let cv=10 choose the size."
         )
-    settings.finds_own_price = has_cv and not is_sized and settings.max_depth >= _LOOSE_DEPTH
+    # A fit that cp sizes has no price either, once a pruning path or `cv_predict` asks for cp=0.
+    is_unbounded = settings.max_leaves >= UNLIMITED and settings.max_depth >= _LOOSE_DEPTH
+    settings.finds_own_price = is_unbounded and (has_cv or is_sized)
     # R's rule looks only two levels down, and would undo a split that pays further on.
     settings.conventions = replace(settings.conventions, local_pruning=False)

@@ -11,18 +11,19 @@ from bisect import insort
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice, pairwise
 from math import inf
-from operator import attrgetter
 from typing import NamedTuple
 
 from hornbeam._kernels.lookahead.branch import Branch, Candidate
 from hornbeam._kernels.lookahead.trials import BranchPlan
+from hornbeam._kernels.prune.links import TOLERANCE
 
 BATCH = 4  # Trials between two looks at the results, on any number of threads.
 # At 1, gaps are tried in the order of their bounds, which proves a best cut soonest. At 0 only the
 # neighbours of the best cut are. Little optimism finds good cuts soonest.
 OPTIMISM = 0.15
-
-_by_cost = attrgetter("cost")
+# Costs are compared in whole steps, so that rounding, and with it the unit of y or of the weights,
+# settles no tie. A step is this share of the node's risk: well under the least price of a leaf.
+_STEP = TOLERANCE / 4
 
 
 class Point(NamedTuple):
@@ -51,6 +52,7 @@ class Exploration:
         self, branch: Branch, judge: Callable[[list[Candidate]], list[BranchPlan | None]]
     ) -> None:
         self._branch, self._judge = branch, judge
+        self._step = _STEP * branch.risk
         self._plans: dict[Candidate, BranchPlan] = {}
         self._asked: set[Candidate] = set()
         # By feature and by the side of the missing rows, in the order of their places.
@@ -61,13 +63,17 @@ class Exploration:
         """Try at most so many splits. Return the best plan of each feature, the best first."""
         n_trials -= self._try(first, n_trials)
         while n_trials > 0 and self._plans:
-            best = min(self._plans.values(), key=_by_cost)
-            n_tried = self._try(chain(best.splits, self._between(best.cost)), min(BATCH, n_trials))
+            best = min(self._plans.values(), key=self._cost_of)
+            further = chain(best.splits, self._between(self._cost_of(best)))
+            n_tried = self._try(further, min(BATCH, n_trials))
             n_trials -= n_tried or n_trials
         by_feature: dict[int, BranchPlan] = {}
-        for plan in sorted(self._plans.values(), key=_by_cost):
+        for plan in sorted(self._plans.values(), key=self._cost_of):
             by_feature.setdefault(plan.splits[0].feature, plan)
         return list(by_feature.values())
+
+    def _cost_of(self, plan: BranchPlan) -> int:
+        return round(plan.cost / self._step)
 
     def _try(self, candidates: Iterable[Candidate], most: int) -> int:
         batch = list(islice(filter(self._is_new, candidates), most))
@@ -89,10 +95,11 @@ class Exploration:
             return
         place, n_present = self._branch.place_of(split.feature, split.threshold)
         key = split.feature, split.missing_left and n_present < self._branch.n_rows
+        left, right = round(plan.left / self._step), round(plan.right / self._step)
         if key not in self._points:
-            whole = plan.left + plan.right
+            whole = left + right
             self._points[key] = [Point(0, inf, 0, whole), Point(n_present, inf, whole, 0)]
-        insort(self._points[key], Point(place, plan.cost, plan.left, plan.right))
+        insort(self._points[key], Point(place, self._cost_of(plan), left, right))
 
     def _between(self, best: float) -> Iterator[Candidate]:
         """Yield cuts amid neighbours that may hide a better one than the best.
@@ -107,7 +114,8 @@ class Exploration:
                     cost, slack = high.cost, high.left - low.left
                 else:
                     cost, slack = low.cost, low.right - high.right
-                if cost - slack < best and (key, low.place, high.place) not in self._halved:
+                may_win = cost - slack < best - 2  # Four costs are each off by up to half a step.
+                if may_win and (key, low.place, high.place) not in self._halved:
                     gaps.append((cost - OPTIMISM * slack, key, low.place, high.place))
         for _, key, start, stop in sorted(gaps):
             self._halved.add((key, start, stop))

@@ -38,8 +38,9 @@ class Goal(NamedTuple):
         return best_entry(plan.curve, self.outside)[0]
 
     def pays(self, plan: BranchPlan, branch: Branch) -> bool:
-        """Return whether a plan does better than a leaf."""
-        return self.cost_of(plan) < branch.risk + self.price + self.outside[0]
+        """Return whether a plan does better than a leaf, and not only by rounding."""
+        as_leaf = branch.risk * (1 - TOLERANCE) + self.price + self.outside[0]
+        return bool(plan.splits) and self.cost_of(plan) < as_leaf
 
     def cheapest(self, plans: list[BranchPlan], branch: Branch) -> BranchPlan:
         """Return the first plan that only rounding sets apart from the best."""

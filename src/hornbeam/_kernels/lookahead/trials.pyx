@@ -69,8 +69,7 @@ cdef class Trials:
         try:
             with nogil:
                 if share < 1:  # By way of the room for trials, since fresh memory is slow.
-                    self.fork.copy(fit, node, self.workspace)
-                    self.fork.thin_out(share, self.workspace)
+                    self.fork.sample(fit, node, share, self.workspace)
                     fit, node = &self.fork.fit, self.fork.open_root
                 fork.copy(fit, node, self.workspace)
         finally:

@@ -6,12 +6,18 @@ cost of pruning it to at most j splits. Where splits are not counted, a curve ha
 
 import numpy as np
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int64_t, uint8_t
 from libc.stdlib cimport free
 
 from hornbeam._kernels.common.memory cimport reserve
 from hornbeam._kernels.common.shape cimport check_links
+from hornbeam._kernels.common.tolerances cimport NOISE_SHARE
+
+
+cdef inline bint is_below(double cost, double other) noexcept nogil:
+    """Whether a cost is lower by more than rounding, which depends on the unit of the weights."""
+    return cost + NOISE_SHARE * fabs(cost) < other
 
 
 cdef void join(
@@ -68,12 +74,12 @@ cdef Py_ssize_t allot(
     nodes.allotted = entry
     for i in range(n):
         node = nodes + i
-        if node.allotted < 0 or not curves[node.start + node.allotted] < node.as_leaf:
+        if node.allotted < 0 or not is_below(curves[node.start + node.allotted], node.as_leaf):
             continue
         left, right, least = nodes + node.left, nodes + node.right, INFINITY
         for a in range(min(left.size, node.allotted - budget.step + 1)):
             b = min(node.allotted - budget.step - a, right.size - 1)
-            if curves[left.start + a] + curves[right.start + b] < least:
+            if is_below(curves[left.start + a] + curves[right.start + b], least):
                 least = curves[left.start + a] + curves[right.start + b]
                 left.allotted, right.allotted = a, b
         node.is_kept, n_kept = True, n_kept + 1
@@ -86,7 +92,7 @@ cdef Py_ssize_t cheapest_entry(
     """Return the entry of a curve at which it and the rest of the tree cost least."""
     cdef Py_ssize_t j, best = 0
     for j in range(1, min(size, width)):
-        if curve[j] + outside[j] < curve[best] + outside[best]:
+        if is_below(curve[j] + outside[j], curve[best] + outside[best]):
             best = j
     return best
 
