@@ -183,9 +183,10 @@ def test_a_sample_keeps_rare_classes_and_events(model, monkeypatch):
     for module in (effort, replay):
         monkeypatch.setattr(module, "MAX_CELLS", 8000)
     X, y = board(20_000, 2)
-    y *= np.random.default_rng(1).random(20_000) < 0.006
-    tree = model.set_params(max_depth=2, **AHEAD).fit(X, y).tree_
-    assert set(tree.feature) == {-2, 2, 5}
+    for seed in range(3):
+        rare = y * (np.random.default_rng(seed).random(20_000) < 0.005)
+        tree = model.set_params(max_depth=2, **AHEAD).fit(X, rare).tree_
+        assert set(tree.feature) == {-2, 2, 5}
 
 
 def test_the_unit_of_the_weights_settles_no_tie():
