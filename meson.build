@@ -51,6 +51,21 @@ kernels = {
   'evaluate': ['forced', 'quantiles', 'summaries', 'sums'],
   'predict': ['gates', 'pack', 'rows', 'shapley', 'traverse'],
 }
+# What Cython would add to every module for memoryviews. Compiling it once shortens the build.
+shared = '_memoryviews'
+py.extension_module(
+  shared,
+  custom_target(
+    output: shared + '.c',
+    command: [
+      meson.get_compiler('cython').cmd_array(), '-3', '-Xfreethreading_compatible=True',
+      '--generate-shared', '@OUTPUT@',
+    ],
+  ),
+  limited_api: '3.11',
+  subdir: 'hornbeam/_kernels',
+  install: true,
+)
 foreach step, names : kernels
   folder = 'hornbeam/_kernels' / step
   py.install_sources('src' / folder / '__init__.py', subdir: folder)
@@ -61,6 +76,7 @@ foreach step, names : kernels
       include_directories: 'src/hornbeam/_kernels/common',
       dependencies: cc.find_library('m', required: false),
       c_args: name in unrolled ? cc.get_supported_arguments('-funroll-loops') : [],
+      cython_args: '--shared=hornbeam._kernels.' + shared,
       limited_api: '3.11',
       subdir: folder,
       install: true,

@@ -2,7 +2,7 @@
 
 A split is judged by the greedy branch that follows it, and the best few again by a nested search.
 A node inherits the best plan that is known for it and gives that up only for a better one, so no
-step makes the tree worse (nested rollouts; Cazenave, IJCAI 2009).
+step makes the tree worse.
 """
 
 from __future__ import annotations
