@@ -14,7 +14,7 @@ from bench.small.peers import DEPTH, PEERS, as_numbers
 from bench.small.tables import public_tables, tables_in
 
 AHEAD = {"splitter": "lookahead"}
-SIZES = (2, 4, 8, 16, 32)
+SIZES = (2, 4, 8, 16)
 N_SPLITS = 3
 
 
@@ -107,7 +107,7 @@ def peers(tables):
 
 
 def optimum(tables, time_limit):
-    """Training errors and time on one thread, beside ConTree's proven optimum."""
+    """Training errors and time on one thread, beside ConTree, which proves its tree the best."""
     from pycontree import ConTree
 
     for depth in (2, 3):
@@ -120,6 +120,8 @@ def optimum(tables, time_limit):
             our_time, ours = seconds(table.fit, prune_by="error", **size, **AHEAD)
             predicted = table.fit(**size).predict(table.X), ours.predict(table.X), best.predict(X)
             greedy, found, least = (np.count_nonzero(labels != table.y) for labels in predicted)
+            if its_time >= time_limit:  # It was stopped, so the ratio of times is too low.
+                least = table.least_errors[depth]
             shares.append((greedy - found) / (greedy - least))
             ratios.append(its_time / our_time)
             print(

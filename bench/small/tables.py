@@ -34,6 +34,7 @@ class Table(NamedTuple):
     X: pd.DataFrame
     y: np.ndarray
     classifies: bool
+    least_errors: dict | None = None  # By depth, where that is known.
 
     def take(self, rows):
         return self._replace(X=self.X.iloc[rows], y=self.y[rows])
@@ -72,8 +73,12 @@ def public_tables():
 
 
 def tables_in(folder):
-    """Yield the classification tables of the `.npz` files in a folder, which hold `X` and `y`."""
+    """Yield the classification tables of the `.npz` files in a folder, which hold `X` and `y`.
+
+    A file may add `least_errors`, the proven optimum at depth 3.
+    """
     for path in sorted(folder.glob("*.npz")) if folder else []:
         arrays = np.load(path)
         X = pd.DataFrame(arrays["X"].astype(float)).add_prefix("x")
-        yield Table(path.stem, X, np.unique(arrays["y"], return_inverse=True)[1], True)
+        known = {3: int(arrays["least_errors"])} if "least_errors" in arrays else None
+        yield Table(path.stem, X, np.unique(arrays["y"], return_inverse=True)[1], True, known)
