@@ -2,6 +2,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
+
+@disjoint_base
+class Codes: ...
+
+@disjoint_base
+class Cells: ...
 
 def types_in(objects: NDArray[Any]) -> set[type]: ...
 def factorize_objects(objects: NDArray[Any]) -> tuple[NDArray[np.int32], list[Any]]: ...
