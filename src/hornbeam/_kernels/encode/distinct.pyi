@@ -1,13 +1,12 @@
-from typing import Any
+from typing import Any, final
 
 import numpy as np
 from numpy.typing import NDArray
-from typing_extensions import disjoint_base
 
-@disjoint_base
+@final
 class Codes: ...
 
-@disjoint_base
+@final
 class Cells: ...
 
 def types_in(objects: NDArray[Any]) -> set[type]: ...
