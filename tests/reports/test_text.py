@@ -155,3 +155,9 @@ def test_a_feature_of_infinite_gain_has_all_the_importance(max_competitors):
         feature_costs=[1e-100, 1, 1], max_depth=2, max_competitors=max_competitors
     ).fit(X, X.sum(axis=1) * 1e120)
     assert "Variable importance\n x0 \n100 \n" in model.summary()
+
+
+@pytest.mark.parametrize("name", ["cp", "ccp_alpha", "min_samples_leaf", "max_features"])
+def test_a_lone_root_prints_though_a_parameter_was_spoilt_after_the_fit(name):
+    model = hb.DecisionTreeRegressor().fit([[0], [0]], [1, 2]).set_params(**{name: "many"})
+    assert model.to_text().rstrip().endswith("The tree has no split.")

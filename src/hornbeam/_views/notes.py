@@ -26,7 +26,11 @@ def note_on(model: Model, max_depth: int, estimator: Any, advice: str = _MORE) -
     """Return the note for a view that stops at a depth; nothing if it needs none."""
     tree = model.tree
     if tree.node_count == 1:
-        return f"The tree has no split: {_why_no_split(model, estimator)}."
+        try:
+            return f"The tree has no split: {_why_no_split(model, estimator)}."
+        except (TypeError, ValueError, OverflowError):
+            # Only a fit checks parameters, so those that were set or loaded since may be anything.
+            return "The tree has no split."
     if max_depth >= tree.max_depth:
         return ""
     return (
