@@ -89,7 +89,8 @@ def check(data):
         if model is not None:
             repr(model)
             # As after set_params, a parameter is checked by the method that reads it.
-            use_in_every_way(model.set_params(n_jobs=None), rows_for(model))
+            model.set_params(n_jobs=None, handle_unknown="missing")
+            use_in_every_way(model, rows_for(model))
 
 
 if __name__ == "__main__":
