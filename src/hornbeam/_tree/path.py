@@ -85,7 +85,9 @@ def path_of(tree: Tree, complexity: NDArray[np.float64], alpha: float) -> Prunin
     nodes = np.flatnonzero(~tree.is_leaf & (complexity > alpha))
     nodes = nodes[np.argsort(-complexity[nodes])]
     ranked = complexity[nodes]
-    starts = np.flatnonzero(-np.diff(ranked, prepend=np.inf) > TOLERANCE * np.abs(ranked))
+    is_new = -np.diff(ranked, prepend=np.inf) > TOLERANCE * np.abs(ranked)
+    is_new[:1] = True  # Even if it is infinite, as the risks in an edited file can make it.
+    starts = np.flatnonzero(is_new)
     n_splits = np.append(starts, len(nodes))
     shares = complexity / unit
     shares[nodes] = np.repeat(ranked[starts], np.diff(n_splits)) / unit
